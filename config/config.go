@@ -1,0 +1,180 @@
+// Package config holds the gateway's configuration: the TOML file, its defaults and its checks.
+package config
+
+import (
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// Config is one gateway. A program may build it in code: zero values stand for the defaults, which
+// Validate fills in.
+type Config struct {
+	DataDir    string     `toml:"data_dir"`
+	Sync       Sync       `toml:"sync"`
+	Redis      string     `toml:"redis"` // URL of the server that holds shared limits
+	RedisAuth  Login      `toml:"redis_auth"`
+	RedisTLS   *TLS       `toml:"redis_tls"`
+	Lease      Duration   `toml:"lease"` // how long a slot of a shared limit may stay unproved
+	Drain      Duration   `toml:"drain"` // how long a shutdown lets waiting cancels go
+	MessageLog MessageLog `toml:"message_log"`
+	Listen     Listen     `toml:"listen"`
+	Venues     []Venue    `toml:"venue"`
+	Strategies []Strategy `toml:"strategy"`
+
+	// Path is the file that this was loaded from, which a reload reads again.
+	Path string `toml:"-"`
+}
+
+// Sync says when the journal reaches the disk.
+type Sync string
+
+// The journal is always written before a message leaves; these choose when it is flushed.
+const (
+	SyncInterval Sync = "interval"
+	SyncAlways   Sync = "always"
+)
+
+// MessageLog configures the log of each session's messages.
+type MessageLog struct {
+	Off   bool `toml:"off"`
+	MaxMB int  `toml:"max_mb"` // size at which a file is rotated
+	Keep  int  `toml:"keep"`   // rotated files kept for each session
+}
+
+// Listen holds the gateway's own addresses. An empty address is not listened on.
+type Listen struct {
+	FIX            string `toml:"fix"`
+	HTTP           string `toml:"http"`
+	CompID         string `toml:"comp_id"`
+	TLS            *TLS   `toml:"tls"`
+	AllowPlaintext bool   `toml:"allow_plaintext"` // beyond loopback without TLS
+}
+
+// TLS names PEM files. On a listener, CAFile makes client certificates mandatory.
+type TLS struct {
+	CertFile   string `toml:"cert_file"`
+	KeyFile    string `toml:"key_file"`
+	CAFile     string `toml:"ca_file"`
+	ServerName string `toml:"server_name"`
+}
+
+// Login says where a password comes from.
+type Login struct {
+	Username     string `toml:"username"`
+	PasswordEnv  string `toml:"password_env"`
+	PasswordFile string `toml:"password_file"`
+}
+
+// Venue is one FIX session with an exchange.
+type Venue struct {
+	Name             string      `toml:"name"`
+	Address          string      `toml:"address"`
+	Failover         []string    `toml:"failover"` // tried in turn after Address
+	TLS              *TLS        `toml:"tls"`
+	BeginString      fix.Version `toml:"begin_string"`
+	DefaultApplVerID string      `toml:"default_appl_ver_id"` // FIXT.1.1 only: the value of tag 1137
+	SenderCompID     string      `toml:"sender_comp_id"`
+	SenderSubID      string      `toml:"sender_sub_id"`
+	SenderLocationID string      `toml:"sender_location_id"`
+	TargetCompID     string      `toml:"target_comp_id"`
+	TargetSubID      string      `toml:"target_sub_id"`
+	TargetLocationID string      `toml:"target_location_id"`
+	Logon            Logon       `toml:"logon"`
+
+	Limits          []Limit   `toml:"limits"`
+	Anchor          Anchor    `toml:"anchor"`
+	Margin          *Duration `toml:"margin"` // nil: see Span
+	ThrottleText    string    `toml:"throttle_text"`
+	NoStatusRequest bool      `toml:"no_status_request"` // the venue has no OrderStatusRequest
+
+	QuickFIX map[string]Setting `toml:"quickfix"`
+}
+
+// Logon holds what a venue wants on the Logon message.
+type Logon struct {
+	Login
+	Fields     map[string]string `toml:"fields"` // extra fields by tag number
+	Scheme     string            `toml:"scheme"` // a signed logon
+	SecretEnv  string            `toml:"secret_env"`
+	SecretFile string            `toml:"secret_file"`
+}
+
+// Setting is an engine setting in the engine's spelling. The file may give a number or a boolean.
+type Setting string
+
+// Anchor says from when a slot's window counts.
+type Anchor string
+
+// A slot is freed one window after the venue proved that it got the message, or after the send.
+const (
+	AnchorReply Anchor = "reply"
+	AnchorSend  Anchor = "send"
+)
+
+// Span returns how long a message holds its slot in l once anchored: the window plus the margin,
+// which defaults to 0.1% of the window and at least a millisecond.
+func (v *Venue) Span(l Limit) time.Duration {
+	per := time.Duration(l.Per)
+	if v.Margin != nil {
+		return per + time.Duration(*v.Margin)
+	}
+	return per + max(per/1000, time.Millisecond)
+}
+
+// Limit allows at most Max in any window of length Per.
+type Limit struct {
+	Max     int              `toml:"max"`
+	Per     Duration         `toml:"per"`
+	Types   []fix.Type       `toml:"types"`   // empty: every application message
+	Weights map[fix.Type]int `toml:"weights"` // at least 1; a list costs its weight for each order
+	Reserve int              `toml:"reserve"` // slots that only cancels may use
+	Admin   int              `toml:"admin"`   // if positive, session messages count and have this many slots kept
+	By      By               `toml:"by"`
+	Shared  string           `toml:"shared"`
+}
+
+// By splits a limit into one window for each value of a field.
+type By string
+
+// The fields that a limit can be split by.
+const (
+	BySymbol  By = "symbol"
+	ByAccount By = "account"
+)
+
+// Strategy is one client of the gateway.
+type Strategy struct {
+	Name         string `toml:"name"` // its SenderCompID
+	Venue        string `toml:"venue"`
+	PasswordEnv  string `toml:"password_env"`
+	PasswordFile string `toml:"password_file"`
+	Embedded     bool   `toml:"embedded"` // attaches through the Go API and has no FIX logon
+
+	OnLimit            OnLimit  `toml:"on_limit"`
+	MaxWait            Duration `toml:"max_wait"`
+	MaxQueue           int      `toml:"max_queue"`
+	Limits             []Limit  `toml:"limits"`
+	MaxOrderQty        *Decimal `toml:"max_order_qty"`
+	MaxOrderNotional   *Decimal `toml:"max_order_notional"`
+	IDPrefix           string   `toml:"id_prefix"`
+	CancelOnDisconnect bool     `toml:"cancel_on_disconnect"`
+	Notify             bool     `toml:"notify"` // send it News about its venue, halts and unknown orders
+}
+
+// OnLimit says what becomes of a request that does not fit now.
+type OnLimit string
+
+// A request waits for a slot, or is rejected at once.
+const (
+	Queue  OnLimit = "queue"
+	Reject OnLimit = "reject"
+)
+
+// Duration is a time.Duration that the file spells as "1s" or "250ms".
+type Duration time.Duration
+
+// Decimal is an exact number, which the file may give with or without quotes.
+type Decimal struct{ decimal.Decimal }

@@ -1,0 +1,85 @@
+package fix
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Builder is a run of fields under construction. Like append, each method returns the longer run.
+type Builder []byte
+
+// Start begins a bare message in b's storage.
+func (b Builder) Start(t Type) Builder { return b[:0].String(MsgType, string(t)) }
+
+func (b Builder) tag(tag Tag) Builder {
+	if tag >= 10 && tag < 100 {
+		return append(b, '0'+byte(tag/10), '0'+byte(tag%10), '=')
+	}
+	return append(strconv.AppendInt(b, int64(tag), 10), '=')
+}
+
+// Bytes adds a value as it is, even an empty one. It is for values read from another message.
+func (b Builder) Bytes(tag Tag, value []byte) Builder {
+	return append(append(b.tag(tag), value...), SOH)
+}
+
+// String adds a value unless it is empty. SOH becomes a space, so that text cannot add fields.
+func (b Builder) String(tag Tag, value string) Builder {
+	if value == "" {
+		return b
+	}
+	if strings.IndexByte(value, SOH) >= 0 {
+		value = strings.ReplaceAll(value, string(SOH), " ")
+	}
+	return append(append(b.tag(tag), value...), SOH)
+}
+
+// Char adds a one-character value.
+func (b Builder) Char(tag Tag, value byte) Builder { return append(b.tag(tag), value, SOH) }
+
+// Int adds a whole number.
+func (b Builder) Int(tag Tag, value int) Builder {
+	return append(strconv.AppendInt(b.tag(tag), int64(value), 10), SOH)
+}
+
+// Time adds a UTCTimestamp in milliseconds, which every version accepts.
+func (b Builder) Time(tag Tag, value time.Time) Builder {
+	return append(value.UTC().AppendFormat(b.tag(tag), "20060102-15:04:05.000"), SOH)
+}
+
+// Copy adds those of the given fields that keep selects.
+func (b Builder) Copy(fields []byte, keep func(Tag) bool) Builder {
+	for s := (scanner{raw: fields}); s.pos < len(fields); {
+		start := s.pos
+		if tag, _, _ := s.next(); tag != 0 && keep(tag) {
+			b = append(b, fields[start:s.pos]...)
+		}
+	}
+	return b
+}
+
+// Frame adds a whole frame: the given bare message between BeginString, BodyLength and CheckSum.
+func (b Builder) Frame(v Version, bare []byte) Builder {
+	start := len(b)
+	b = append(b.String(BeginString, string(v)).Int(BodyLength, len(bare)), bare...)
+	return append(appendCheckSum(b.tag(CheckSum), b[start:]), SOH)
+}
+
+// Sum returns the CheckSum(10) of the bytes that precede that field.
+func Sum(raw []byte) (sum byte) {
+	for _, c := range raw {
+		sum += c
+	}
+	return sum
+}
+
+func appendCheckSum(b, raw []byte) []byte {
+	sum := Sum(raw)
+	return append(b, '0'+sum/100, '0'+sum/10%10, '0'+sum%10)
+}
+
+// Pipes turns a message written with | between its fields into the real thing.
+func Pipes(text string) []byte {
+	return []byte(strings.ReplaceAll(strings.TrimSuffix(text, "|")+"|", "|", string(SOH)))
+}

@@ -1,0 +1,145 @@
+package fix
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// scanner walks a run of fields, taking data fields at their announced length.
+type scanner struct {
+	raw     []byte
+	pos     int
+	dataTag Tag
+	dataLen int
+}
+
+// next returns the next field's tag and the bounds of its value. For a malformed field the tag is
+// 0 and the bounds cover all of it.
+func (s *scanner) next() (tag Tag, from, to int) {
+	const maxTagDigits = 9
+	raw, start, dataTag := s.raw, s.pos, s.dataTag
+	s.dataTag = 0
+	from = start
+	for from < len(raw) && raw[from]-'0' <= 9 {
+		tag = tag*10 + Tag(raw[from]-'0')
+		from++
+	}
+	wellFormed := tag != 0 && from-start <= maxTagDigits && from < len(raw) && raw[from] == '='
+	if wellFormed {
+		from++
+		if tag == dataTag {
+			if s.dataLen < len(raw)-from && raw[from+s.dataLen] == SOH {
+				s.pos = from + s.dataLen + 1
+				return tag, from, from + s.dataLen
+			}
+			wellFormed = false
+		}
+	}
+	// Values are short, so a plain loop beats a call.
+	for to = from; to < len(raw) && raw[to] != SOH; {
+		to++
+	}
+	s.pos = to + 1
+	if !wellFormed || to == len(raw) {
+		return 0, start, to
+	}
+	if tag.has(dataLength) {
+		n, ok := parseInt(raw[from:to])
+		if !ok {
+			return 0, start, to
+		}
+		s.dataTag, s.dataLen = tag.data(), n
+	}
+	return tag, from, to
+}
+
+// Fields yields the well-formed fields of a message, or of any run of fields, in order.
+func Fields(raw []byte) iter.Seq2[Tag, []byte] {
+	return func(yield func(Tag, []byte) bool) {
+		for s := (scanner{raw: raw}); s.pos < len(raw); {
+			if tag, from, to := s.next(); tag != 0 && !yield(tag, raw[from:to:to]) {
+				return
+			}
+		}
+	}
+}
+
+// Find returns the first value of tag in a run of fields, or nil.
+func Find(raw []byte, tag Tag) []byte {
+	for t, value := range Fields(raw) {
+		if t == tag {
+			return value
+		}
+	}
+	return nil
+}
+
+// Split cuts a run of fields before each occurrence of tag, as a repeating group is cut into
+// entries. It also returns what precedes the first.
+func Split(raw []byte, tag Tag) (before []byte, entries [][]byte) {
+	end := len(raw)
+	for s, last := (scanner{raw: raw}), -1; s.pos < len(raw); {
+		start := s.pos
+		if t, _, _ := s.next(); t != tag {
+			continue
+		}
+		if last < 0 {
+			end = start
+		} else {
+			entries[len(entries)-1] = raw[last:start]
+		}
+		entries, last = append(entries, raw[start:]), start
+	}
+	return raw[:end], entries
+}
+
+func parseInt(value []byte) (n int, ok bool) {
+	const maxDigits = 18 // cannot overflow
+	if len(value) == 0 || len(value) > maxDigits {
+		return 0, false
+	}
+	for _, c := range value {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int(c-'0')
+	}
+	return n, true
+}
+
+var errNotDecimal = errors.New("not a plain decimal number of at most 40 characters")
+
+// ParseDecimal reads a price or quantity. It takes only FIX's plain form, because an exponent such
+// as 1e999999999 would make any later comparison take minutes.
+func ParseDecimal(value []byte) (decimal.Decimal, error) {
+	if !IsDecimal(value) {
+		return decimal.Decimal{}, errNotDecimal
+	}
+	return decimal.NewFromString(string(value))
+}
+
+// IsDecimal reports whether ParseDecimal accepts value.
+func IsDecimal(value []byte) bool {
+	const maxLength = 40
+	digits, points := 0, 0
+	for _, c := range bytes.TrimPrefix(value, []byte("-")) {
+		switch {
+		case c-'0' <= 9:
+			digits++
+		case c == '.':
+			points++
+		default:
+			return false
+		}
+	}
+	return digits > 0 && points <= 1 && len(value) <= maxLength
+}
+
+// ParseTime reads a UTCTimestamp of any precision.
+func ParseTime(value []byte) (time.Time, error) {
+	return time.Parse("20060102-15:04:05", string(value))
+}
