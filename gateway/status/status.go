@@ -1,0 +1,152 @@
+// Package status describes a running gateway. The pacer and the gateway fill these types in; the
+// status page, the metrics, the command line and embedding programs read them.
+package status
+
+import "time"
+
+// Gateway is the whole state at one instant. Counters start at zero with the process.
+type Gateway struct {
+	Time       time.Time  `json:"time"`
+	Started    time.Time  `json:"started"`
+	Stopping   bool       `json:"stopping"`
+	Halted     bool       `json:"halted"` // a halt on everything
+	Redis      string     `json:"redis_error,omitempty"`
+	Venues     []Venue    `json:"venues"`
+	Strategies []Strategy `json:"strategies"`
+}
+
+// Session is the state of a FIX session.
+type Session struct {
+	LoggedOn   bool   `json:"logged_on"`
+	NextOut    int    `json:"next_out"`
+	NextIn     int    `json:"next_in"`
+	LastLogout string `json:"last_logout,omitempty"` // Text(58) of the peer's last Logout
+	LastError  string `json:"last_error,omitempty"`  // why the last connection failed or ended
+}
+
+// State says whether orders can leave for a venue.
+type State string
+
+// Orders leave only when the state is Up.
+const (
+	Down       State = "down"
+	Recovering State = "recovering" // logged on, but not yet shown to be in step
+	Paused     State = "paused"     // the venue throttled us
+	Congested  State = "congested"  // the venue is not reading
+	Up         State = "up"
+)
+
+// Venue is one venue session.
+type Venue struct {
+	Name      string   `json:"name"`
+	State     State    `json:"state"`
+	Session   Session  `json:"session"`
+	Halted    bool     `json:"halted"`
+	Limits    []Limit  `json:"limits"`
+	Sent      uint64   `json:"sent"`      // application messages, the gateway's own included
+	Received  uint64   `json:"received"`  // application messages and Rejects
+	Throttled uint64   `json:"throttled"` // times that the venue throttled us
+	Unproved  int      `json:"unproved"`
+	Orphaned  uint64   `json:"orphaned"` // reports with no owner that are kept
+	Orphans   []string `json:"orphans"`  // the latest of them, with pipes between fields
+}
+
+// Limit is the use of one limit. For a limit split by a field, it shows the fullest window.
+type Limit struct {
+	Name string        `json:"name"` // such as "50/1s"; unique among the limits of its owner
+	Max  int           `json:"max"`
+	Per  time.Duration `json:"per_ns"`
+	Used int           `json:"used"`
+	Key  string        `json:"key,omitempty"` // the symbol or account of that window
+}
+
+// Strategy is one strategy.
+type Strategy struct {
+	Name     string  `json:"name"`
+	Venue    string  `json:"venue"`
+	Session  Session `json:"session"`
+	Embedded bool    `json:"embedded"`
+	Halted   bool    `json:"halted"` // by name, not through its venue
+	Limits   []Limit `json:"limits"`
+
+	Queued     int           `json:"queued"`
+	OldestWait time.Duration `json:"oldest_wait_ns"`
+	WaitingFor string        `json:"waiting_for,omitempty"` // why the oldest request has not left
+	Open       int           `json:"open"`
+	Unknown    int           `json:"unknown"`
+	Backlog    int           `json:"backlog"` // reports not yet sent to it
+
+	Received uint64           `json:"received"`
+	Sent     uint64           `json:"sent"`
+	Netted   uint64           `json:"netted"`
+	Rejected map[Cause]uint64 `json:"rejected"`
+	Waits    Waits            `json:"waits"` // of its requests that were sent
+}
+
+// Cause is why the gateway rejected a request. It opens the reject's Text(58).
+type Cause string
+
+// Every cause.
+const (
+	RateLimit    Cause = "rate limit"
+	Expired      Cause = "expired"
+	QueueFull    Cause = "queue full"
+	TooHeavy     Cause = "too heavy"
+	Risk         Cause = "risk check"
+	Halted       Cause = "halted"
+	Invalid      Cause = "invalid"
+	Duplicate    Cause = "duplicate"
+	UnknownOrder Cause = "unknown order"
+	Superseded   Cause = "superseded"
+	Disconnected Cause = "disconnected"
+	VenueDown    Cause = "venue unavailable"
+	NotReceived  Cause = "not received"
+	ShuttingDown Cause = "shutting down"
+)
+
+// Causes lists every cause.
+var Causes = []Cause{
+	RateLimit, Expired, QueueFull, TooHeavy, Risk, Halted, Invalid, Duplicate, UnknownOrder,
+	Superseded, Disconnected, VenueDown, NotReceived, ShuttingDown,
+}
+
+// WaitBounds are the upper bounds of the buckets of Waits.
+var WaitBounds = [...]time.Duration{
+	0, time.Millisecond, 5 * time.Millisecond, 25 * time.Millisecond, 100 * time.Millisecond,
+	250 * time.Millisecond, 500 * time.Millisecond, time.Second, 2 * time.Second, 5 * time.Second,
+	15 * time.Second, time.Minute,
+}
+
+// Waits is a histogram of time spent in the queue. Its last bucket has no upper bound.
+type Waits struct {
+	Buckets [len(WaitBounds) + 1]uint64 `json:"buckets"` // not cumulative
+	Sum     time.Duration               `json:"sum_ns"`
+}
+
+// Add counts one wait.
+func (w *Waits) Add(wait time.Duration) {
+	i := 0
+	for i < len(WaitBounds) && wait > WaitBounds[i] {
+		i++
+	}
+	w.Buckets[i]++
+	w.Sum += wait
+}
+
+// Order is an order that is not finished.
+type Order struct {
+	Strategy string `json:"strategy"`
+	Venue    string `json:"venue"`
+	ClOrdID  string `json:"cl_ord_id"` // as its strategy knows it
+	OrderID  string `json:"order_id"`
+	Symbol   string `json:"symbol"`
+	Side     string `json:"side"`
+	Quantity string `json:"quantity"`
+	State    string `json:"state"` // queued, sent, open, cancelling or unknown
+}
+
+// Scope selects what a control action applies to: a strategy, a venue, or with neither, everything.
+type Scope struct {
+	Venue    string `json:"venue,omitempty"`
+	Strategy string `json:"strategy,omitempty"`
+}
