@@ -1,0 +1,176 @@
+// Package ratelimit holds exact sliding-window limiters: no window (ts-window, ts] ever holds more
+// than the maximum, and nothing that fits is refused.
+//
+// Time is an argument: a time.Duration since any origin, which must never decrease from one call on
+// a limiter to the next. No decision reads a clock of its own, so the same calls give the same
+// answers. Goroutines that share a limiter use the methods ending in Now, which read the caller's
+// clock inside the atomic step.
+package ratelimit
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+)
+
+// A call that returns one of these errors has changed nothing.
+var (
+	ErrLimit    = errors.New("the maximum and the window must be at least 1")
+	ErrCount    = errors.New("count out of range")
+	ErrTimeBack = errors.New("time went back")
+)
+
+// rule is a limit, and how far in time it has been applied.
+type rule struct {
+	max    int
+	window time.Duration
+	now    time.Duration
+}
+
+func newRule(max int, window time.Duration) (rule, error) {
+	if max < 1 || window < 1 {
+		return rule{}, fmt.Errorf("%w: got %d per %v", ErrLimit, max, window)
+	}
+	return rule{max: max, window: window, now: math.MinInt64}, nil
+}
+
+// misuse says why a call with a negative n or an early ts is refused.
+func (r *rule) misuse(n int, ts time.Duration) error {
+	if n < 0 {
+		return fmt.Errorf("%w: %d is negative", ErrCount, n)
+	}
+	return fmt.Errorf("%w: %d is before %d", ErrTimeBack, ts, r.now)
+}
+
+// RateLimit is one window of slots. It is safe for concurrent use. Its memory follows the number of
+// distinct timestamps in the window, not the maximum.
+type RateLimit struct {
+	mu sync.Mutex
+	rule
+	log            deque[int] // slots that count from a known time
+	used           int        // the sum of log, plus unconfirmed
+	unconfirmed    int
+	untilConfirmed bool
+}
+
+// Option changes how a RateLimit counts.
+type Option func(*RateLimit)
+
+// UntilConfirmed makes accepted slots stay taken until one window after Confirm. A sender that
+// confirms on the receiver's reply keeps the limit as messages arrive, whatever the network delays.
+func UntilConfirmed() Option {
+	return func(l *RateLimit) { l.untilConfirmed = true }
+}
+
+// New returns a limiter that accepts at most max slots in any window.
+func New(max int, window time.Duration, opts ...Option) (*RateLimit, error) {
+	r, err := newRule(max, window)
+	if err != nil {
+		return nil, err
+	}
+	l := &RateLimit{rule: r}
+	for _, opt := range opts {
+		opt(l)
+	}
+	return l, nil
+}
+
+// CheckRateLimit takes as many of n slots as are free at ts, and returns how many that is.
+func (l *RateLimit) CheckRateLimit(n int, ts time.Duration) (int, error) {
+	l.mu.Lock()
+	accepted, err := l.take(n, ts)
+	l.mu.Unlock()
+	return accepted, err
+}
+
+// Confirm makes the oldest n unconfirmed slots count from ts. To confirm more than are unconfirmed
+// is an ErrCount.
+func (l *RateLimit) Confirm(n int, ts time.Duration) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.confirm(n, ts)
+}
+
+// Left returns how many slots are free at ts. It takes none, but time does move on to ts.
+func (l *RateLimit) Left(ts time.Duration) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.advance(0, ts)
+}
+
+// NextSlot returns the earliest time, from ts on, at which n slots are free. If waiting alone will
+// never free them, because that needs a Confirm or n is above the maximum, ok is false. It takes no
+// slot, but time does move on to ts.
+func (l *RateLimit) NextSlot(n int, ts time.Duration) (at time.Duration, ok bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.nextSlot(n, ts)
+}
+
+// advance moves time on to ts for a call about n slots, and returns how many are free.
+func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
+	if n < 0 || ts < l.now {
+		return 0, l.misuse(n, ts)
+	}
+	l.now = ts
+	for l.log.expired(ts, l.window) {
+		l.used -= l.log.pop()
+	}
+	return l.max - l.used, nil
+}
+
+func (l *RateLimit) take(n int, ts time.Duration) (int, error) {
+	free, err := l.advance(n, ts)
+	n = min(n, free)
+	if err != nil || n == 0 {
+		return 0, err
+	}
+	l.used += n
+	if l.untilConfirmed {
+		l.unconfirmed += n
+	} else {
+		l.record(n)
+	}
+	return n, nil
+}
+
+func (l *RateLimit) confirm(n int, ts time.Duration) error {
+	if n > l.unconfirmed {
+		return fmt.Errorf("%w: cannot confirm %d of %d unconfirmed", ErrCount, n, l.unconfirmed)
+	}
+	if _, err := l.advance(n, ts); err != nil || n == 0 {
+		return err
+	}
+	l.unconfirmed -= n
+	l.record(n)
+	return nil
+}
+
+// record makes n slots count from now.
+func (l *RateLimit) record(n int) {
+	if l.log.size > 0 {
+		if newest := l.log.at(l.log.size - 1); newest.ts == l.now {
+			newest.value += n
+			return
+		}
+	}
+	l.log.push(l.now, n)
+}
+
+func (l *RateLimit) nextSlot(n int, ts time.Duration) (time.Duration, bool, error) {
+	free, err := l.advance(n, ts)
+	if err != nil || n > l.max-l.unconfirmed {
+		return 0, false, err
+	}
+	at := ts
+	for i := 0; free < n; i++ {
+		e := l.log.at(i)
+		if e.ts > math.MaxInt64-l.window {
+			return 0, false, nil // later than a Duration can say
+		}
+		at, free = e.ts+l.window, free+e.value
+	}
+	return at, true, nil
+}
