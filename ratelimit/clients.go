@@ -5,15 +5,18 @@ import (
 	"time"
 )
 
+const minTable = 8
+
 // SlidingWindowLimiter gives each client a window of its own. It is safe for concurrent use.
 //
 // All windows have one length and one clock, so requests expire in the order in which they were
-// allowed. One log therefore serves every client, and a client is only a count.
+// allowed. One log therefore serves every client, and a client is only a count. Memory
+// follows the requests in the window: idle clients are forgotten.
 type SlidingWindowLimiter struct {
 	mu sync.Mutex
 	rule
-	log  deque[string]
-	used map[string]int
+	log     deque[int] // for each allowed request, its client's place in clients
+	clients table
 }
 
 // NewSlidingWindowLimiter returns a limiter that allows each client maxRequests in any window.
@@ -22,7 +25,7 @@ func NewSlidingWindowLimiter(window time.Duration, maxRequests int) (*SlidingWin
 	if err != nil {
 		return nil, err
 	}
-	return &SlidingWindowLimiter{rule: r, used: map[string]int{}}, nil
+	return &SlidingWindowLimiter{rule: r, clients: newTable(minTable)}, nil
 }
 
 // Allow reports whether the client has a slot free at ts, and takes it if so. Time must not go back
@@ -39,16 +42,44 @@ func (l *SlidingWindowLimiter) allow(id string, ts time.Duration) (bool, error) 
 		return false, l.misuse(1, ts)
 	}
 	l.now = ts
-	for l.log.expired(ts, l.window) {
-		old := l.log.pop()
-		if l.used[old]--; l.used[old] == 0 {
-			delete(l.used, old)
-		}
+	if l.log.expired(ts, l.window) {
+		l.evict()
 	}
-	if l.used[id] == l.max {
+	place := l.clients.place(id)
+	if l.clients.rows[place].used == l.max {
 		return false, nil
 	}
-	l.used[id]++
-	l.log.push(ts, id)
+	l.clients.charge(place)
+	l.log.push(ts, place)
+	if l.clients.crowded() {
+		l.rebuild()
+	}
 	return true, nil
+}
+
+func (l *SlidingWindowLimiter) evict() {
+	for l.log.expired(l.now, l.window) {
+		l.clients.refund(l.log.pop())
+	}
+	l.log.trim()
+	if worthShrinking(len(l.clients.rows), l.rowsNeeded()) {
+		l.rebuild()
+	}
+}
+
+// rowsNeeded grows with the log as well as with the clients: a rebuild walks the log, so it must be
+// rare when the log is long, or a few busy clients would make every newcomer expensive.
+func (l *SlidingWindowLimiter) rowsNeeded() int {
+	return max(l.clients.active, l.log.size/64, minTable)
+}
+
+// rebuild moves the clients that the log names to a table of the right size, and so drops the rest.
+func (l *SlidingWindowLimiter) rebuild() {
+	old := l.clients.rows
+	l.clients = newTable(roomFor(l.rowsNeeded()))
+	for i := range l.log.size {
+		e := l.log.at(i)
+		e.value = l.clients.place(old[e.value].id)
+		l.clients.charge(e.value)
+	}
 }

@@ -1,9 +1,20 @@
 package ratelimit
 
-import "time"
+import (
+	"math/bits"
+	"time"
+)
 
-// minRing is the size below which a ring is not worth shrinking.
-const minRing = 64
+// worthShrinking reports whether room for that many items should be given back when so few are
+// needed. Small rooms stay, so that ordinary bursts allocate nothing.
+func worthShrinking(room, needed int) bool {
+	return room > 4096 && needed < room/8
+}
+
+// roomFor returns a power of two that holds n items twice over.
+func roomFor(n int) int {
+	return 2 << bits.Len(uint(max(n, 1)-1))
+}
 
 // entry is something that was accepted at ts.
 type entry[T any] struct {
@@ -25,7 +36,7 @@ func (d *deque[T]) at(i int) *entry[T] {
 
 func (d *deque[T]) push(ts time.Duration, value T) {
 	if d.size == len(d.ring) {
-		d.resize(max(1, 2*d.size))
+		d.resize(roomFor(d.size))
 	}
 	*d.at(d.size) = entry[T]{ts, value}
 	d.size++
@@ -42,6 +53,13 @@ func (d *deque[T]) pop() T {
 	d.head = (d.head + 1) & (len(d.ring) - 1)
 	d.size--
 	return value
+}
+
+// trim gives back the room that a past burst needed.
+func (d *deque[T]) trim() {
+	if worthShrinking(len(d.ring), d.size) {
+		d.resize(roomFor(d.size))
+	}
 }
 
 // resize moves the entries to a ring of n.

@@ -117,6 +117,7 @@ func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
 	l.now = ts
 	for l.log.expired(ts, l.window) {
 		l.used -= l.log.pop()
+		l.log.trim()
 	}
 	return l.max - l.used, nil
 }
