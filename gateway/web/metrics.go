@@ -1,0 +1,135 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/sluice/sluice/gateway/status"
+)
+
+func metricsHandler(g Gateway) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collector{g},
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	// Compressing would take more processor time from the orders than gathering does.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+}
+
+// collector turns one Status into metrics at each scrape, so that orders pay nothing for them.
+// Every label value comes from the configuration or a fixed list, never from a message.
+type collector struct{ gateway Gateway }
+
+// Describe describes nothing, since the registry would otherwise call a gateway that is not running yet.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	now := c.gateway.Status()
+	m := meter{out: out, descs: make(map[string]*prometheus.Desc)}
+	m.gauge("start_time_seconds", "Unix time at which the gateway started.", float64(now.Started.Unix()))
+	m.flag("stopping", "1 while the gateway shuts down.", now.Stopping)
+	m.flag("halted", "1 while everything is halted.", now.Halted)
+	m.flag("redis_failing", "1 while the server that holds shared limits cannot be used.", now.Redis != "")
+	for _, v := range now.Venues {
+		m.with("venue", v.Name).venue(v)
+	}
+	for _, s := range now.Strategies {
+		m.with("venue", s.Venue).with("strategy", s.Name).strategy(s)
+	}
+}
+
+func (m meter) venue(v status.Venue) {
+	for _, state := range []status.State{status.Down, status.Recovering, status.Paused, status.Congested, status.Up} {
+		m.with("state", string(state)).flag("venue_state", "1 for the venue's state. Orders leave only when it is up.", v.State == state)
+	}
+	m.flag("venue_halted", "1 while the venue is halted by name.", v.Halted)
+	m.counter("venue_sent_total", "Application messages sent to the venue, the gateway's own included.", v.Sent)
+	m.counter("venue_received_total", "Application messages and Rejects received from the venue.", v.Received)
+	m.counter("venue_throttled_total", "Times that the venue throttled the gateway.", v.Throttled)
+	m.gauge("venue_unproved_messages", "Messages that the venue has not yet proved that it received.", float64(v.Unproved))
+	m.gauge("venue_orphaned_reports", "Reports with no owner that are kept.", float64(v.Orphaned))
+	m.limits("venue", v.Limits)
+}
+
+func (m meter) strategy(s status.Strategy) {
+	m.flag("strategy_logged_on", "1 while the strategy is logged on or attached.", s.Session.LoggedOn)
+	m.flag("strategy_halted", "1 while the strategy is halted by name.", s.Halted)
+	m.gauge("strategy_backlog_reports", "Reports not yet sent to the strategy.", float64(s.Backlog))
+	m.limits("strategy", s.Limits)
+
+	m.gauge("orders_open", "Orders that are not finished.", float64(s.Open))
+	m.gauge("orders_unknown", "Orders that the venue may or may not hold.", float64(s.Unknown))
+	m.counter("requests_received_total", "Requests received from the strategy.", s.Received)
+	m.counter("requests_sent_total", "Requests sent on to the venue.", s.Sent)
+	m.counter("requests_netted_total", "Requests that never left because a cancel met its order in the queue.", s.Netted)
+	for _, cause := range status.Causes {
+		m.with("cause", string(cause)).counter("requests_rejected_total", "Requests that the gateway rejected.", s.Rejected[cause])
+	}
+	m.gauge("requests_queued", "Requests that are waiting to leave.", float64(s.Queued))
+	m.gauge("queue_oldest_wait_seconds", "How long the oldest queued request has waited.", s.OldestWait.Seconds())
+	m.histogram("queue_wait_seconds", "How long sent requests waited in the queue.", s.Waits)
+}
+
+func (m meter) limits(owner string, limits []status.Limit) {
+	for _, l := range limits {
+		m := m.with("limit", l.Name)
+		m.gauge(owner+"_limit_max_slots", "Slots that a window of the limit may hold.", float64(l.Max))
+		m.gauge(owner+"_limit_used_slots", "Slots taken in the limit's fullest window.", float64(l.Used))
+		m.gauge(owner+"_limit_window_seconds", "Length of the limit's window.", l.Per.Seconds())
+	}
+}
+
+// meter emits metrics that share some labels.
+type meter struct {
+	out            chan<- prometheus.Metric
+	descs          map[string]*prometheus.Desc
+	labels, values []string
+}
+
+func (m meter) with(label, value string) meter {
+	n := len(m.labels)
+	m.labels = append(m.labels[:n:n], label)
+	m.values = append(m.values[:n:n], strings.ToValidUTF8(value, "\ufffd"))
+	return m
+}
+
+func (m meter) desc(name, help string) *prometheus.Desc {
+	if m.descs[name] == nil {
+		m.descs[name] = prometheus.NewDesc("sluice_"+name, help, m.labels, nil)
+	}
+	return m.descs[name]
+}
+
+func (m meter) gauge(name, help string, value float64) {
+	m.out <- prometheus.MustNewConstMetric(m.desc(name, help), prometheus.GaugeValue, value, m.values...)
+}
+
+func (m meter) flag(name, help string, set bool) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	m.gauge(name, help, value)
+}
+
+func (m meter) counter(name, help string, value uint64) {
+	m.out <- prometheus.MustNewConstMetric(m.desc(name, help), prometheus.CounterValue, float64(value), m.values...)
+}
+
+func (m meter) histogram(name, help string, waits status.Waits) {
+	var count uint64
+	buckets := make(map[float64]uint64, len(status.WaitBounds))
+	for i, n := range waits.Buckets {
+		count += n
+		if i < len(status.WaitBounds) {
+			buckets[status.WaitBounds[i].Seconds()] = count
+		}
+	}
+	m.out <- prometheus.MustNewConstHistogram(m.desc(name, help), count, waits.Sum.Seconds(), buckets, m.values...)
+}
