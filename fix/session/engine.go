@@ -1,0 +1,149 @@
+package session
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/quickfixgo/quickfix"
+	"github.com/quickfixgo/quickfix/config"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// engine is everything that quickfixgo asks of an application, for a set of sessions.
+type engine struct {
+	settings *quickfix.Settings
+	sessions map[quickfix.SessionID]*Session
+}
+
+func newEngine(global map[string]string, sessions ...*Session) (*engine, error) {
+	e := &engine{quickfix.NewSettings(), map[quickfix.SessionID]*Session{}}
+	for key, value := range global {
+		e.settings.GlobalSettings().Set(key, value)
+	}
+	for _, s := range sessions {
+		all := map[string]string{
+			config.BeginString:      string(s.cfg.Version),
+			config.DefaultApplVerID: s.cfg.ApplVerID,
+			config.SenderCompID:     s.cfg.Sender,
+			config.SenderSubID:      s.cfg.SenderSub,
+			config.SenderLocationID: s.cfg.SenderLoc,
+			config.TargetCompID:     s.cfg.Target,
+			config.TargetSubID:      s.cfg.TargetSub,
+			config.TargetLocationID: s.cfg.TargetLoc,
+			config.SessionQualifier: strconv.FormatInt(qualifiers.Add(1), 10),
+		}
+		maps.Copy(all, s.cfg.Settings)
+		settings := quickfix.NewSessionSettings()
+		for key, value := range all {
+			if value != "" {
+				settings.Set(key, value)
+			}
+		}
+		id, err := e.settings.AddSession(settings)
+		if err != nil {
+			return nil, fmt.Errorf("session with %s: %w", s.cfg.Target, err)
+		}
+		s.id, e.sessions[id] = id, s
+	}
+	return e, nil
+}
+
+// unregister cleans the engine's global registry, which a failed start leaves dirty.
+func (e *engine) unregister() {
+	for id := range e.sessions {
+		_ = quickfix.UnregisterSession(id)
+	}
+}
+
+func (e *engine) OnCreate(quickfix.SessionID)                       {}
+func (e *engine) ToAdmin(*quickfix.Message, quickfix.SessionID)     {}
+func (e *engine) ToApp(*quickfix.Message, quickfix.SessionID) error { return nil }
+
+func (e *engine) OnLogon(id quickfix.SessionID) {
+	s := e.sessions[id]
+	s.mu.Lock()
+	s.info.LoggedOn, s.info.LastError, s.up = true, "", true
+	if g := s.guard; g != nil {
+		g.logonOnce.Do(func() { close(g.loggedOn) })
+	}
+	s.mu.Unlock()
+	s.cfg.Logger.Info("logged on")
+	s.cfg.Handler.LoggedOn(s)
+}
+
+func (e *engine) OnLogout(id quickfix.SessionID) {
+	s := e.sessions[id]
+	s.mu.Lock()
+	wasUp := s.up // the engine also reports a logon that failed
+	s.info.LoggedOn, s.up = false, false
+	s.mu.Unlock()
+	if wasUp {
+		s.cfg.Logger.Info("logged out")
+		s.cfg.Handler.LoggedOut(s)
+	}
+}
+
+func (e *engine) FromAdmin(msg *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
+	if msg.IsMsgTypeOf(string(fix.Logon)) {
+		return nil
+	}
+	return e.FromApp(msg, id)
+}
+
+// FromApp reads the message's bytes, because the engine's parsed fields lose repeating groups.
+func (e *engine) FromApp(msg *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
+	s, frame := e.sessions[id], msg.Bytes()
+	if isSealed(frame) {
+		frame = unseal(fix.Find(frame, sealTag))
+	}
+	// A client can mend its message and send it again. A venue's report is never dropped, so it
+	// passes with the fields that can be read.
+	if err := s.incoming.Parse(frame); err != nil && s.acceptor && !s.incoming.Type().IsSession() {
+		const incorrectDataFormat = 6
+		return quickfix.NewMessageRejectError(err.Error(), incorrectDataFormat, nil)
+	}
+	s.cfg.Handler.Received(s, &s.incoming)
+	return nil
+}
+
+// logs gives the engine a log for each session.
+type logs struct{ *engine }
+
+func (logs) Create() (quickfix.Log, error) { return quickfix.NewNullLogFactory().Create() }
+
+func (l logs) CreateSessionLog(id quickfix.SessionID) (quickfix.Log, error) {
+	return sessionLog{l.sessions[id]}, nil
+}
+
+type sessionLog struct{ *Session }
+
+func (l sessionLog) OnIncoming(frame []byte) {
+	seq, _ := strconv.Atoi(string(fix.Find(frame, fix.MsgSeqNum)))
+	l.mu.Lock()
+	g := l.guard
+	var err error
+	if g != nil {
+		g.unseen.Add(-1)
+		err = g.gap.note(seq, l.info.NextIn, len(frame))
+	}
+	l.mu.Unlock()
+	if err != nil {
+		g.abort(err)
+	}
+}
+
+func (l sessionLog) OnOutgoing(frame []byte) { l.takeResent(frame) }
+
+// OnEvent keeps what an operator must know. Other events may quote whole messages.
+func (l sessionLog) OnEvent(event string) {
+	for _, trouble := range []string{"MsgSeqNum too low", "Session Timeout", "Timed out waiting for logon", "SendingTime accuracy", "CompID problem"} {
+		if strings.HasPrefix(event, trouble) {
+			l.fail(event)
+		}
+	}
+}
+
+func (l sessionLog) OnEventf(string, ...any) {} // the engine's interface asks for any

@@ -1,0 +1,248 @@
+// Package session runs FIX sessions on quickfixgo, and holds every workaround that the engine needs.
+//
+// The engine speaks the session protocol: logon, numbering, heartbeats, gaps, resends and
+// schedules. It never touches a peer's socket. A guard reads that socket and hands the engine only
+// frames that are safe for it. What the engine sends is taken from it as it is stored, and goes
+// straight to the socket once the session's owner has made it durable.
+package session
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quickfixgo/quickfix"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// Config describes one session. Sender is this side.
+type Config struct {
+	Version                      fix.Version
+	ApplVerID                    string // DefaultApplVerID(1137), for FIXT.1.1
+	Sender, SenderSub, SenderLoc string
+	Target, TargetSub, TargetLoc string
+	Settings                     map[string]string // engine settings under their usual names
+
+	Handler Handler
+	// Store makes the session durable. Without one, messages leave as they are sent, and the
+	// latest are kept in memory for resends.
+	Store Store
+	// Sign returns fields to add to each outgoing Logon.
+	Sign func(logon *fix.Message) (fix.Builder, error)
+	// Trace sees every frame that crosses the socket, secrets included. It must not block for long.
+	Trace  func(outgoing bool, frame []byte)
+	Logger *slog.Logger
+}
+
+// Handler receives a session's events, one at a time. It may call Send.
+type Handler interface {
+	// LoggedOn follows each Logon, also one that resets the numbers of a running session.
+	LoggedOn(s *Session)
+	LoggedOut(s *Session)
+	// Received gets every message but Logon: application messages once and in sequence. m is
+	// valid until it returns.
+	Received(s *Session, m *fix.Message)
+}
+
+// Store is the owner of a durable session. Nothing leaves until the owner has called Stage, saved
+// the Numbers that it returns, and called Release.
+type Store interface {
+	// Numbers returns what was last saved, or the zero value.
+	Numbers() Numbers
+	// Wake asks for Stage and Release soon. It is called under locks, and must only signal.
+	Wake()
+	// Sent returns the messages in a range of numbers that may be resent. The rest is gap-filled.
+	Sent(from, to int) []Stored
+}
+
+// Numbers is what a session must remember across a restart.
+type Numbers struct {
+	NextOut, NextIn int
+	// Epoch is when numbering began, in Unix nanoseconds. A new Epoch means a reset.
+	Epoch int64
+}
+
+// Stored is a message kept for resends.
+type Stored struct {
+	Seq  int
+	At   time.Time
+	Bare []byte
+}
+
+// Info is a session's state for an operator.
+type Info struct {
+	Numbers
+	LoggedOn   bool
+	LastLogout string // Text(58) of the peer's last Logout
+	LastError  string // why the last connection failed or ended
+}
+
+// Session is one FIX session, across all its connections. It is safe for concurrent use.
+type Session struct {
+	cfg      Config
+	id       quickfix.SessionID
+	acceptor bool
+	incoming fix.Message // only the engine's goroutine uses it
+
+	sending sync.Mutex
+	reused  *quickfix.Message
+
+	// mu is taken under the engine's send lock, so nothing that waits for the engine may hold it.
+	mu       sync.Mutex
+	info     Info
+	up       bool // between the handler's LoggedOn and LoggedOut
+	consumed int  // the inbound number after the message that the owner last took
+	lastOwn  int  // the number of the message that Send last passed to the engine
+	guard    *guard
+	kept     []Stored // without a Store
+	scratch  fix.Message
+}
+
+// qualifiers keeps sessions apart in the engine's registry, which spans the process.
+var qualifiers atomic.Int64
+
+// New prepares a session, which Listen or Dial then runs.
+func New(cfg Config) *Session {
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	if cfg.Trace == nil {
+		cfg.Trace = func(bool, []byte) {}
+	}
+	s := &Session{cfg: cfg, reused: quickfix.NewMessage()}
+	if cfg.Store != nil {
+		s.info.Numbers = cfg.Store.Numbers()
+	}
+	if s.info.Epoch == 0 {
+		s.info.Numbers = firstNumbers()
+	}
+	return s
+}
+
+func firstNumbers() Numbers { return Numbers{NextOut: 1, NextIn: 1, Epoch: time.Now().UnixNano()} }
+
+// Peer returns the other side's CompID.
+func (s *Session) Peer() string { return s.cfg.Target }
+
+// Info returns the session's state.
+func (s *Session) Info() Info {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.info
+}
+
+// Send numbers a bare message and returns its MsgSeqNum. The only session message that it takes is
+// TestRequest. While logged out, a session with a Store sends nothing and returns 0; one without
+// keeps the message for a resend.
+func (s *Session) Send(bare []byte) int {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	if err := quickfix.SendToTarget(s.compose(bare), s.id); !errors.Is(err, errTaken) {
+		return 0
+	}
+	return s.lastOwn // written under s.sending, on this goroutine
+}
+
+// compose gives the engine the whole body as one field, because it would sort separate fields and
+// so scramble repeating groups.
+func (s *Session) compose(bare []byte) *quickfix.Message {
+	msg := s.reused
+	msg.Body.Clear()
+	for tag, value := range fix.Fields(bare) {
+		if !tag.IsHeader() {
+			rest := bare[indexAfterTag(bare):]
+			msg.Body.SetBytes(quickfix.Tag(tag), rest[:len(rest)-1])
+			break
+		}
+		if tag != fix.MsgType && msg == s.reused {
+			// A reused message would keep these header fields for ever.
+			msgType, _ := msg.Header.GetBytes(quickfix.Tag(fix.MsgType))
+			msg = quickfix.NewMessage()
+			msg.Header.SetBytes(quickfix.Tag(fix.MsgType), msgType)
+		}
+		msg.Header.SetBytes(quickfix.Tag(tag), value)
+		bare = bare[indexAfterTag(bare)+len(value)+1:]
+	}
+	return msg
+}
+
+// indexAfterTag returns where the value of the first field starts.
+func indexAfterTag(fields []byte) (i int) {
+	for fields[i] != '=' {
+		i++
+	}
+	return i + 1
+}
+
+// Consume tells a durable session that its owner has acted on m, so that the next Stage counts it
+// as received. The engine would count it only after Received returns, which is too late to save
+// together with its effects.
+func (s *Session) Consume(m *fix.Message) {
+	if t := m.Type(); t.IsSession() && t != fix.Reject {
+		return
+	}
+	seq, _ := m.Int(fix.MsgSeqNum)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.consumed = seq + 1
+}
+
+// SetNumbers changes the next sequence numbers of a session that is not connected. 0 keeps one.
+func (s *Session) SetNumbers(nextOut, nextIn int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.info.LoggedOn {
+		return errors.New("the session is logged on")
+	}
+	if nextOut > 0 {
+		if nextOut < s.info.NextOut {
+			s.info.Epoch = time.Now().UnixNano() // old numbers will name new messages
+		}
+		s.info.NextOut = nextOut
+	}
+	if nextIn > 0 {
+		s.info.NextIn, s.consumed = nextIn, 0
+	}
+	return nil
+}
+
+// Disconnect cuts the connection, if there is one, and discards what it has not yet delivered.
+func (s *Session) Disconnect(why string) {
+	if g := s.connection(); g != nil {
+		g.abort(errors.New(why))
+	}
+}
+
+// More reports whether frames that were already read follow the one being handled, so that an
+// owner can put off its writes.
+func (s *Session) More() bool {
+	g := s.connection()
+	return g != nil && g.unseen.Load() > 0
+}
+
+// Pause stops reading from the peer, or resumes. A new connection starts unpaused.
+func (s *Session) Pause(paused bool) {
+	if g := s.connection(); g != nil && g.paused.Swap(paused) && !paused {
+		g.signal()
+	}
+}
+
+func (s *Session) connection() *guard {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.guard
+}
+
+// fail records why a connection failed or ended. A repeated cause is logged once.
+func (s *Session) fail(cause string) {
+	s.mu.Lock()
+	repeated := s.info.LastError == cause
+	s.info.LastError = cause
+	s.mu.Unlock()
+	if !repeated {
+		s.cfg.Logger.Warn("session trouble", "cause", cause)
+	}
+}

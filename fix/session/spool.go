@@ -1,0 +1,91 @@
+package session
+
+import (
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// stallTimeout is how long a peer may read nothing while bytes wait for it.
+const stallTimeout = 30 * time.Second
+
+// spool is a connection whose Write never waits. What the kernel takes at once is written by the
+// caller, with no hand-over; a goroutine writes the rest. TLS runs on top of it.
+type spool struct {
+	net.Conn
+	raw     syscall.RawConn
+	size    atomic.Int64
+	drained atomic.Pointer[func()] // called whenever the backlog has shrunk
+
+	mu       sync.Mutex
+	backlog  []byte
+	draining bool
+	unsent   []byte             // the argument and result of writeNow
+	writeNow func(uintptr) bool // made once, to spare an allocation for each write
+}
+
+func newSpool(conn net.Conn) *spool {
+	s := &spool{Conn: conn}
+	if c, ok := conn.(syscall.Conn); ok {
+		s.raw, _ = c.SyscallConn()
+	}
+	s.writeNow = func(fd uintptr) bool {
+		n, _ := syscall.Write(int(fd), s.unsent) // drain meets any lasting error again
+		s.unsent = s.unsent[max(n, 0):]
+		return true
+	}
+	return s
+}
+
+func (s *spool) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsent = p
+	if !s.draining && s.raw != nil {
+		_ = s.raw.Write(s.writeNow)
+	}
+	if len(s.unsent) > 0 {
+		s.backlog = append(s.backlog, s.unsent...)
+		s.size.Add(int64(len(s.unsent)))
+		if !s.draining {
+			s.draining = true
+			go s.drain()
+		}
+	}
+	s.unsent = nil
+	return len(p), nil
+}
+
+func (s *spool) drain() {
+	const piece = 64 << 10
+	for {
+		s.mu.Lock()
+		next := s.backlog[:min(len(s.backlog), piece)]
+		s.backlog = s.backlog[len(next):]
+		if len(next) == 0 {
+			s.backlog, s.draining = nil, false
+			_ = s.Conn.SetWriteDeadline(time.Time{})
+			s.mu.Unlock()
+			return
+		}
+		s.mu.Unlock()
+		_ = s.Conn.SetWriteDeadline(time.Now().Add(stallTimeout))
+		if _, err := s.Conn.Write(next); err != nil {
+			s.reset()
+		}
+		s.size.Add(-int64(len(next)))
+		if notify := s.drained.Load(); notify != nil {
+			(*notify)()
+		}
+	}
+}
+
+// reset closes the connection so that the kernel delivers nothing more.
+func (s *spool) reset() {
+	if tcp, ok := s.Conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = s.Conn.Close()
+}
