@@ -1,0 +1,59 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// Password reads the password that the strategy must log on with.
+func (s *Strategy) Password() (string, error) {
+	password, err := Login{PasswordEnv: s.PasswordEnv, PasswordFile: s.PasswordFile}.Password()
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("strategy %q: %w", s.Name, err)
+	case password == "":
+		return "", fmt.Errorf("strategy %q has no password_env or password_file", s.Name)
+	default:
+		return password, nil
+	}
+}
+
+// Password reads the password, which is "" if none is configured.
+func (l Login) Password() (string, error) {
+	return readSecret("password", l.PasswordEnv, l.PasswordFile)
+}
+
+// Secret reads the key that signs the Logon, which is "" if none is configured.
+func (l *Logon) Secret() (string, error) { return readSecret("secret", l.SecretEnv, l.SecretFile) }
+
+func readSecret(kind, env, file string) (string, error) {
+	var value, origin string
+	switch {
+	case env != "":
+		origin = fmt.Sprintf("%s_env: the environment variable %s", kind, env)
+		var set bool
+		if value, set = os.LookupEnv(env); !set {
+			return "", fmt.Errorf("%s is not set", origin)
+		}
+	case file != "":
+		origin = fmt.Sprintf("%s_file: %s", kind, file)
+		text, err := readText(file)
+		if err != nil {
+			return "", fmt.Errorf("%s_file: %w", kind, err)
+		}
+		value = strings.TrimRight(string(text), "\r\n")
+	default:
+		return "", nil
+	}
+	switch {
+	case value == "":
+		return "", fmt.Errorf("%s is empty", origin)
+	case strings.ContainsRune(value, fix.SOH):
+		return "", fmt.Errorf("%s holds the byte SOH, which ends a FIX field", origin)
+	default:
+		return value, nil
+	}
+}

@@ -1,0 +1,242 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// Validate fills in the defaults and checks every key; a second call changes nothing. It reads no
+// secret and no file. Each line of an error names a key and what is wrong with it.
+func (c *Config) Validate() error { return c.validate(new(source)) }
+
+func (c *Config) validate(file *source) error {
+	if file.clash != nil {
+		return file.clash
+	}
+	t := table{file: file, faults: new([]error)}
+	oneOf(t, "sync", &c.Sync, SyncInterval, SyncAlways)
+	t.duration("lease", &c.Lease, 5*time.Second)
+	t.duration("drain", &c.Drain, 5*time.Second)
+	t.sub("message_log").count("max_mb", &c.MessageLog.MaxMB, 1, 100)
+	t.sub("message_log").count("keep", &c.MessageLog.Keep, 1, 10)
+	c.checkRedis(t)
+	c.Listen.check(t.sub("listen"))
+	sessions := c.checkVenues(t)
+	c.checkStrategies(t, sessions)
+	return errors.Join(*t.faults...)
+}
+
+func (c *Config) checkRedis(t table) {
+	// The parser's error would quote the URL, password and all.
+	if u, err := url.Parse(c.Redis); c.Redis != "" && (err != nil || !strings.HasPrefix(u.Scheme, "redis")) {
+		t.fail("redis", `must be a URL such as "redis://127.0.0.1:6379"; a password belongs in redis_auth.password_env`)
+	}
+	if c.Redis == "" && (c.RedisAuth != Login{} || c.RedisTLS != nil) {
+		t.fail("redis", "is missing, but redis_auth or redis_tls is set")
+	}
+	t.sub("redis_auth").secret("password", c.RedisAuth.PasswordEnv, c.RedisAuth.PasswordFile)
+	c.RedisTLS.checkClient(t.sub("redis_tls"))
+}
+
+// Warnings lists what a valid configuration had better do otherwise.
+func (c *Config) Warnings() (warnings []string) {
+	if u, err := url.Parse(c.Redis); err == nil {
+		if _, has := u.User.Password(); has {
+			warnings = append(warnings, "redis: the URL holds a password; redis_auth.password_env keeps it out of the file")
+		}
+	}
+	return warnings
+}
+
+func (l *Listen) check(t table) {
+	orDefault(t, "comp_id", &l.CompID, "SLUICE")
+	t.name("comp_id", l.CompID)
+	l.TLS.checkServer(t.sub("tls"))
+	check := func(key, address string) {
+		if address == "" {
+			return
+		}
+		if host, ok := t.address(key, address, 0); ok && !isLoopback(host) && l.TLS == nil && !l.AllowPlaintext {
+			t.fail(key, "%s is beyond loopback: add [listen.tls], or set allow_plaintext = true", address)
+		}
+	}
+	check("fix", l.FIX)
+	check("http", l.HTTP)
+	if l.FIX != "" && l.FIX == l.HTTP && !strings.HasSuffix(l.FIX, ":0") {
+		t.fail("http", "must differ from listen.fix")
+	}
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+// identity is what FIX knows a session by.
+type identity struct {
+	version        fix.Version
+	sender, target [3]string // CompID, SubID, LocationID
+}
+
+// checkVenues returns the name of the venue that has each identity.
+func (c *Config) checkVenues(top table) map[identity]string {
+	if len(c.Venues) == 0 {
+		top.fail("venue", "is missing: add a [[venue]] table")
+	}
+	names, sessions, shared := nameSet{}, map[identity]string{}, sharedLimits{}
+	for i := range c.Venues {
+		v := &c.Venues[i]
+		t := top.named("venue", i, v.Name)
+		names.add(t, v.Name)
+		v.checkSession(t)
+		v.checkLimits(t, shared)
+		id := identity{
+			v.BeginString,
+			[3]string{v.SenderCompID, v.SenderSubID, v.SenderLocationID},
+			[3]string{v.TargetCompID, v.TargetSubID, v.TargetLocationID},
+		}
+		if other, taken := sessions[id]; taken {
+			t.fail("sender_comp_id", "venue %q is the same FIX session: its version and IDs are all equal", other)
+		}
+		sessions[id] = v.Name
+	}
+	return sessions
+}
+
+// nameSet ignores case, as some file systems do.
+type nameSet map[string]string
+
+func (set nameSet) add(t table, name string) {
+	t.name("name", name)
+	if other, taken := set[strings.ToLower(name)]; taken && name != "" {
+		t.fail("name", "%q is already in use", other)
+	}
+	set[strings.ToLower(name)] = name
+}
+
+func (v *Venue) checkSession(t table) {
+	t.address("address", v.Address, 1)
+	for _, address := range v.Failover {
+		t.address("failover", address, 1)
+	}
+	v.TLS.checkClient(t.sub("tls"))
+	v.checkVersion(t)
+	t.required("sender_comp_id", v.SenderCompID)
+	t.required("target_comp_id", v.TargetCompID)
+	t.field("sender_comp_id", v.SenderCompID)
+	t.field("sender_sub_id", v.SenderSubID)
+	t.field("sender_location_id", v.SenderLocationID)
+	t.field("target_comp_id", v.TargetCompID)
+	t.field("target_sub_id", v.TargetSubID)
+	t.field("target_location_id", v.TargetLocationID)
+	v.Logon.check(t.sub("logon"))
+	checkSettings(t.sub("quickfix"), v.QuickFIX)
+}
+
+func (v *Venue) checkVersion(t table) {
+	const key = "default_appl_ver_id"
+	switch v.BeginString {
+	case fix.FIX42, fix.FIX44:
+		if v.DefaultApplVerID != "" {
+			t.fail(key, "is only for FIXT.1.1")
+		}
+	case fix.FIXT11:
+		orDefault(t, key, &v.DefaultApplVerID, "9")
+		if id, named := map[string]string{"FIX.5.0": "7", "FIX.5.0SP1": "8", "FIX.5.0SP2": "9"}[v.DefaultApplVerID]; named {
+			v.DefaultApplVerID = id
+		}
+		oneOf(t, key, &v.DefaultApplVerID, "9", "8", "7", "10")
+	default:
+		t.fail("begin_string", `must be "FIX.4.2", "FIX.4.4" or, for FIX 5.0, "FIXT.1.1"`)
+	}
+}
+
+func (l *Logon) check(t table) {
+	t.field("username", l.Username)
+	t.secret("password", l.PasswordEnv, l.PasswordFile)
+	if !t.secret("secret", l.SecretEnv, l.SecretFile) && l.Scheme != "" {
+		t.fail("scheme", "needs secret_env or secret_file")
+	}
+	t = t.sub("fields")
+	for _, key := range sortedKeys(l.Fields) {
+		n, _ := strconv.Atoi(key)
+		switch tag := fix.Tag(n); {
+		case n < 1 || n >= maxCount || strconv.Itoa(n) != key:
+			t.fail(key, "the key must be a tag number")
+		case tag.IsSecret() || tag == fix.Username || tag == fix.RawDataLength:
+			t.fail(key, "credentials come from logon.username and logon.password_env or logon.password_file")
+		case tag == fix.ResetSeqNumFlag:
+			t.fail(key, "use quickfix.ResetOnLogon")
+		case tag.IsHeader() || tag == fix.EncryptMethod || tag == fix.HeartBtInt || tag == fix.DefaultApplVerID:
+			t.fail(key, "the session writes this field itself")
+		default:
+			t.required(key, l.Fields[key])
+			t.field(key, l.Fields[key])
+		}
+	}
+}
+
+func (c *Config) checkStrategies(top table, sessions map[identity]string) {
+	if len(c.Strategies) == 0 {
+		top.fail("strategy", "is missing: add a [[strategy]] table")
+	}
+	versions := map[string]fix.Version{}
+	for _, v := range c.Venues {
+		versions[v.Name] = v.BeginString
+	}
+	names, connects := nameSet{}, false
+	for i := range c.Strategies {
+		s := &c.Strategies[i]
+		t := top.named("strategy", i, s.Name)
+		names.add(t, s.Name)
+		if len(c.Venues) == 1 {
+			orDefault(t, "venue", &s.Venue, c.Venues[0].Name)
+		}
+		version, known := versions[s.Venue]
+		if !known {
+			t.fail("venue", "%q is not one of the venues %q", s.Venue, sortedKeys(versions))
+		}
+		if venue, taken := sessions[identity{version, [3]string{c.Listen.CompID}, [3]string{s.Name}}]; taken && !s.Embedded {
+			t.fail("name", "with listen.comp_id, it makes the same FIX session as venue %q", venue)
+		}
+		s.check(t)
+		connects = connects || !s.Embedded
+	}
+	if connects && c.Listen.FIX == "" {
+		top.sub("listen").fail("fix", "is missing: strategies need an address to connect to")
+	}
+}
+
+func (s *Strategy) check(t table) {
+	if !t.secret("password", s.PasswordEnv, s.PasswordFile) && !s.Embedded {
+		t.fail("password_env", "is missing: a strategy logs on with a password, from password_env or password_file")
+	}
+	oneOf(t, "on_limit", &s.OnLimit, Queue, Reject)
+	t.duration("max_wait", &s.MaxWait, 2*time.Second)
+	t.count("max_queue", &s.MaxQueue, 1, 10_000)
+	t.field("id_prefix", s.IDPrefix)
+	positive := func(key string, d *Decimal) {
+		if d != nil && !d.IsPositive() {
+			t.fail(key, "must be above zero; leave it out for no check")
+		}
+	}
+	positive("max_order_qty", s.MaxOrderQty)
+	positive("max_order_notional", s.MaxOrderNotional)
+	for i := range s.Limits {
+		l, t := &s.Limits[i], t.item("limits", i, fmt.Sprint("limit ", i+1))
+		l.check(t)
+		if l.Admin != 0 {
+			t.fail("admin", "is only for a venue's limits")
+		}
+		if l.Shared != "" {
+			t.fail("shared", "is only for a venue's limits")
+		}
+	}
+}
