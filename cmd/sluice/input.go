@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sluice/sluice/sim/recording"
+)
+
+// inputHelp tells what the commands that read recorded flow take as FILE.
+var inputHelp = `Each FILE is a FIX log, a CSV of orders or a LOBSTER message file, plain or gzip; "-" for
+standard input; or a generator: ` + strings.Join(recording.Generators(), ", ") + `.
+Several are merged by time.`
+
+// input holds the flags of a command that reads recorded flow.
+type input struct{ recording.Options }
+
+// addFlags gives cmd --log-time and --seed.
+func (in *input) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&in.LogTime, "log-time", false, "time FIX messages by the log's own timestamps, not by SendingTime(52)")
+	cmd.Flags().Uint64Var(&in.Seed, "seed", 1, "seed of everything random")
+}
+
+// load reads the named inputs or, if there are none, a pipe on standard input.
+func (in *input) load(cmd *cobra.Command, names []string) (*recording.Recording, error) {
+	if len(names) == 0 {
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			return nil, errors.New("no input: name a FILE, or try " + strings.Join(recording.Generators(), " or "))
+		}
+		names = []string{"-"}
+	}
+	bar := newProgress("reading")
+	defer bar.close()
+	opts := in.Options
+	opts.Stdin, opts.Progress = cmd.InOrStdin(), bar.set
+	return recording.Load(cmd.Context(), names, opts)
+}
+
+// progress is a bar on standard error. It shows only on a terminal, and only once a job has
+// proved to be long.
+type progress struct {
+	label string
+	due   time.Time // zero: never
+	bar   *progressbar.ProgressBar
+}
+
+func newProgress(label string) *progress {
+	p := &progress{label: label}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		p.due = time.Now().Add(500 * time.Millisecond)
+	}
+	return p
+}
+
+// set shows that done of total is done; total is -1 if unknown. It reads the clock, so call it
+// once in some thousand messages.
+func (p *progress) set(done, total int64) {
+	if p.bar == nil {
+		if p.due.IsZero() || time.Now().Before(p.due) {
+			return
+		}
+		p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.label),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	}
+	_ = p.bar.Set64(done) // a bar that cannot be drawn is no reason to stop
+}
+
+// close wipes the bar away.
+func (p *progress) close() {
+	if p.bar != nil {
+		_ = p.bar.Finish()
+	}
+}
