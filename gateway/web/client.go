@@ -103,7 +103,7 @@ func (c *Client) request(ctx context.Context, method, path string, body []byte) 
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		return nil, errors.New(strings.TrimSpace(string(answer)))
+		return nil, errors.New(printableLines(strings.TrimSpace(string(answer))))
 	}
 	return answer, err
 }

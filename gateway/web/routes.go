@@ -33,6 +33,9 @@ func (s *Server) routes() http.Handler {
 		http.ServeFileFS(w, r, assets, "assets/index.html")
 	})
 	mux.Handle("GET /assets/", http.FileServerFS(assets))
+	mux.HandleFunc("GET /wait-bounds", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, status.WaitBounds)
+	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		s.gateway.Status() // a gateway that is stuck does not answer
 		fmt.Fprintln(w, "ok")

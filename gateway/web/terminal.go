@@ -1,0 +1,183 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// WriteStatus writes a gateway's state for a terminal.
+func WriteStatus(w io.Writer, g status.Gateway) error {
+	t := newTable(w)
+	t.row(fmt.Sprintf("Running for %s.", g.Time.Sub(g.Started).Round(time.Second)))
+	t.note(g.Stopping, "Stopping.")
+	t.note(g.Halted, "Everything is halted.")
+	t.note(g.Redis != "", "Shared limits grant nothing: %s", g.Redis)
+
+	t.row()
+	t.row("VENUE", "STATE", "SENT", "RECEIVED", "UNPROVED", "NEXT OUT/IN", "LIMITS")
+	for _, v := range g.Venues {
+		t.row(v.Name, withHalt(string(v.State), v.Halted), fmt.Sprint(v.Sent), fmt.Sprint(v.Received),
+			fmt.Sprint(v.Unproved), sequence(v.Session), limits(v.Limits))
+	}
+	for _, v := range g.Venues {
+		t.note(v.Session.LastLogout != "", "  %s: last Logout: %s", v.Name, v.Session.LastLogout)
+		t.note(v.Session.LastError != "", "  %s: last error: %s", v.Name, v.Session.LastError)
+		t.note(v.Throttled > 0, "  %s: times that it throttled us: %d", v.Name, v.Throttled)
+		t.note(v.Orphaned > 0, "  %s: reports with no owner: %d (--json shows the latest)", v.Name, v.Orphaned)
+	}
+
+	t.row()
+	t.row("STRATEGY", "VENUE", "SESSION", "WAITING", "SENT", "REJECTED", "OPEN", "UNKNOWN", "NEXT OUT/IN", "LIMITS")
+	for _, s := range g.Strategies {
+		rejected, _ := rejects(s)
+		t.row(s.Name, s.Venue, withHalt(presence(s), s.Halted), fmt.Sprint(s.Queued), fmt.Sprint(s.Sent),
+			fmt.Sprint(rejected), fmt.Sprint(s.Open), fmt.Sprint(s.Unknown), sequence(s.Session), limits(s.Limits))
+	}
+	for _, s := range g.Strategies {
+		rejected, causes := rejects(s)
+		t.note(s.Queued > 0, "  %s: waiting up to %s: %s", s.Name, s.OldestWait.Round(time.Millisecond), s.WaitingFor)
+		t.note(rejected > 0, "  %s: rejected: %s", s.Name, causes)
+		t.note(s.Backlog > 0, "  %s: undelivered reports: %d", s.Name, s.Backlog)
+	}
+	return t.Flush()
+}
+
+// WriteHalts writes what is halted, in one line.
+func WriteHalts(w io.Writer, g status.Gateway) error {
+	var halted []string
+	if g.Halted {
+		halted = append(halted, "everything")
+	}
+	for _, v := range g.Venues {
+		if v.Halted {
+			halted = append(halted, "venue "+v.Name)
+		}
+	}
+	for _, s := range g.Strategies {
+		if s.Halted {
+			halted = append(halted, "strategy "+s.Name)
+		}
+	}
+	_, err := fmt.Fprintln(w, "Halted:", printable(cmp.Or(strings.Join(halted, ", "), "nothing")))
+	return err
+}
+
+// WriteOrders writes a list of orders for a terminal.
+func WriteOrders(w io.Writer, list OrderList) error {
+	t := newTable(w)
+	t.row("STRATEGY", "VENUE", "CLORDID", "ORDERID", "SYMBOL", "SIDE", "QUANTITY", "STATE")
+	for _, o := range list.Orders {
+		t.row(o.Strategy, o.Venue, o.ClOrdID, o.OrderID, o.Symbol, o.Side, o.Quantity, o.State)
+	}
+	t.note(len(list.Orders) < list.Total, "These are the first %d of %d.", len(list.Orders), list.Total)
+	return t.Flush()
+}
+
+// WriteJSON writes indented JSON that is safe to show in a terminal.
+func WriteJSON[T status.Gateway | OrderList](w io.Writer, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(w, printableLines(string(data)))
+	return err
+}
+
+func withHalt(state string, halted bool) string {
+	if halted {
+		return state + ", halted"
+	}
+	return state
+}
+
+func presence(s status.Strategy) string {
+	switch {
+	case s.Embedded && s.Session.LoggedOn:
+		return "attached"
+	case s.Embedded:
+		return "detached"
+	case s.Session.LoggedOn:
+		return "logged on"
+	}
+	return "logged out"
+}
+
+func sequence(s status.Session) string {
+	if s.NextOut == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.NextOut, s.NextIn)
+}
+
+func limits(all []status.Limit) string {
+	uses := make([]string, len(all))
+	for i, l := range all {
+		uses[i] = fmt.Sprintf("%d of %s", l.Used, l.Name)
+		if l.Key != "" {
+			uses[i] += " (" + l.Key + ")"
+		}
+	}
+	return strings.Join(uses, ", ")
+}
+
+func rejects(s status.Strategy) (total uint64, byCause string) {
+	var causes []string
+	for _, cause := range status.Causes {
+		if n := s.Rejected[cause]; n > 0 {
+			total += n
+			causes = append(causes, fmt.Sprintf("%d %s", n, cause))
+		}
+	}
+	return total, strings.Join(causes, ", ")
+}
+
+// table aligns rows of cells that may hold any bytes. Flush reports an error in writing.
+type table struct{ *tabwriter.Writer }
+
+func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = printable(cmp.Or(cell, "-"))
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+func (t table) note(applies bool, format string, args ...any) {
+	if applies {
+		t.row(fmt.Sprintf(format, args...))
+	}
+}
+
+// printable spells as JSON escapes the characters with which a peer could command a terminal, forge
+// a line or reverse one.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
+}
+
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
