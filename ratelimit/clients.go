@@ -5,7 +5,13 @@ import (
 	"time"
 )
 
-const minTable = 8
+const (
+	minTable = 8
+
+	// evictBatch is how many expired requests may wait to be evicted together. With many clients each
+	// eviction is a cache miss, and a batch waits for its misses side by side.
+	evictBatch = 64
+)
 
 // SlidingWindowLimiter gives each client a window of its own. It is safe for concurrent use.
 //
@@ -15,7 +21,7 @@ const minTable = 8
 type SlidingWindowLimiter struct {
 	mu sync.Mutex
 	rule
-	log     deque[int] // for each allowed request, its client's place in clients
+	log     deque // for each allowed request, its client's place in clients
 	clients table
 }
 
@@ -42,15 +48,23 @@ func (l *SlidingWindowLimiter) allow(id string, ts time.Duration) (bool, error) 
 		return false, l.misuse(1, ts)
 	}
 	l.now = ts
-	if l.log.expired(ts, l.window) {
+	if l.log.expired(evictBatch, &l.rule) {
 		l.evict()
+		if worthShrinking(len(l.clients.rows), l.rowsNeeded()) {
+			l.rebuild()
+		}
 	}
 	place := l.clients.place(id)
-	if l.clients.rows[place].used == l.max {
-		return false, nil
+	if used := &l.clients.rows[place].used; *used == l.max {
+		if l.evict(); *used == l.max {
+			return false, nil
+		}
+	}
+	if !l.log.fits() {
+		l.log.refit()
 	}
 	l.clients.charge(place)
-	l.log.push(ts, place)
+	l.log.push(entry{ts, place})
 	if l.clients.crowded() {
 		l.rebuild()
 	}
@@ -58,12 +72,8 @@ func (l *SlidingWindowLimiter) allow(id string, ts time.Duration) (bool, error) 
 }
 
 func (l *SlidingWindowLimiter) evict() {
-	for l.log.expired(l.now, l.window) {
+	for l.log.expired(1, &l.rule) {
 		l.clients.refund(l.log.pop())
-	}
-	l.log.trim()
-	if worthShrinking(len(l.clients.rows), l.rowsNeeded()) {
-		l.rebuild()
 	}
 }
 

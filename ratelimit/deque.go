@@ -16,55 +16,57 @@ func roomFor(n int) int {
 	return 2 << bits.Len(uint(max(n, 1)-1))
 }
 
-// entry is something that was accepted at ts.
-type entry[T any] struct {
+// entry is something that was accepted at ts: a number of slots, or a client's place.
+type entry struct {
 	ts    time.Duration
-	value T
+	value int
+}
+
+// expired reports whether e lies outside (now-window, now]. The age is unsigned because two
+// timestamps can be further apart than a Duration holds.
+func (e *entry) expired(r *rule) bool {
+	return uint64(r.now-e.ts) >= uint64(r.window)
 }
 
 // deque holds the entries of one window, oldest first. Its ring is a power of two that doubles when
 // full, so pushing and popping are amortised O(1). The zero value is empty and holds no memory.
-type deque[T any] struct {
-	ring       []entry[T]
+type deque struct {
+	ring       []entry
 	head, size int
 }
 
 // at returns the i-th oldest entry.
-func (d *deque[T]) at(i int) *entry[T] {
+func (d *deque) at(i int) *entry {
 	return &d.ring[(d.head+i)&(len(d.ring)-1)]
 }
 
-func (d *deque[T]) push(ts time.Duration, value T) {
-	if d.size == len(d.ring) {
-		d.resize(roomFor(d.size))
-	}
-	*d.at(d.size) = entry[T]{ts, value}
+// push adds the newest entry to a deque that fits.
+func (d *deque) push(e entry) {
+	*d.at(d.size) = e
 	d.size++
 }
 
-// expired reports whether the oldest entry lies outside (now-window, now]. The age is unsigned
-// because two timestamps can be further apart than a Duration holds.
-func (d *deque[T]) expired(now, window time.Duration) bool {
-	return d.size > 0 && uint64(now-d.ring[d.head].ts) >= uint64(window)
+// expired reports whether there are n entries that r no longer counts.
+func (d *deque) expired(n int, r *rule) bool {
+	return d.size >= n && d.at(n-1).expired(r)
 }
 
-func (d *deque[T]) pop() T {
-	value := d.ring[d.head].value
-	d.head = (d.head + 1) & (len(d.ring) - 1)
+func (d *deque) pop() int {
+	value := d.at(0).value
+	d.head++
 	d.size--
 	return value
 }
 
-// trim gives back the room that a past burst needed.
-func (d *deque[T]) trim() {
-	if worthShrinking(len(d.ring), d.size) {
-		d.resize(roomFor(d.size))
-	}
+// fits reports whether the ring has room for a push, and not far too much. If not, refit is due.
+// The caller does that, which keeps every common step small enough to be inlined.
+func (d *deque) fits() bool {
+	return d.size < len(d.ring) && !worthShrinking(len(d.ring), d.size)
 }
 
-// resize moves the entries to a ring of n.
-func (d *deque[T]) resize(n int) {
-	ring := make([]entry[T], n)
+// refit moves the entries to a ring that suits their number.
+func (d *deque) refit() {
+	ring := make([]entry, roomFor(d.size))
 	for i := range d.size {
 		ring[i] = *d.at(i)
 	}

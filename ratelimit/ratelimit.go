@@ -44,13 +44,13 @@ func (r *rule) misuse(n int, ts time.Duration) error {
 	return fmt.Errorf("%w: %d is before %d", ErrTimeBack, ts, r.now)
 }
 
-// RateLimit is one window of slots. It is safe for concurrent use. Its memory follows the number of
-// distinct timestamps in the window, not the maximum.
+// RateLimit is one window of slots. It is safe for concurrent use. Its memory follows the calls
+// that took slots in the window, not the maximum.
 type RateLimit struct {
 	mu sync.Mutex
 	rule
-	log            deque[int] // slots that count from a known time
-	used           int        // the sum of log, plus unconfirmed
+	log            deque // slots that count from a known time
+	used           int   // the sum of log, plus unconfirmed
 	unconfirmed    int
 	untilConfirmed bool
 }
@@ -109,32 +109,35 @@ func (l *RateLimit) NextSlot(n int, ts time.Duration) (at time.Duration, ok bool
 	return l.nextSlot(n, ts)
 }
 
-// advance moves time on to ts for a call about n slots, and returns how many are free.
-func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
+// take is the one decision: it moves time on to ts, and takes as many of n slots as are free.
+func (l *RateLimit) take(n int, ts time.Duration) (int, error) {
 	if n < 0 || ts < l.now {
 		return 0, l.misuse(n, ts)
 	}
 	l.now = ts
-	for l.log.expired(ts, l.window) {
+	for l.log.expired(1, &l.rule) {
 		l.used -= l.log.pop()
-		l.log.trim()
 	}
-	return l.max - l.used, nil
-}
-
-func (l *RateLimit) take(n int, ts time.Duration) (int, error) {
-	free, err := l.advance(n, ts)
-	n = min(n, free)
-	if err != nil || n == 0 {
-		return 0, err
+	if !l.log.fits() {
+		l.log.refit()
 	}
+	n = min(n, l.max-l.used)
 	l.used += n
 	if l.untilConfirmed {
 		l.unconfirmed += n
-	} else {
-		l.record(n)
+	} else if n > 0 {
+		l.log.push(entry{ts, n})
 	}
 	return n, nil
+}
+
+// advance moves time on to ts for a call about n slots, and returns how many are free. It
+// leaves room in the log for one entry.
+func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
+	if _, err := l.take(min(n, 0), ts); err != nil {
+		return 0, err
+	}
+	return l.max - l.used, nil
 }
 
 func (l *RateLimit) confirm(n int, ts time.Duration) error {
@@ -145,19 +148,8 @@ func (l *RateLimit) confirm(n int, ts time.Duration) error {
 		return err
 	}
 	l.unconfirmed -= n
-	l.record(n)
+	l.log.push(entry{ts, n})
 	return nil
-}
-
-// record makes n slots count from now.
-func (l *RateLimit) record(n int) {
-	if l.log.size > 0 {
-		if newest := l.log.at(l.log.size - 1); newest.ts == l.now {
-			newest.value += n
-			return
-		}
-	}
-	l.log.push(l.now, n)
 }
 
 func (l *RateLimit) nextSlot(n int, ts time.Duration) (time.Duration, bool, error) {

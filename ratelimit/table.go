@@ -40,16 +40,18 @@ func (t *table) place(id string) int {
 	}
 }
 
+// charge and refund do not branch on the count: it is often a cache miss away, and the processor
+// can wait for several of those at once only while it need not guess.
 func (t *table) charge(place int) {
-	if t.rows[place].used++; t.rows[place].used == 1 {
-		t.active++
-	}
+	r := &t.rows[place]
+	t.active += 1 - min(r.used, 1)
+	r.used++
 }
 
 func (t *table) refund(place int) {
-	if t.rows[place].used--; t.rows[place].used == 0 {
-		t.active--
-	}
+	r := &t.rows[place]
+	r.used--
+	t.active -= 1 - min(r.used, 1)
 }
 
 // crowded reports whether probing is getting long, so that the table should be replaced.
