@@ -66,8 +66,8 @@ type SetSeq struct {
 func (SetSeq) name() string { return "seq" }
 
 func (a SetSeq) apply(g Gateway) error {
-	if a.NextOut < 0 || a.NextIn < 0 {
-		return errors.New("a sequence number cannot be negative")
+	if min(a.NextOut, a.NextIn) < 0 || max(a.NextOut, a.NextIn) == 0 {
+		return errors.New("sequence numbers count from 1")
 	}
 	return g.SetSeq(a.Scope, a.NextOut, a.NextIn)
 }
