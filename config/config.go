@@ -96,10 +96,11 @@ type Venue struct {
 // Logon holds what a venue wants on the Logon message.
 type Logon struct {
 	Login
-	Fields     map[string]string `toml:"fields"` // extra fields by tag number
-	Scheme     string            `toml:"scheme"` // a signed logon
-	SecretEnv  string            `toml:"secret_env"`
-	SecretFile string            `toml:"secret_file"`
+	PasswordTag fix.Tag           `toml:"password_tag"` // 0: Password(554), or RawData(96) in FIX 4.2
+	Fields      map[string]string `toml:"fields"`       // extra fields by tag number
+	Scheme      string            `toml:"scheme"`       // a signed logon
+	SecretEnv   string            `toml:"secret_env"`
+	SecretFile  string            `toml:"secret_file"`
 }
 
 // Setting is an engine setting in the engine's spelling. The file may give a number or a boolean.

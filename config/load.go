@@ -125,7 +125,7 @@ func wrongType(message string) string {
 		return message
 	}
 	switch goType := strings.TrimPrefix(message[strings.LastIndexByte(message, ' ')+1:], "*"); goType {
-	case "int":
+	case "int", "fix.Tag":
 		return "must be a whole number, without quotes"
 	case "bool":
 		return "must be true or false, without quotes"

@@ -164,22 +164,34 @@ func (l *Logon) check(t table) {
 	if !t.secret("secret", l.SecretEnv, l.SecretFile) && l.Scheme != "" {
 		t.fail("scheme", "needs secret_env or secret_file")
 	}
+	if (l.PasswordTag != 0 || t.given("password_tag")) && !isFreeOnLogon(l.PasswordTag) {
+		t.fail("password_tag", "must be the number of a field that the session does not write itself")
+	}
 	t = t.sub("fields")
 	for _, key := range sortedKeys(l.Fields) {
 		n, _ := strconv.Atoi(key)
 		switch tag := fix.Tag(n); {
-		case n < 1 || n >= maxCount || strconv.Itoa(n) != key:
+		case strconv.Itoa(n) != key:
 			t.fail(key, "the key must be a tag number")
-		case tag.IsSecret() || tag == fix.Username || tag == fix.RawDataLength:
+		case tag.IsSecret() || tag == fix.Username || tag == l.PasswordTag && n != 0:
 			t.fail(key, "credentials come from logon.username and logon.password_env or logon.password_file")
 		case tag == fix.ResetSeqNumFlag:
 			t.fail(key, "use quickfix.ResetOnLogon")
-		case tag.IsHeader() || tag == fix.EncryptMethod || tag == fix.HeartBtInt || tag == fix.DefaultApplVerID:
-			t.fail(key, "the session writes this field itself")
+		case !isFreeOnLogon(tag):
+			t.fail(key, "must be the number of a field that the session does not write itself")
 		default:
 			t.required(key, l.Fields[key])
 			t.field(key, l.Fields[key])
 		}
+	}
+}
+
+func isFreeOnLogon(tag fix.Tag) bool {
+	switch tag {
+	case fix.EncryptMethod, fix.HeartBtInt, fix.ResetSeqNumFlag, fix.DefaultApplVerID, fix.Username, fix.RawDataLength:
+		return false
+	default:
+		return tag > 0 && tag < maxCount && !tag.IsHeader()
 	}
 }
 
