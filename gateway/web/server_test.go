@@ -7,6 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +117,27 @@ func TestMetrics(t *testing.T) {
 	)
 	if strings.Contains(text, "onerror") {
 		t.Error("a peer's text is a label")
+	}
+}
+
+func TestTheAlertRulesAndTheManualNameTheMetricsThatExist(t *testing.T) {
+	names := func(text string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`sluice_\w+`).FindAllString(text, -1))))
+	}
+	namesIn := func(path string) []string {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		return names(string(text))
+	}
+	text := scrape(t, serve(t, newFake(), web.Options{}))
+	served := names(strings.Join(regexp.MustCompile(`# TYPE .*`).FindAllString(text, -1), "\n"))
+	if documented := namesIn("../../docs/operations.md"); !slices.Equal(documented, served) {
+		t.Errorf("documented: %s\nserved: %s", documented, served)
+	}
+	for _, name := range namesIn("../../deploy/alerts.yml") {
+		if !slices.Contains(served, name) {
+			t.Errorf("an alert uses %s, which is not served", name)
+		}
 	}
 }
 
