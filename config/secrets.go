@@ -1,12 +1,41 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/sluice/sluice/fix"
 )
+
+// CheckSecrets reads the TLS files and the passwords of the strategies and of Redis, and lists
+// every one that is unusable. Package logon reads those of the venues.
+func (c *Config) CheckSecrets() error {
+	var faults []error
+	note := func(prefix string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s%w", prefix, err))
+		}
+	}
+	_, err := c.RedisAuth.Password()
+	note("redis_auth.", err)
+	_, err = c.RedisTLS.Client()
+	note("redis_tls.", err)
+	_, err = c.Listen.TLS.Server()
+	note("listen.tls.", err)
+	for _, v := range c.Venues {
+		_, err = v.TLS.Client()
+		note(fmt.Sprintf("venue %q: tls.", v.Name), err)
+	}
+	for _, s := range c.Strategies {
+		if !s.Embedded {
+			_, err = s.Password()
+			note("", err)
+		}
+	}
+	return errors.Join(faults...)
+}
 
 // Password reads the password that the strategy must log on with.
 func (s *Strategy) Password() (string, error) {

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix/logon"
+)
+
+// configFlag gives a command the --config flag.
+func configFlag(cmd *cobra.Command) *string {
+	path := cmd.Flags().StringP("config", "c", "sluice.toml", "the configuration `file`")
+	_ = cmd.MarkFlagFilename("config", "toml") // fails only if the flag is missing
+	return path
+}
+
+// configArg lets a command take the configuration's path as its argument, or from --config.
+func configArg(cmd *cobra.Command) *string {
+	path := configFlag(cmd)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 || len(args) == 1 && cmd.Flags().Changed("config") {
+			return fmt.Errorf("%s takes one configuration file", cmd.Name())
+		}
+		if len(args) == 1 {
+			*path = args[0]
+		}
+		return nil
+	}
+	return path
+}
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Validate a configuration, with the secrets and TLS files that it names",
+		Long: `Validate a configuration, with the secrets and TLS files that it names, and list what it sets up.
+It connects to nothing and leaves the data directory alone, so it is safe beside a running gateway.`,
+	}
+	path := configArg(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := config.Load(*path)
+		if err != nil {
+			return err
+		}
+		for _, warning := range cfg.Warnings() {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		}
+		faults := cfg.CheckSecrets()
+		for i := range cfg.Venues {
+			_, err := logon.New(&cfg.Venues[i], nil)
+			faults = errors.Join(faults, err)
+		}
+		if faults != nil {
+			return fmt.Errorf("%s is valid as a file, but the gateway could not start with these credentials:\n%w", *path, faults)
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), *path, "is valid")
+		return failed(describeConfig(cmd.OutOrStdout(), cfg))
+	}
+	root.AddCommand(cmd)
+}
+
+func describeConfig(out io.Writer, cfg *config.Config) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	row := func(kind, name, about string, limits []config.Limit) {
+		for _, l := range limits {
+			about += ", limit " + l.String()
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\n", kind, name, about)
+	}
+	for _, v := range cfg.Venues {
+		row("venue", v.Name, fmt.Sprintf("%s %s->%s at %s", v.BeginString, v.SenderCompID, v.TargetCompID, v.Address), v.Limits)
+	}
+	for _, s := range cfg.Strategies {
+		row("strategy", s.Name, fmt.Sprintf("venue %s, on_limit %s, max_wait %s", s.Venue, s.OnLimit, s.MaxWait), s.Limits)
+	}
+	return w.Flush()
+}
