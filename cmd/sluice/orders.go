@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/gateway/web"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "orders",
+		Short: "List a running gateway's open and unknown orders; cancel or settle them",
+		Args:  cobra.NoArgs,
+	}
+	var scope status.Scope
+	scopeFlags(cmd, &scope)
+	unknown := cmd.Flags().Bool("unknown", false, "only orders that the venue may or may not hold")
+	most := cmd.Flags().Int("most", web.DefaultOrders, fmt.Sprintf("how many to list, up to %d", web.MaxOrders))
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.AddCommand(cancelCommand(), settleCommand())
+	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+		list, err := gateway.Orders(cmd.Context(), scope, *unknown, *most)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return web.WriteJSON(cmd.OutOrStdout(), list)
+		}
+		return web.WriteOrders(cmd.OutOrStdout(), list)
+	}))
+}
+
+func cancelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "cancel STRATEGY CLORDID",
+		Short:   "Cancel an order on its strategy's behalf",
+		Example: "  sluice orders cancel ALPHA A-1042",
+		Args:    cobra.ExactArgs(2),
+	}
+	return remote(cmd, func(gateway *web.Client, args []string) error {
+		return perform(cmd, gateway, web.Cancel{Strategy: args[0], ClOrdID: args[1]}, "Cancel requested.")
+	})
+}
+
+func settleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "settle STRATEGY CLORDID (--open | --gone)",
+		Short:   "Say what became of an unknown order, having asked the venue",
+		Example: "  sluice orders settle ALPHA A-1042 --gone",
+		Args:    cobra.ExactArgs(2),
+	}
+	open := cmd.Flags().Bool("open", false, "the venue holds the order")
+	gone := cmd.Flags().Bool("gone", false, "the venue does not hold the order")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *open == *gone {
+			return errors.New("give either --open or --gone")
+		}
+		return nil
+	}
+	return remote(cmd, func(gateway *web.Client, args []string) error {
+		settle := web.Settle{Strategy: args[0], ClOrdID: args[1], As: "gone"}
+		if *open {
+			settle.As = "open"
+		}
+		return perform(cmd, gateway, settle, "Settled as "+settle.As+".")
+	})
+}

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/gateway/web"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "reload",
+		Short: "Make a running gateway read its configuration again",
+		Long: `Make a running gateway read again the file that it started with.
+
+Limits, risk checks and queue policy change without dropping a session or forgetting a window. A file
+with an error, or with a change that needs a restart, changes nothing.`,
+		Args: cobra.NoArgs,
+	}
+	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+		return perform(cmd, gateway, web.Reload{}, "Reloaded.")
+	}))
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"crypto/tls"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/gateway/web"
+)
+
+// remote makes cmd a command that talks to a running gateway, and gives it the flags that find one.
+func remote(cmd *cobra.Command, run func(gateway *web.Client, args []string) error) *cobra.Command {
+	path := configFlag(cmd)
+	dataDir := cmd.Flags().String("data-dir", "", "find the gateway by its data_dir, and read no configuration")
+	certFile := cmd.Flags().String("cert", "", "PEM client certificate, for a listener that demands one")
+	keyFile := cmd.Flags().String("key", "", "PEM key of that certificate")
+	cmd.MarkFlagsMutuallyExclusive("config", "data-dir")
+	cmd.MarkFlagsRequiredTogether("cert", "key")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if *dataDir == "" {
+			cfg, err := config.Load(*path)
+			if err != nil {
+				return fmt.Errorf("%w\nThe gateway was not contacted. --data-dir reaches it without this file", err)
+			}
+			*dataDir = cfg.DataDir
+		}
+		var certificates []tls.Certificate
+		if *certFile != "" {
+			pair, err := tls.LoadX509KeyPair(*certFile, *keyFile)
+			if err != nil {
+				return fmt.Errorf("--cert and --key: %w", err)
+			}
+			certificates = append(certificates, pair)
+		}
+		gateway, err := web.Connect(*dataDir, certificates...)
+		if err != nil {
+			return failed(err)
+		}
+		return failed(run(gateway, args))
+	}
+	return cmd
+}
+
+// scopeFlags lets cmd be narrowed to one venue or one strategy.
+func scopeFlags(cmd *cobra.Command, scope *status.Scope) {
+	cmd.Flags().StringVar(&scope.Venue, "venue", "", "only the venue with this `name`")
+	cmd.Flags().StringVar(&scope.Strategy, "strategy", "", "only the strategy with this `name`")
+	cmd.MarkFlagsMutuallyExclusive("venue", "strategy")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		// An unset shell variable must not widen the scope to everything.
+		for _, name := range []string{"venue", "strategy"} {
+			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+				return fmt.Errorf("--%s is empty", name)
+			}
+		}
+		return nil
+	}
+}
+
+// perform does an action, and prints a line once the gateway has accepted it.
+func perform(cmd *cobra.Command, gateway *web.Client, action web.Action, done string) error {
+	if err := gateway.Do(cmd.Context(), action); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), done)
+	return err
+}

@@ -1,0 +1,20 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/gateway/web"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "resume",
+		Short: "Lift a halt, and show what is still halted",
+		Args:  cobra.NoArgs,
+	}
+	var resume web.Resume
+	scopeFlags(cmd, &resume.Scope)
+	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+		return changeHalts(cmd, gateway, resume)
+	}))
+}
