@@ -1,0 +1,80 @@
+package redis
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	goredis "github.com/redis/go-redis/v9"
+)
+
+// Access is what the servers that hold the data demand. Each field that is set overrides the URL.
+type Access struct {
+	Username, Password string
+	TLS                *tls.Config
+}
+
+// NewClient returns a client, not yet connected, that honours its contexts' deadlines. The URL is
+// one of these, with "rediss" for "redis" to use TLS, and with any option that go-redis reads:
+//
+//	redis://host:6379/0
+//	redis+sentinel://host:26379?master_name=NAME&addr=host2:26379
+//	redis+cluster://host:6379?addr=host2:6379
+//
+// A user and password in a Sentinel URL are the sentinels' own.
+func NewClient(address string, access Access) (goredis.UniversalClient, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
+		// The parsers' errors would quote parts of a password that has an unescaped '/', '?' or '#'.
+		return nil, errors.New(`the Redis URL is not like "redis://host:6379"; special characters in a password need percent-encoding`)
+	}
+	var topology string
+	u.Scheme, topology, _ = strings.Cut(u.Scheme, "+")
+	client, err := access.client(topology, u.String())
+	if err != nil {
+		return nil, fmt.Errorf("the Redis URL: %w", err)
+	}
+	return client, nil
+}
+
+// client dials once for each attempt, so that a refused connection is reported as such rather than
+// as a missed deadline.
+func (a Access) client(topology, address string) (goredis.UniversalClient, error) {
+	switch topology {
+	case "":
+		o, err := goredis.ParseURL(address)
+		if err != nil {
+			return nil, err
+		}
+		a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		return goredis.NewClient(o), nil
+	case "sentinel":
+		o, err := goredis.ParseFailoverURL(address)
+		if err != nil {
+			return nil, err
+		}
+		if o.MasterName == "" {
+			return nil, errors.New("Sentinel needs ?master_name=NAME") //nolint:staticcheck // a proper name
+		}
+		a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		return goredis.NewFailoverClient(o), nil
+	case "cluster":
+		o, err := goredis.ParseClusterURL(address)
+		if err != nil {
+			return nil, err
+		}
+		a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		return goredis.NewClusterClient(o), nil
+	}
+	return nil, fmt.Errorf(`the scheme may end in "+sentinel" or "+cluster", not %q`, "+"+topology)
+}
+
+func (a Access) override(username, password *string, config **tls.Config) {
+	*username, *password, *config = cmp.Or(a.Username, *username), cmp.Or(a.Password, *password), cmp.Or(a.TLS, *config)
+}

@@ -1,0 +1,159 @@
+// Package redis holds the windows of package ratelimit in Redis or Valkey, so that any number of
+// processes can share them.
+//
+// Each call is one round trip and one atomic script, on the server's clock. It fails closed: an
+// error grants nothing, and after the server may have lost slots, nothing is granted until they
+// would have expired. A server that was never used looks the same as one that lost everything, so
+// it starts with that quarantine too, unless Trust is called.
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/sluice/sluice/ratelimit"
+)
+
+// Options configures a Limiter. The zero value is usable.
+type Options struct {
+	// Namespace, "sluice" by default, starts every key. It is also their hash tag, so in a Cluster
+	// one namespace lives on one shard.
+	Namespace string
+	// Lease, 5 s by default, is how long granted slots may stay unsettled.
+	Lease time.Duration
+	// Clock replaces the server's clock, for tests and simulations in logical time. Keys still expire
+	// in real time.
+	Clock ratelimit.Clock
+}
+
+// Limiter draws on the windows of one namespace. It is safe for concurrent use.
+type Limiter struct {
+	client  goredis.Cmdable
+	id      string
+	prefix  string
+	lease   time.Duration
+	logical ratelimit.Clock // nil for the server's clock
+	local   ratelimit.Clock
+	last    atomic.Pointer[reading]
+}
+
+// reading is the server's time in a reply, with the local times between which it was read.
+type reading struct {
+	epoch, now     int64
+	sent, received time.Duration
+}
+
+// New returns a limiter on client, which may come from NewClient. It does not contact the server.
+func New(client goredis.Cmdable, opts Options) (*Limiter, error) {
+	if strings.ContainsAny(opts.Namespace, "{}") {
+		return nil, fmt.Errorf("namespace %q must not contain braces", opts.Namespace)
+	}
+	if opts.Lease < 0 || opts.Lease > MaxWindow {
+		return nil, fmt.Errorf("lease %v is out of range", opts.Lease)
+	}
+	l := &Limiter{
+		client:  client,
+		id:      rand.Text()[:12],
+		prefix:  "{" + cmp.Or(opts.Namespace, "sluice") + "}:",
+		lease:   cmp.Or(opts.Lease, 5*time.Second),
+		logical: opts.Clock,
+		local:   opts.Clock,
+	}
+	if l.local == nil {
+		l.local = ratelimit.Since(time.Now())
+	}
+	return l, nil
+}
+
+// CheckRateLimit takes as many of n slots as it may now, and returns how many that is.
+func (l *Limiter) CheckRateLimit(ctx context.Context, limit Limit, n int) (int, error) {
+	grants, err := l.Exchange(ctx, nil, []Request{{Charges: []Charge{{Limit: limit}}, Want: n}})
+	if err != nil {
+		return 0, err
+	}
+	return grants[0].N, grants[0].Err
+}
+
+// Exchange applies the settlements and then decides the requests in order, all in one atomic step,
+// and returns a grant for each request. After an error the step may or may not have happened; slots
+// that it took are then wasted, never exceeded.
+//
+// A call with nothing in it checks the server. To make one every second or so also lets the
+// limiter notice steps of the server's clock, and starts any quarantine early.
+func (l *Limiter) Exchange(ctx context.Context, settlements []Settlement, requests []Request) ([]Grant, error) {
+	if max(len(settlements), len(requests)) > MaxBatch {
+		return nil, fmt.Errorf("%d settlements and %d requests: a call takes at most %d of each", len(settlements), len(requests), MaxBatch)
+	}
+	c := call{ID: l.id, Lease: micros(l.lease), prefix: l.prefix, keys: []string{l.stateKey()}, indexes: map[string]int{}}
+	for i := range settlements {
+		if err := settlements[i].check(); err != nil {
+			return nil, err
+		}
+		c.settle(&settlements[i])
+	}
+	grants := make([]Grant, len(requests))
+	for i := range requests {
+		if grants[i].Err = requests[i].check(); grants[i].Err == nil {
+			c.request(&requests[i])
+		}
+	}
+	now, reply, err := l.run(ctx, &c)
+	if err != nil {
+		return nil, fmt.Errorf("redis: %w", err)
+	}
+	for i := range requests {
+		if grants[i].Err == nil {
+			grants[i], reply = c.grant(&requests[i], now, reply)
+		}
+	}
+	return grants, nil
+}
+
+// Trust ends the present quarantine. It is the caller's word that nobody has used the namespace's
+// limits within the last lease plus window, as on the first start of a new system.
+func (l *Limiter) Trust(ctx context.Context) error {
+	if _, err := l.Exchange(ctx, nil, nil); err != nil {
+		return err
+	}
+	return l.client.HSet(ctx, l.stateKey(), "trusted", 1).Err()
+}
+
+func (l *Limiter) stateKey() string { return l.prefix + "state" }
+
+// run makes the call, and returns the server's time and the grants' part of the reply.
+func (l *Limiter) run(ctx context.Context, c *call) (int64, []int64, error) {
+	last := l.last.Load()
+	sent := l.local()
+	if last != nil {
+		c.Seen = &seen{
+			Epoch:    last.epoch,
+			Now:      last.now,
+			Earliest: last.now + (sent - last.received).Microseconds(),
+			Latest:   last.now + micros(sent-last.sent),
+		}
+	}
+	if l.logical != nil {
+		c.Clock = new(l.logical().Microseconds())
+	}
+	arg, err := json.Marshal(c)
+	if err != nil {
+		return 0, nil, err
+	}
+	reply, err := script.Run(ctx, l.client, c.keys, arg).Int64Slice()
+	if err != nil {
+		return 0, nil, err
+	}
+	if err := c.checkReply(reply); err != nil {
+		return 0, nil, err
+	}
+	l.last.Store(&reading{epoch: reply[0], now: reply[1], sent: sent, received: l.local()})
+	return reply[1], reply[replyHeader:], nil
+}

@@ -1,0 +1,143 @@
+-- A window is one hash, so that it is lost whole or not at all. Field 'w' holds its size and its
+-- running sum. The other fields are two queues, each in order of time:
+--   c<i> = (from, slots)                       slots that count from a known time
+--   l<i> = (ends, slots, confirmed, returned)  a lease, whose unsettled slots count from its end
+
+local PATIENCE = 10 * SECOND -- how long a limiter's word on the size stands after its last request
+local LOOKAHEAD = 64 -- entries read to tell when slots open; past that the answer is early
+
+local function get(w, field)
+  local entry = redis.call('HGET', w.key, field)
+  if entry then
+    return cmsgpack.unpack(entry)
+  end
+end
+
+local function put(w, field, ...)
+  redis.call('HSET', w.key, field, cmsgpack.pack(...))
+end
+
+local function newWindow(key, size)
+  redis.call('UNLINK', key) -- it may be left over from an earlier epoch
+  return {
+    key = key, epoch = epoch.began, size = size, span = 0, used = 0,
+    head = 0, tail = 0, leaseHead = 0, leaseTail = 0, users = {}, line = {},
+  }
+end
+
+local function save(w)
+  local key = w.key
+  w.key = nil
+  redis.call('HSET', key, 'w', cmsgpack.pack(w))
+  redis.call('PEXPIRE', key, math.ceil((w.size.lease + w.span + IDLE) / 1000))
+end
+
+local function record(w, slots)
+  put(w, 'c' .. w.tail, now, slots)
+  w.tail = w.tail + 1
+end
+
+local function lend(w, slots)
+  put(w, 'l' .. w.leaseTail, now + call.lease, slots, 0, 0)
+  w.leaseTail = w.leaseTail + 1
+  return w.leaseTail - 1
+end
+
+-- prune frees the slots that have left the window.
+local function prune(w)
+  while w.head < w.tail do
+    local from, slots = get(w, 'c' .. w.head)
+    if from + w.span > now then
+      break
+    end
+    redis.call('HDEL', w.key, 'c' .. w.head)
+    w.used, w.head = w.used - slots, w.head + 1
+  end
+  while w.leaseHead < w.leaseTail do
+    local ends, slots, confirmed, returned = get(w, 'l' .. w.leaseHead)
+    if ends then -- else it was settled in full
+      if ends + w.span > now then
+        break
+      end
+      redis.call('HDEL', w.key, 'l' .. w.leaseHead)
+      w.used = w.used - (slots - confirmed - returned)
+    end
+    w.leaseHead = w.leaseHead + 1
+  end
+end
+
+-- settle brings a lease up to the totals in s, so to repeat it does no harm.
+local function settle(w, s)
+  local field = 'l' .. s.id
+  local ends, slots, confirmed, returned = get(w, field)
+  if ends ~= s.ends then
+    return
+  end
+  local unused = math.min(math.max(s.returned - returned, 0), slots - confirmed - returned)
+  w.used, returned = w.used - unused, returned + unused
+  local proved = math.min(s.confirmed, slots - returned) - confirmed
+  if proved > 0 and now <= ends then
+    record(w, proved)
+    confirmed = confirmed + proved
+  end
+  if confirmed + returned == slots then
+    redis.call('HDEL', w.key, field)
+  else
+    put(w, field, ends, slots, confirmed, returned)
+  end
+end
+
+-- opensIn returns how long it is at least until that many slots are free, if none is returned.
+local function opensIn(w, slots)
+  local short = slots - (w.size.max - w.used)
+  if short <= 0 then
+    return 0
+  end
+  local from = now -- of a lease that is confirmed at once
+  for i = w.head, w.tail - 1 do
+    local at, freed = get(w, 'c' .. i)
+    short = short - freed
+    if short <= 0 or i - w.head == LOOKAHEAD then
+      from = at
+      break
+    end
+  end
+  if w.leaseHead < w.leaseTail then
+    from = math.min(from, (get(w, 'l' .. w.leaseHead)))
+  end
+  return from + w.span - now
+end
+
+-- resize keeps the slots that are counted. What a longer window would have counted besides is no
+-- longer known, so it is taken to have been full at the old rate.
+local function resize(w, size)
+  if size.window > w.size.window then
+    local unknown = math.min(math.ceil(size.window / w.size.window - 1) * w.size.max, size.max)
+    w.head, w.used = w.head - 1, w.used + unknown
+    put(w, 'c' .. w.head, now - w.span, unknown)
+  end
+  w.size, w.span, w.rival = size, 0, nil
+end
+
+-- agree reports whether the caller may use the window at that size, and returns the size that some
+-- other limiter gives it, if one does. The size in force stands while another limiter uses it.
+-- The last two users are enough to know that.
+local function agree(w, size)
+  local other = w.users[1]
+  if other and other.id == call.id then
+    other = w.users[2]
+  end
+  if size.max ~= w.size.max or size.window ~= w.size.window or size.lease ~= w.size.lease then
+    if other and other.at + PATIENCE > now then
+      w.users, w.rival = { other }, { id = call.id, at = now, size = size }
+      return false, w.size
+    end
+    resize(w, size)
+    other = nil
+  end
+  w.users = { { id = call.id, at = now }, other }
+  if w.rival and (w.rival.id == call.id or w.rival.at + PATIENCE <= now) then
+    w.rival = nil
+  end
+  return true, w.rival and w.rival.size
+end

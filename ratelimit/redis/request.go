@@ -1,0 +1,138 @@
+package redis
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Bounds that keep the script's arithmetic, which is in floating point, exact, and one call short.
+const (
+	MaxSlots  = 1 << 30                   // of a limit
+	MaxWindow = 10 * 365 * 24 * time.Hour // also of a margin and of a lease
+	MaxBatch  = 10_000                    // requests, or settlements, in one call
+)
+
+// ErrQuarantine is why nothing is granted for one lease plus one window after the server may have
+// lost slots.
+var ErrQuarantine = errors.New("the Redis server is new, restarted, failed over or lost data: waiting until any slot that it forgot has expired")
+
+// Limit allows at most Max slots in any Window. Limiters that give the same Name share the window.
+// Times are rounded up to microseconds.
+type Limit struct {
+	Name   string
+	Max    int
+	Window time.Duration
+	Margin time.Duration // keeps slots that much longer; the largest among the sharers applies
+}
+
+// Charge is what one message costs in one limit.
+type Charge struct {
+	Limit
+	Weight int // slots; 0 means 1
+	Keep   int // slots that this request must leave free
+}
+
+// Request asks for up to Want messages, each charged to all of Charges or to none.
+type Request struct {
+	Charges []Charge
+	Want    int
+	Least   int    // grant none rather than fewer; 0 means 1
+	Hold    bool   // grant a Lease, instead of counting the slots from now
+	Holder  string // tells apart the callers of one Limiter, which then take turns like separate ones
+}
+
+// Grant answers a Request.
+type Grant struct {
+	N int
+	// RetryAfter, if N is less than Want, is when to ask again. A holder that does so on time keeps
+	// its place in the line. Slots can open sooner, when someone returns them.
+	RetryAfter time.Duration
+	Lease      Lease // if Hold was set and N is positive
+	// Err is why the request was not considered: it is malformed, ErrQuarantine, or a *Disagreement.
+	Err error
+	// Rival is set when the request was considered, but another limiter is being refused because it
+	// gives one of the limits another size.
+	Rival *Disagreement
+}
+
+// Lease stands for granted messages whose slots stay taken until they are settled. Those that are
+// not settled within the limiter's lease time count from its end. The server starts that time, so
+// a holder must count it from before its call.
+type Lease struct {
+	n     int
+	ends  int64
+	parts []leasePart
+}
+
+type leasePart struct {
+	name       string
+	id, weight int64
+}
+
+// Settlement says what has become of a lease's messages. The numbers are totals since the grant,
+// so a settlement whose call failed can be sent again.
+type Settlement struct {
+	Lease     Lease
+	Confirmed int // received by the other side: their slots count from now
+	Returned  int // never sent: their slots are free at once
+}
+
+// Size is what the sharers of a limit must agree on.
+type Size struct {
+	Max           int
+	Window, Lease time.Duration
+}
+
+func (s Size) String() string {
+	return fmt.Sprintf("%d per %v with a lease of %v", s.Max, s.Window, s.Lease)
+}
+
+// Disagreement reports that two limiters give one limit different sizes. The size that was there
+// first stays in force until every limiter that used it has changed, or has been silent for 10 s.
+type Disagreement struct {
+	Name         string
+	Ours, Theirs Size
+}
+
+func (d *Disagreement) Error() string {
+	return fmt.Sprintf("the sharers of limit %q disagree: here it is %v, elsewhere %v", d.Name, d.Ours, d.Theirs)
+}
+
+func (r *Request) check() error {
+	if len(r.Charges) == 0 || r.Want < 0 || r.Least < 0 || r.Least > r.Want {
+		return fmt.Errorf("a request needs a charge, and 0 <= Least <= Want: got %d charges, Least %d, Want %d", len(r.Charges), r.Least, r.Want)
+	}
+	for i, c := range r.Charges {
+		if err := c.check(max(r.Least, 1)); err != nil {
+			return fmt.Errorf("limit %q: %w", c.Name, err)
+		}
+		for _, earlier := range r.Charges[:i] {
+			if earlier.Name == c.Name {
+				return fmt.Errorf("limit %q: charged twice in one request", c.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Charge) check(least int) error {
+	switch {
+	case c.Max < 1 || c.Max > MaxSlots:
+		return fmt.Errorf("the maximum must be from 1 to %d, not %d", MaxSlots, c.Max)
+	case c.Window < 1 || c.Margin < 0 || max(c.Window, c.Margin) > MaxWindow:
+		return fmt.Errorf("window %v or margin %v is out of range", c.Window, c.Margin)
+	case c.Weight < 0 || c.Keep < 0:
+		return fmt.Errorf("weight %d or keep %d is negative", c.Weight, c.Keep)
+	case least > (c.Max-c.Keep)/max(c.Weight, 1):
+		return fmt.Errorf("%d of weight %d can never fit in %d with %d kept", least, max(c.Weight, 1), c.Max, c.Keep)
+	}
+	return nil
+}
+
+func (s *Settlement) check() error {
+	if s.Confirmed < 0 || s.Returned < 0 || s.Confirmed > s.Lease.n-s.Returned {
+		return fmt.Errorf("cannot confirm %d and return %d of a lease of %d", s.Confirmed, s.Returned, s.Lease.n)
+	}
+	return nil
+}
