@@ -84,8 +84,8 @@ func TestRateLimitAgreesWithBruteForce(t *testing.T) {
 func TestEachClientAgreesWithBruteForce(t *testing.T) {
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		max, window := 1+random.IntN(4), time.Duration(1+random.IntN(20))
-		l, models := newClients(t, window, max), map[string]*bruteForce{}
+		most, window := 1+random.IntN(4), time.Duration(1+random.IntN(20))
+		l, models := newClients(t, window, most), map[string]*bruteForce{}
 		var ts time.Duration
 		for phase := range 8 {
 			clients, callsPerTick := 20_000, 2000
@@ -98,7 +98,7 @@ func TestEachClientAgreesWithBruteForce(t *testing.T) {
 				}
 				id := strconv.Itoa(random.IntN(clients))[1:] // the empty ID too
 				if models[id] == nil {
-					models[id] = &bruteForce{max: max, window: window}
+					models[id] = &bruteForce{max: most, window: window}
 				}
 				want := models[id].left(ts) > 0
 				if want {

@@ -29,11 +29,11 @@ type rule struct {
 	now    time.Duration
 }
 
-func newRule(max int, window time.Duration) (rule, error) {
-	if max < 1 || window < 1 {
-		return rule{}, fmt.Errorf("%w: got %d per %v", ErrLimit, max, window)
+func newRule(maxCount int, window time.Duration) (rule, error) {
+	if maxCount < 1 || window < 1 {
+		return rule{}, fmt.Errorf("%w: got %d per %v", ErrLimit, maxCount, window)
 	}
-	return rule{max: max, window: window, now: math.MinInt64}, nil
+	return rule{max: maxCount, window: window, now: math.MinInt64}, nil
 }
 
 // misuse says why a call with a negative n or an early ts is refused.
@@ -64,9 +64,9 @@ func UntilConfirmed() Option {
 	return func(l *RateLimit) { l.untilConfirmed = true }
 }
 
-// New returns a limiter that accepts at most max slots in any window.
-func New(max int, window time.Duration, opts ...Option) (*RateLimit, error) {
-	r, err := newRule(max, window)
+// New returns a limiter that accepts at most maxMsgCount slots in any window.
+func New(maxMsgCount int, window time.Duration, opts ...Option) (*RateLimit, error) {
+	r, err := newRule(maxMsgCount, window)
 	if err != nil {
 		return nil, err
 	}

@@ -12,18 +12,18 @@ import (
 	"github.com/sluice/sluice/ratelimit"
 )
 
-func newLimit(t testing.TB, max int, window time.Duration, opts ...ratelimit.Option) *ratelimit.RateLimit {
+func newLimit(t testing.TB, most int, window time.Duration, opts ...ratelimit.Option) *ratelimit.RateLimit {
 	t.Helper()
-	l, err := ratelimit.New(max, window, opts...)
+	l, err := ratelimit.New(most, window, opts...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return l
 }
 
-func newClients(t testing.TB, window time.Duration, max int) *ratelimit.SlidingWindowLimiter {
+func newClients(t testing.TB, window time.Duration, most int) *ratelimit.SlidingWindowLimiter {
 	t.Helper()
-	l, err := ratelimit.NewSlidingWindowLimiter(window, max)
+	l, err := ratelimit.NewSlidingWindowLimiter(window, most)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,8 +105,8 @@ func TestNextSlotBeyondTheEndOfTime(t *testing.T) {
 
 // The clock ticks once for each call, so each whole window must accept exactly the maximum.
 func TestConcurrentCallersNeverExceedTheLimit(t *testing.T) {
-	const max, window, callers, calls = 7, 100, 8, 5000
-	plain, confirmed, clients := newLimit(t, max, window), newLimit(t, max, window, ratelimit.UntilConfirmed()), newClients(t, window, max)
+	const most, window, callers, calls = 7, 100, 8, 5000
+	plain, confirmed, clients := newLimit(t, most, window), newLimit(t, most, window, ratelimit.UntilConfirmed()), newClients(t, window, most)
 	for name, c := range map[string]struct {
 		take  func(ratelimit.Clock) (int, error)
 		exact bool
@@ -153,8 +153,8 @@ func TestConcurrentCallersNeverExceedTheLimit(t *testing.T) {
 				if held += n; ts >= window {
 					held -= accepted[ts-window]
 				}
-				if held > max || c.exact && ts >= window && held < max {
-					t.Fatalf("the window that ends at %d holds %d of %d", ts, held, max)
+				if held > most || c.exact && ts >= window && held < most {
+					t.Fatalf("the window that ends at %d holds %d of %d", ts, held, most)
 				}
 			}
 		})

@@ -24,17 +24,17 @@ func BenchmarkDecisions(b *testing.B) {
 		return must(redis.New(connect(b, server.URL(), redis.Access{}), redis.Options{}))
 	}
 	type caller func() // makes one call
-	peer := func(max, batch int) func(*testing.B) caller {
+	peer := func(most, batch int) func(*testing.B) caller {
 		return func(b *testing.B) caller {
 			l := redis_rate.NewLimiter(connect(b, server.URL(), redis.Access{}))
-			return func() { must(l.AllowAtMost(b.Context(), "orders", redis_rate.PerSecond(max), batch)) }
+			return func() { must(l.AllowAtMost(b.Context(), "orders", redis_rate.PerSecond(most), batch)) }
 		}
 	}
 	// A gateway takes a lease, and confirms it with its next call.
-	ours := func(max, batch int, leased bool) func(*testing.B) caller {
+	ours := func(most, batch int, leased bool) func(*testing.B) caller {
 		return func(b *testing.B) caller {
 			l, settlements := sluice(b), []redis.Settlement{{}}
-			r := request(redis.Limit{Name: "orders", Max: max, Window: time.Second}, batch)
+			r := request(redis.Limit{Name: "orders", Max: most, Window: time.Second}, batch)
 			r.Hold = leased
 			return func() {
 				g := must(l.Exchange(b.Context(), settlements, []redis.Request{r}))[0]
