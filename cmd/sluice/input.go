@@ -21,9 +21,10 @@ Several are merged by time.`
 // input holds the flags of a command that reads recorded flow.
 type input struct{ recording.Options }
 
-// addFlags gives cmd --log-time and --seed.
+// addFlags gives cmd --log-time, --date-order and --seed.
 func (in *input) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&in.LogTime, "log-time", false, "time FIX messages by the log's own timestamps, not by SendingTime(52)")
+	cmd.Flags().StringVar((*string)(&in.DateOrder), "date-order", "", "read a date such as 01/02/2024 as dmy or mdy")
 	cmd.Flags().Uint64Var(&in.Seed, "seed", 1, "seed of everything random")
 }
 

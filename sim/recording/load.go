@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	maxLine     = 1 << 20 // also the longest FIX message
+	maxMessage  = 1 << 20 // also the longest row
+	bufferSize  = 64 << 10
 	maxSessions = 10_000
 
 	// The names of the two sides in flow that does not name them.
@@ -40,6 +41,8 @@ type loader struct {
 	spans    [2]span           // of the order messages without a date, and with one
 	key      []byte
 	payload  []byte
+	window   []byte // on a FIX log
+	anyInput bool
 }
 
 type span struct{ first, last Time }
@@ -63,11 +66,14 @@ func (l *loader) loadAll(names []string) error {
 	for _, name := range names {
 		clear(l.previous)
 		if err := l.load(name); err != nil {
-			if name == "-" {
-				name = "standard input"
+			if errors.Is(err, io.ErrUnexpectedEOF) {
+				err = fmt.Errorf("%w: the gzip data is cut short", err)
 			}
-			return fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", title(name), err)
 		}
+	}
+	if !l.anyInput {
+		return fmt.Errorf("%s: the input is empty", title(strings.Join(names, ", ")))
 	}
 	if err := l.spool.endRun(); err != nil {
 		return err
@@ -87,8 +93,16 @@ func (l *loader) loadAll(names []string) error {
 	return nil
 }
 
+func title(name string) string {
+	if name == "-" {
+		return "standard input"
+	}
+	return name
+}
+
 func (l *loader) load(name string) error {
 	if strings.HasPrefix(name, generatorPrefix) {
+		l.anyInput = true
 		return l.generate(name)
 	}
 	if name == "-" && l.opts.Stdin != nil {
@@ -98,13 +112,12 @@ func (l *loader) load(name string) error {
 	if err != nil {
 		return errors.Unwrap(err) // the caller adds the name
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	return l.decode(file, name)
 }
 
 // decode turns an input into text, and hands that to the reader of its format.
 func (l *loader) decode(source io.Reader, name string) error {
-	const bufferSize = 64 << 10
 	raw := bufio.NewReaderSize(meter{source, l}, bufferSize)
 	source = raw
 	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
@@ -119,10 +132,18 @@ func (l *loader) decode(source io.Reader, name string) error {
 	if err != nil && err != io.EOF {
 		return err
 	}
-	if t := findTable(head); t != nil {
-		return l.readTable(t, text, name)
+	if len(trim(head)) == 0 && err == io.EOF {
+		return nil // as a log is just after its rotation
 	}
-	return l.readLog(text)
+	l.anyInput = true
+	if at, _ := findMessage(head); at >= 0 {
+		return l.readLog(text, errFormat)
+	}
+	t, notATable := findTable(head)
+	if notATable != nil {
+		return l.readLog(text, notATable) // whose first message may come later
+	}
+	return l.readTable(t, text, name)
 }
 
 // meter reports progress, and stops the reading once the context ends.

@@ -21,6 +21,8 @@ type Options struct {
 	TimesOnly bool
 	// LogTime takes a FIX message's time from the timestamp in front of it, not from SendingTime(52).
 	LogTime bool
+	// DateOrder settles dates such as 01/02/2024.
+	DateOrder DateOrder
 	// Seed decides what the generators produce.
 	Seed uint64
 	// Stdin is what the name "-" reads.
@@ -42,7 +44,7 @@ type Stats struct {
 	Resends      int `json:"resends"`       // those among them with 43=Y or 97=Y
 	Others       int `json:"others"`        // FIX messages and LOBSTER rows that are not order messages
 	SkippedLines int `json:"skipped_lines"` // lines of other text
-	Unreadable   int `json:"unreadable"`    // FIX messages left out for want of a type or a time
+	Unreadable   int `json:"unreadable"`    // FIX messages left out: cut short, or without a type or a time
 	BadLengths   int `json:"bad_lengths"`
 	BadChecksums int `json:"bad_checksums"`
 	OutOfOrder   int `json:"out_of_order"` // order messages timed before their session's previous one
@@ -59,7 +61,7 @@ func (s Stats) Notes() []string {
 		{s.OutOfOrder, "order messages out of time order, now sorted"},
 		{s.BadLengths, "FIX messages with a wrong BodyLength(9)"},
 		{s.BadChecksums, "FIX messages with a wrong or missing CheckSum(10)"},
-		{s.Unreadable, "FIX messages left out for want of a type or a time"},
+		{s.Unreadable, "FIX messages left out, being cut short or without a type or a time"},
 		{s.SkippedLines, "lines of other text skipped"},
 	} {
 		if n.count > 0 {
@@ -81,6 +83,9 @@ type Recording struct {
 // Load reads the named inputs: files, "-" for standard input, and the names in [Generators]. It
 // tells formats apart by their content. Close the result.
 func Load(ctx context.Context, names []string, opts Options) (*Recording, error) {
+	if o := opts.DateOrder; o != "" && o != DayFirst && o != MonthFirst {
+		return nil, fmt.Errorf("date order %q is not %s or %s", o, DayFirst, MonthFirst)
+	}
 	l := newLoader(ctx, names, opts)
 	if err := l.loadAll(names); err != nil {
 		_ = l.Close() // the first error is the one that matters

@@ -39,15 +39,3 @@ var (
 	buy, sell, sellShort = []byte("1"), []byte("2"), []byte("5")
 	atMarket             = []byte("market")
 )
-
-// whole reads a number that has only digits.
-func whole(text []byte) (n int64, ok bool) {
-	const maxDigits = 18 // cannot overflow
-	for _, c := range text {
-		if c-'0' > 9 {
-			return 0, false
-		}
-		n = n*10 + int64(c-'0')
-	}
-	return n, len(text) > 0 && len(text) <= maxDigits
-}

@@ -180,9 +180,9 @@ func (m *merge) next() (*record, error) {
 		}
 	}
 	for len(m.waiting) > 0 && (len(m.open) == 0 || m.waiting[0].first <= m.open[0].time) {
-		const bufferSize = 16 << 10
+		const readSize = 16 << 10
 		r := m.waiting[0]
-		c := &cursor{run: r, in: bufio.NewReaderSize(io.NewSectionReader(m.data, r.offset, r.size), bufferSize)}
+		c := &cursor{run: r, in: bufio.NewReaderSize(io.NewSectionReader(m.data, r.offset, r.size), readSize)}
 		if err := c.advance(); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,149 @@
+package recording
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/shopspring/decimal"
+
+	"github.com/sluice/sluice/fix"
+)
+
+const generatorPrefix = "gen:"
+
+var generators = map[string]func(*trader){
+	generatorPrefix + "opening-burst": (*trader).openingBurst,
+	generatorPrefix + "market-maker":  (*trader).marketMaker,
+	generatorPrefix + "mass-exit":     (*trader).massExit,
+}
+
+// Generators names the built-in flows, which [Load] takes in place of files.
+func Generators() []string { return slices.Sorted(maps.Keys(generators)) }
+
+func (l *loader) generate(name string) error {
+	play, ok := generators[name]
+	if !ok {
+		return fmt.Errorf("no such generator; there are %s", strings.Join(Generators(), ", "))
+	}
+	strategy := strings.ToUpper(strings.TrimPrefix(name, generatorPrefix))
+	t := &trader{loader: l, random: rand.New(rand.NewPCG(l.opts.Seed, xxhash.Sum64String(name))), now: opening}
+	if t.session, t.err = l.session([]byte(strategy), nil, fix.FIX44); t.err == nil {
+		play(t)
+	}
+	return t.err
+}
+
+// Each generator plays one minute from the opening.
+const (
+	opening = Time(9*time.Hour + 30*time.Minute)
+	closing = opening + Time(time.Minute)
+)
+
+var symbols = [...]string{"ALFA", "BRVO", "CHRL", "DLTA", "ECHO"}
+
+// trader invents the messages of one strategy. It draws only whole numbers, so that a seed gives
+// the same flow on every processor.
+type trader struct {
+	loader  *loader
+	session uint16
+	random  *rand.Rand
+	now     Time
+	ids     int
+	open    [][]byte // the latest ID of each open order
+	err     error
+}
+
+// openingBurst sends 120 orders in some 60 ms, and then ever fewer orders and cancels.
+func (t *trader) openingBurst() {
+	for range 120 {
+		t.place()
+		t.pause(500 * time.Microsecond)
+	}
+	for t.now < closing {
+		if len(t.open) > 0 && t.random.IntN(3) == 0 {
+			t.cancel(t.random.IntN(len(t.open)))
+		} else {
+			t.place()
+		}
+		t.pause(25*time.Millisecond + t.now.Sub(opening)/200)
+	}
+}
+
+// marketMaker quotes both sides of each symbol, and replaces both quotes when its price moves. For
+// one second in every fifteen, prices move five times as often.
+func (t *trader) marketMaker() {
+	var cents [len(symbols)]int
+	for i := range symbols {
+		cents[i] = 10_000
+		t.open = append(t.open,
+			t.send(newOrder, row{symbol: []byte(symbols[i]), side: buy, quantity: []byte("100"), price: price(cents[i] - 5)}),
+			t.send(newOrder, row{symbol: []byte(symbols[i]), side: sell, quantity: []byte("100"), price: price(cents[i] + 5)}))
+	}
+	for t.pause(time.Second); t.now < closing; {
+		i := t.random.IntN(len(symbols))
+		cents[i] += 2*t.random.IntN(2) - 1
+		t.open[2*i] = t.send(replace, row{origID: t.open[2*i], price: price(cents[i] - 5)})
+		t.open[2*i+1] = t.send(replace, row{origID: t.open[2*i+1], price: price(cents[i] + 5)})
+		if (t.now-opening)/second%15 == 10 {
+			t.pause(15 * time.Millisecond)
+		} else {
+			t.pause(75 * time.Millisecond)
+		}
+	}
+}
+
+// massExit places 20 orders a second, and after 15 s cancels them all at once. The orders go on
+// coming for the rest of the minute.
+func (t *trader) massExit() {
+	placeUntil := func(end Time) {
+		for t.now < end {
+			t.place()
+			t.pause(50 * time.Millisecond)
+		}
+	}
+	placeUntil(opening + 15*second)
+	for len(t.open) > 0 {
+		t.cancel(0)
+		t.pause(100 * time.Microsecond)
+	}
+	placeUntil(closing)
+}
+
+// pause lets a time pass that averages mean.
+func (t *trader) pause(mean time.Duration) {
+	t.now = t.now.Add(time.Duration(t.random.Int64N(2*mean.Microseconds()+1)) * time.Microsecond)
+}
+
+// place sends an order that rests away from the market.
+func (t *trader) place() {
+	r := row{symbol: []byte(symbols[t.random.IntN(len(symbols))]), quantity: []byte(strconv.Itoa(100 * (1 + t.random.IntN(10))))}
+	if away := 100 + t.random.IntN(100); t.random.IntN(2) == 0 {
+		r.side, r.price = buy, price(10_000-away)
+	} else {
+		r.side, r.price = sell, price(10_000+away)
+	}
+	t.open = append(t.open, t.send(newOrder, r))
+}
+
+func (t *trader) cancel(i int) {
+	t.send(cancel, row{origID: t.open[i]})
+	t.open = slices.Delete(t.open, i, i+1)
+}
+
+// send gives r the next ID, and returns that.
+func (t *trader) send(msgType orderType, r row) []byte {
+	t.ids++
+	r.id = []byte(strconv.Itoa(t.ids))
+	if t.err == nil {
+		t.err = t.loader.addRow(record{time: t.now, session: t.session, kind: listed, msgType: msgType}, &r)
+	}
+	return r.id
+}
+
+func price(cents int) []byte { return []byte(decimal.New(int64(cents), -2).String()) }
