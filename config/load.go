@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -96,8 +97,11 @@ func (s *source) explain(err error) error {
 		}
 		return errors.Join(errs...)
 	case errors.As(err, &decode):
-		line, _ := decode.Position()
+		line, column := decode.Position()
 		cause := wrongType(strings.TrimPrefix(decode.Error(), "toml: "))
+		if r := s.runeAt(line, column); r >= utf8.RuneSelf { // pasted from a page or a word processor
+			cause = fmt.Sprintf("%#U is not TOML: use UTF-8, with plain spaces and quotes", r)
+		}
 		if key := decode.Key(); len(key) > 0 {
 			cause = strings.Join(key, ".") + ": " + cause
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
@@ -16,7 +17,8 @@ type source struct {
 	name    string
 	entries map[string]entry // by path, such as ".venue.0.limits.1.max"
 	clash   error            // the decoder ignores case, so "Max" would silently replace "max"
-	ends    []int            // offset of each line's end
+	text    []byte
+	starts  []int // offset of each line
 }
 
 type entry struct {
@@ -28,10 +30,10 @@ type entry struct {
 
 // indexSource stops at a syntax error, which is the decoder's to report.
 func indexSource(name string, text []byte) *source {
-	s := &source{name: name, entries: map[string]entry{}}
+	s := &source{name: name, entries: map[string]entry{}, text: text, starts: []int{0}}
 	for offset, c := range text {
 		if c == '\n' {
-			s.ends = append(s.ends, offset)
+			s.starts = append(s.starts, offset+1)
 		}
 	}
 	var parser unstable.Parser
@@ -108,8 +110,16 @@ func (s *source) addValue(path string, value *unstable.Node) {
 }
 
 func (s *source) lineOf(node *unstable.Node) int {
-	before, _ := slices.BinarySearch(s.ends, int(node.Raw.Offset))
-	return before + 1
+	line, _ := slices.BinarySearch(s.starts, int(node.Raw.Offset)+1)
+	return line
+}
+
+// runeAt returns the character at a position of the decoder's, or 0 at the end of the file.
+func (s *source) runeAt(line, column int) rune {
+	if r, size := utf8.DecodeRune(s.text[s.starts[line-1]+column-1:]); size > 0 {
+		return r
+	}
+	return 0
 }
 
 // line returns the line of a key or, if the file leaves it out, of the table around it.

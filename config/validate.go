@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -33,9 +34,11 @@ func (c *Config) validate(file *source) error {
 	return errors.Join(*t.faults...)
 }
 
+var redisScheme = regexp.MustCompile(`^rediss?(\+sentinel|\+cluster)?$`)
+
 func (c *Config) checkRedis(t table) {
 	// The parser's error would quote the URL, password and all.
-	if u, err := url.Parse(c.Redis); c.Redis != "" && (err != nil || !strings.HasPrefix(u.Scheme, "redis")) {
+	if u, err := url.Parse(c.Redis); c.Redis != "" && (err != nil || !redisScheme.MatchString(u.Scheme) || u.Host == "") {
 		t.fail("redis", `must be a URL such as "redis://127.0.0.1:6379"; a password belongs in redis_auth.password_env`)
 	}
 	if c.Redis == "" && (c.RedisAuth != Login{} || c.RedisTLS != nil) {
