@@ -57,6 +57,16 @@ func (s *scanner) next() (tag Tag, from, to int) {
 	return tag, from, to
 }
 
+// strayLength reports whether the field just read is a length that its data does not follow.
+func (s *scanner) strayLength() bool {
+	if s.dataTag == 0 {
+		return false
+	}
+	ahead := *s
+	tag, _, _ := ahead.next()
+	return tag != s.dataTag
+}
+
 // Fields yields the well-formed fields of a message, or of any run of fields, in order.
 func Fields(raw []byte) iter.Seq2[Tag, []byte] {
 	return func(yield func(Tag, []byte) bool) {

@@ -49,7 +49,7 @@ type Message struct {
 	seen, repeated uint32 // by slot
 	routed         bool   // has routing fields
 	irregular      bool   // has a malformed field, or header fields inside the body
-	data           bool
+	data, secret   bool
 	values         [len(indexed) + 1]span
 }
 
@@ -57,7 +57,7 @@ type Message struct {
 // fields, not BodyLength or CheckSum. After an error m still shows every well-formed field.
 func (m *Message) Parse(raw []byte) (err error) {
 	m.raw, m.body, m.seen, m.repeated = raw, span{}, 0, 0
-	m.routed, m.irregular, m.data = false, false, false
+	m.routed, m.irregular, m.data, m.secret = false, false, false, false
 	for s := (scanner{raw: raw}); s.pos < len(raw); {
 		start := s.pos
 		tag, from, to := s.next()
@@ -77,6 +77,7 @@ func (m *Message) Parse(raw []byte) (err error) {
 			}
 		}
 		m.data = m.data || s.dataTag != 0
+		m.secret = m.secret || tag.IsSecret()
 		switch {
 		case tag.IsHeader():
 			m.routed = m.routed || tag.IsRouting()
@@ -185,10 +186,8 @@ func (m *Message) AppendMasked(b []byte) []byte {
 	return b
 }
 
-// HasPassword reports whether the message may hold Password(554) or NewPassword(925).
-func (m *Message) HasPassword() bool {
-	return bytes.Contains(m.raw, []byte("554=")) || bytes.Contains(m.raw, []byte("925="))
-}
+// HasPassword reports whether a well-formed field holds a password or a signature.
+func (m *Message) HasPassword() bool { return m.secret }
 
 func publicOnLogon(tag Tag) bool {
 	const nextExpectedMsgSeqNum = 789
