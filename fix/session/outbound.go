@@ -120,7 +120,7 @@ func (s *Session) queue(out outgoing) {
 	g.queued += len(out.frame)
 	if s.cfg.Store == nil {
 		g.staged = len(g.pending)
-		s.release(nil)
+		s.release()
 	} else if out.unasked {
 		s.wake()
 	}
@@ -161,40 +161,39 @@ func Between(sorted []Stored, from, to int) []Stored {
 	return slices.Clone(sorted[first:max(first, end)])
 }
 
-// Stage returns the numbers to save before what was sent so far may leave.
-func (s *Session) Stage() Numbers {
+// Stage marks what was sent so far as ready to leave, and returns the numbers to save first. admit,
+// if not nil, sees each session message that the engine made, and may hold it back, with all behind
+// it, until a later Stage. It must not call the session.
+func (s *Session) Stage(admit func(*fix.Message) bool) Numbers {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.guard != nil {
-		s.guard.staged = len(s.guard.pending)
+	for g := s.guard; g != nil && g.staged < len(g.pending); g.staged++ {
+		out := g.pending[g.staged]
+		if out.unasked && admit != nil && s.scratch.Parse(out.frame) == nil && !admit(&s.scratch) {
+			break
+		}
 	}
 	numbers := s.info.Numbers
 	numbers.NextIn = max(numbers.NextIn, s.consumed)
 	return numbers
 }
 
-// Release writes what Stage covered, without waiting for the peer. admit, if not nil, sees each
-// session message that the engine made, and may hold it back, with all behind it, until a later
-// Release; it must not call the session. Release reports whether the peer is keeping up.
-func (s *Session) Release(admit func(*fix.Message) bool) (flowing bool) {
+// Release writes what Stage marked, without waiting, and reports whether the peer is keeping up.
+func (s *Session) Release() (flowing bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.guard == nil {
 		return true
 	}
-	s.release(admit)
+	s.release()
 	return s.guard.backlog()+s.guard.deferred < congested
 }
 
-func (s *Session) release(admit func(*fix.Message) bool) {
-	g, n := s.guard, 0
+func (s *Session) release() {
+	g, n := s.guard, s.guard.staged
 	g.batch = g.batch[:0]
-	for _, out := range g.pending[:g.staged] {
-		if out.unasked && admit != nil && s.scratch.Parse(out.frame) == nil && !admit(&s.scratch) {
-			break
-		}
+	for _, out := range g.pending[:n] {
 		g.batch = append(g.batch, out.frame...)
-		n++
 	}
 	if n == 0 {
 		return
@@ -204,7 +203,7 @@ func (s *Session) release(admit func(*fix.Message) bool) {
 		s.cfg.Trace(true, out.frame)
 	}
 	g.pending = slices.Delete(g.pending, 0, n)
-	g.staged -= n
+	g.staged = 0
 	g.queued -= len(g.batch)
 	if cap(g.batch) > congested {
 		g.batch = nil

@@ -1,0 +1,249 @@
+package pacer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// fate is what has been learned of an unanswered message. It is acted on once both sides are in step.
+type fate uint8
+
+const (
+	underway  fate = iota
+	missed         // the venue said that it never got it
+	doubtful       // gap-filled, or cut off by a reset
+	mentioned      // a report has named it, though not answered it
+)
+
+// launch notes that r has left under the given MsgSeqNum, or with 0, that the connection was gone.
+func (v *venue) launch(r *request, seq int) {
+	if !r.patient {
+		r.message = nil
+	}
+	for m := r; m != nil; m = m.sibling {
+		m.state, m.seq, m.stale, m.fate = flying, seq, false, underway
+		if !m.reused {
+			m.proves = v.entries.End()
+		}
+		m.save()
+	}
+	if seq == 0 {
+		r.fate, v.doubts = missed, append(v.doubts, r)
+		v.outOfStep()
+		return
+	}
+	v.flights[seq] = r
+	if !r.order.isOpen() || r.kind == inquires {
+		v.loosen(r)
+	}
+}
+
+// land forgets a message once every part of it is answered.
+func (v *venue) land(lead *request) {
+	for r := lead; r != nil; r = r.sibling {
+		if r.state == flying {
+			return
+		}
+	}
+	if lead.seq != 0 && v.flights[lead.seq] == lead {
+		delete(v.flights, lead.seq)
+	}
+}
+
+// loosen bounds the flights that may never get an answer that can be recognised.
+func (v *venue) loosen(r *request) {
+	const remembered = 10_000
+	v.loose.Push(r)
+	for v.loose.Len() > 0 && (v.loose.Len() > remembered || (*v.loose.At(v.loose.First())).state == done) {
+		if oldest := v.loose.Pop(); oldest.state == flying && (!oldest.order.isOpen() || oldest.kind == inquires) {
+			oldest.end(0)
+		}
+	}
+}
+
+// proveBy takes an answer that only r can have caused as proof of r and all before it.
+func (v *venue) proveBy(r *request) {
+	if r.state == flying && !r.lead.stale && r.proves > 0 {
+		v.received = max(v.received, r.seq)
+		v.prove(r.proves)
+	}
+}
+
+func (r *request) setFate(f fate) {
+	for m := r; m != nil; m = m.sibling {
+		if m.state == flying {
+			m.fate = f
+			m.save()
+		}
+	}
+	r.fate = f
+}
+
+// resendAsked learns from the ResendRequest of a logon which messages the venue never got.
+func (v *venue) resendAsked(m *fix.Message) {
+	const infinity42 = 999_999
+	from, hasFrom := m.Int(fix.BeginSeqNo)
+	to, hasTo := m.Int(fix.EndSeqNo)
+	if !v.recovering || !hasFrom || !hasTo {
+		return
+	}
+	endless := to == 0 || to == infinity42 && v.cfg.BeginString == fix.FIX42
+	for seq, r := range v.flights {
+		if r.stale && r.fate == underway && seq >= from && seq > v.received && (seq <= to || endless) {
+			r.setFate(missed)
+		}
+	}
+}
+
+// gapFilled notes that the venue was told to skip a range, which may have swallowed a probe too.
+func (v *venue) gapFilled(from, to int) {
+	for seq, r := range v.flights {
+		if r.fate == underway && seq >= from && seq <= to {
+			r.setFate(doubtful)
+		}
+	}
+	v.outOfStep()
+}
+
+// cutOff notes that the sequence numbers of all flights have lost their meaning.
+func (v *venue) cutOff() {
+	for _, r := range v.flights {
+		if r.fate != missed {
+			r.setFate(doubtful)
+		}
+		for m := r; m != nil; m = m.sibling {
+			m.seq = 0
+			m.save()
+		}
+		v.doubts = append(v.doubts, r)
+	}
+	clear(v.flights)
+	v.received = 0
+}
+
+// backInStep settles the messages that went astray: every report of them has come by now.
+func (v *venue) backInStep() {
+	unsettled := append(slices.Collect(maps.Values(v.flights)), v.doubts...)
+	slices.SortFunc(unsettled, func(a, b *request) int { return cmp.Compare(a.number, b.number) })
+	v.doubts = nil
+	for _, lead := range unsettled {
+		switch {
+		case lead.fate == missed:
+			v.takeBack(lead)
+		case lead.fate == doubtful, lead.stale && v.skipped:
+			for r := lead; r != nil; r = r.sibling {
+				if r.state == flying {
+					v.lose(r)
+				}
+			}
+		}
+	}
+	if v.recovering {
+		v.notify("venue up", "venue "+v.cfg.Name+" is up")
+	}
+	v.inStep, v.recovering, v.skipped = true, false, false
+	if v.tailLost {
+		v.tailLost = false
+		v.saveState()
+	}
+	v.stir()
+}
+
+// takeBack deals with a message that is known not to have arrived.
+func (v *venue) takeBack(r *request) {
+	o := r.order
+	switch {
+	case r.state != flying:
+	case !r.patient:
+		o.owner.reject(r, status.NotReceived, "the connection was lost before the venue got the request")
+	case r.kind == cancels && o.cancel != r:
+		o.owner.rejectAs(r, status.Superseded, fix.RefusedPending, "a later cancel of the order takes its place")
+	default:
+		r.state, r.urgent = unqueued, r.urgent && (r.kind != cancels || o.isOpen())
+		v.land(r)
+		r.seq = 0
+		o.owner.enqueue(r)
+	}
+}
+
+// doubt takes a request that may have left before a power cut.
+func (v *venue) doubt(lead *request) {
+	lead.decide(Netted)
+	for r := lead; r != nil; r = r.sibling {
+		v.lose(r)
+		v.adoptOrphans(r.id)
+	}
+}
+
+// lose gives up on knowing whether a request arrived, and asks the venue about its order. A cancel
+// does no harm twice, so the gateway also makes sure of that.
+func (v *venue) lose(r *request) {
+	o, s := r.order, r.order.owner
+	if r.msgType == fix.OrderMassCancelRequest {
+		s.notify("request unknown", "the venue may not have received mass cancel "+strings.TrimPrefix(r.id, s.cfg.IDPrefix))
+	}
+	if r.kind == inquires && r.message == nil && o.isOpen() {
+		v.inquire(o, r.origID)
+	}
+	if !o.isOpen() || r.kind == inquires {
+		r.end(0)
+		return
+	}
+	r.state, r.message = lost, nil
+	v.land(r.lead)
+	r.save()
+	if !o.is(unknown) {
+		id := strings.TrimPrefix(o.id, s.cfg.IDPrefix)
+		v.p.opts.Logger.Warn("an order is unknown", "strategy", s.cfg.Name, "cl_ord_id", id)
+		s.notify("order unknown", "the state of order "+id+" is unknown")
+	}
+	o.recountUnknown()
+	if r.kind == replaces {
+		v.inquire(o, r.id)
+	} else {
+		v.inquire(o, o.id)
+	}
+	if r.kind == cancels {
+		o.doom()
+	}
+}
+
+// inquire asks the venue about an ID of an order.
+func (v *venue) inquire(o *order, id string) {
+	for r := range o.all() {
+		if r.made && r.kind == inquires && r.state == queued && r.origID == id {
+			return
+		}
+	}
+	if !v.cfg.NoStatusRequest {
+		r := o.newRequest(fix.OrderStatusRequest, "")
+		r.origID, r.made, r.patient = id, true, true
+		o.owner.enqueue(r)
+	}
+}
+
+// recountUnknown keeps an order unknown for as long as one of its requests is lost.
+func (o *order) recountUnknown() {
+	isUnknown := false
+	for r := o.requests.first; r != nil && !isUnknown; r = r.links[ofOrder].next {
+		isUnknown = r.state == lost
+	}
+	if isUnknown == o.is(unknown) {
+		return
+	}
+	if o.flags ^= unknown; isUnknown {
+		o.owner.unknown++
+		return
+	}
+	o.owner.unknown--
+	for r := range o.all() {
+		if r.made && r.kind == inquires && r.state == queued {
+			r.end(0) // no need to ask any more
+		}
+	}
+}
