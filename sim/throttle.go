@@ -1,0 +1,256 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+)
+
+// ThrottleText is the Text(58) of a reject or Logout for exceeding a limit.
+const ThrottleText = "Rate limit exceeded"
+
+// Throttle says how a venue limits a session. The zero value limits nothing.
+type Throttle struct {
+	// Limits apply with their types, weights, by and shared. One with admin set counts session
+	// messages too. A reserve is the gateway's own affair, and is ignored.
+	Limits   []config.Limit
+	Style    Style
+	RejectBy RejectBy
+	// LogoutAfter is the number of refusals within one window that ends the connection; 0 is never.
+	LogoutAfter int
+}
+
+// Style is a way of counting.
+type Style string
+
+// The ways in which venues count. The default is Sliding.
+const (
+	Sliding Style = "sliding" // any stretch of the window's length
+	Clock   Style = "clock"   // windows that start at multiples of their length
+	First   Style = "first"   // a window opens with the first message after the last one closed
+	Bucket  Style = "bucket"  // a token bucket that refills evenly over the window
+)
+
+// RejectBy is the message that refuses a request over the limit.
+type RejectBy string
+
+// The ways in which venues refuse. The default is ByReport.
+const (
+	ByReport       RejectBy = "8"  // ExecutionReport, or OrderCancelReject for a cancel or replace
+	ByBusiness     RejectBy = "j"  // BusinessMessageReject
+	ByThrottleCode RejectBy = "j8" // the same with 380=8, which stock dictionaries lack
+	BySession      RejectBy = "3"  // Reject
+)
+
+// Validate checks the settings that a user chooses by name or number.
+func (t Throttle) Validate() error {
+	switch {
+	case !slices.Contains([]Style{"", Sliding, Clock, First, Bucket}, t.Style):
+		return fmt.Errorf("throttle %q: want sliding, clock, first or bucket", t.Style)
+	case !slices.Contains([]RejectBy{"", ByReport, ByBusiness, ByThrottleCode, BySession}, t.RejectBy):
+		return fmt.Errorf("reject by %q: want 8, j, j8 or 3", t.RejectBy)
+	case t.LogoutAfter < 0:
+		return fmt.Errorf("logout after %d refusals: want 0 (never) or more", t.LogoutAfter)
+	}
+	return nil
+}
+
+// Verdict is what the throttle makes of a message.
+type Verdict uint8
+
+// A message that is not Accepted is a breach, and takes up no room in any window.
+const (
+	Accepted Verdict = iota
+	Refused
+	LoggedOut // refused, and one refusal too many
+)
+
+// Counts is what a throttle has seen.
+type Counts struct {
+	Messages int   `json:"messages"` // application messages
+	Breaches int   `json:"breaches"`
+	Limits   []Use `json:"limits"`
+}
+
+// Use is how much of one limit accepted messages took, by their weights.
+type Use struct {
+	Total int `json:"total"`
+	Peak  int `json:"peak"` // in one window
+}
+
+// Meter is a throttle by itself, with no book behind it and no answers.
+type Meter struct {
+	gauges             []gauge
+	logoutAfter        int
+	messages, breaches int
+}
+
+// gauge is one limit as one session meets it.
+type gauge struct {
+	config.Limit
+	windows  *windows
+	refusals slidingWindow
+	use      Use
+	recent   int      // the peak since the last sample
+	charges  []charge // of the message being counted
+}
+
+type charge struct {
+	window  window
+	held, n int
+}
+
+// Meter returns a throttle whose shared limits are those of this venue.
+func (v *Venue) Meter(t Throttle) *Meter {
+	m := &Meter{logoutAfter: t.LogoutAfter}
+	for _, l := range t.Limits {
+		w := v.shared[l.Shared]
+		if w == nil {
+			w = newWindows(t.Style, l)
+		}
+		if l.Shared != "" {
+			v.shared[l.Shared] = w
+		}
+		m.gauges = append(m.gauges, gauge{Limit: l, windows: w, refusals: slidingWindow{per: time.Duration(l.Per)}})
+	}
+	return m
+}
+
+// Counts returns the totals so far.
+func (m *Meter) Counts() Counts {
+	counts := Counts{Messages: m.messages, Breaches: m.breaches}
+	for _, g := range m.gauges {
+		counts.Limits = append(counts.Limits, g.use)
+	}
+	return counts
+}
+
+// Sample returns the most that a window of the given limit has held since the last sample.
+func (m *Meter) Sample(limit int, at time.Duration) (peak int) {
+	g := &m.gauges[limit]
+	peak, g.recent = g.recent, g.windows.fullest(at)
+	return peak
+}
+
+// Count charges a message to all of its limits or to none. Times must not decrease.
+func (m *Meter) Count(msg *fix.Message, at time.Duration) Verdict {
+	if !msg.Type().IsSession() {
+		m.messages++
+	}
+	for i := range m.gauges {
+		g := &m.gauges[i]
+		g.price(msg, at)
+		for _, c := range g.charges {
+			if c.held+c.n > g.Max {
+				return m.refuse(g, at)
+			}
+		}
+	}
+	for i := range m.gauges {
+		g := &m.gauges[i]
+		for _, c := range g.charges {
+			c.window.add(c.n, at)
+			g.use = Use{g.use.Total + c.n, max(g.use.Peak, c.held+c.n)}
+			g.recent = max(g.recent, c.held+c.n)
+		}
+	}
+	return Accepted
+}
+
+func (m *Meter) refuse(g *gauge, at time.Duration) Verdict {
+	m.breaches++
+	if m.logoutAfter == 0 {
+		return Refused
+	}
+	g.refusals.add(1, at)
+	if g.refusals.held(at) < m.logoutAfter {
+		return Refused
+	}
+	return LoggedOut
+}
+
+// price works out what msg would take from which of the limit's windows.
+func (g *gauge) price(msg *fix.Message, at time.Duration) {
+	g.charges = g.charges[:0]
+	t := msg.Type()
+	if t.IsSession() && g.Admin == 0 || !t.IsSession() && len(g.Types) > 0 && !slices.Contains(g.Types, t) {
+		return
+	}
+	g.windows.sweep(at)
+	weight := max(1, g.Weights[t])
+	if t != fix.NewOrderList {
+		g.charge(msg.Get(g.windows.by), weight, at)
+		return
+	}
+	_, members := fix.Split(msg.Body(), fix.ClOrdID)
+	for _, member := range members {
+		g.charge(fix.Find(member, g.windows.by), weight, at)
+	}
+}
+
+func (g *gauge) charge(key []byte, n int, at time.Duration) {
+	w := g.windows.of(key)
+	for i := range g.charges {
+		if g.charges[i].window == w {
+			g.charges[i].n += n
+			return
+		}
+	}
+	g.charges = append(g.charges, charge{w, w.held(at), n})
+}
+
+// windows holds a limit's one window, or its window for each symbol or account.
+type windows struct {
+	by      fix.Tag
+	open    func() window
+	only    window
+	byValue map[string]window
+	sweepAt int
+}
+
+func newWindows(style Style, l config.Limit) *windows {
+	w := &windows{open: func() window { return newWindow(style, l.Max, time.Duration(l.Per)) }}
+	switch l.By {
+	case config.BySymbol:
+		w.by, w.byValue = fix.Symbol, map[string]window{}
+	case config.ByAccount:
+		w.by, w.byValue = fix.Account, map[string]window{}
+	default:
+		w.by, w.only = fix.MsgType, w.open() // a field that costs nothing to look up
+	}
+	return w
+}
+
+func (w *windows) of(key []byte) window {
+	if w.only != nil {
+		return w.only
+	}
+	found := w.byValue[string(key)]
+	if found == nil {
+		found = w.open()
+		w.byValue[string(key)] = found
+	}
+	return found
+}
+
+func (w *windows) fullest(at time.Duration) (held int) {
+	if w.only != nil {
+		return w.only.held(at)
+	}
+	for _, each := range w.byValue {
+		held = max(held, each.held(at))
+	}
+	return held
+}
+
+// sweep forgets the empty windows whenever the number of windows has doubled.
+func (w *windows) sweep(at time.Duration) {
+	if len(w.byValue) > w.sweepAt {
+		maps.DeleteFunc(w.byValue, func(_ string, each window) bool { return each.held(at) == 0 })
+		w.sweepAt = max(1024, 2*len(w.byValue))
+	}
+}

@@ -1,0 +1,124 @@
+// Package sim is a simulated exchange: an order book, a throttle and a network.
+//
+// A [Venue] has no clock, goroutine or socket. Messages and their arrival times go into its
+// sessions, and bare reports come out. A [Link] delays messages as a TCP connection would, also in
+// virtual time. A [Server] puts both behind a real FIX acceptor.
+//
+// The throttle shares no code with the gateway's limiter, so that it can judge it.
+package sim
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// Venue holds the order books that its sessions trade in, and the limits that they share. It and
+// its sessions are not safe for concurrent use.
+type Venue struct {
+	books    map[string]*book
+	shared   map[string]*windows
+	numbers  numbers
+	orderIDs int
+	execIDs  int
+	scratch  fix.Builder
+
+	spareOrders pool[order]
+	spareLevels pool[level]
+}
+
+// NewVenue returns a venue with empty books.
+func NewVenue() *Venue {
+	return &Venue{books: map[string]*book{}, shared: map[string]*windows{}, numbers: numbers{}}
+}
+
+// Rules are the terms of one session.
+type Rules struct {
+	Version  fix.Version
+	Throttle Throttle
+	// Remember is how many ClOrdIDs that no longer name an open order are kept, for status requests
+	// and to spot duplicates. The default is 100,000.
+	Remember int
+}
+
+// Session is one client's standing with the venue. It outlasts connections: its orders stay in the
+// book and its windows stay full while the client is away.
+type Session struct {
+	venue    *Venue
+	version  fix.Version
+	rejectBy RejectBy
+	send     func(bare []byte)
+	meter    *Meter
+	names    names
+	fills    int
+}
+
+// Open adds a session. Its reports go to send, which must not keep the bytes or call the venue. A
+// request of another session can cause a report too, when it fills an order of this one.
+func (v *Venue) Open(rules Rules, send func(bare []byte)) *Session {
+	return &Session{
+		venue:    v,
+		version:  rules.Version,
+		rejectBy: rules.Throttle.RejectBy,
+		send:     send,
+		meter:    v.Meter(rules.Throttle),
+		names:    newNames(cmp.Or(rules.Remember, 100_000)),
+	}
+}
+
+// Receive counts a message with sequence number seq that arrives at the given time, and answers it.
+// Times must not decrease. Of the session protocol it answers only TestRequest. If the verdict is
+// [LoggedOut], the caller ends the connection with a Logout that says [ThrottleText].
+func (s *Session) Receive(m *fix.Message, seq int, at time.Duration) Verdict {
+	verdict := s.meter.Count(m, at)
+	switch t := m.Type(); {
+	case t == fix.TestRequest:
+		s.emit(s.start(fix.Heartbeat).Bytes(fix.TestReqID, m.Get(fix.TestReqID)))
+	case t.IsSession(), t == fix.BusinessMessageReject: // a reject is never answered
+	case verdict != Accepted:
+		s.throttled(m, seq)
+	case t == fix.NewOrderSingle, t == fix.NewOrderList:
+		s.eachOrder(m, seq, s.enter)
+	case t == fix.OrderCancelRequest:
+		s.cancel(m, seq)
+	case t == fix.OrderReplaceRequest:
+		s.replace(m, seq)
+	case t == fix.OrderStatusRequest:
+		s.status(m, seq)
+	case t == fix.ListCancelRequest:
+		s.cancelList(m, seq)
+	case t == fix.OrderMassCancelRequest && s.version != fix.FIX42:
+		s.massCancel(m, seq)
+	default:
+		s.businessReject(m, seq, unsupportedType, "Unsupported message type")
+	}
+	return verdict
+}
+
+// Stats is what a session has seen.
+type Stats struct {
+	Counts
+	Fills int `json:"fills"`
+	Open  int `json:"open_orders"`
+}
+
+// Stats returns the session's totals.
+func (s *Session) Stats() Stats {
+	return Stats{Counts: s.meter.Counts(), Fills: s.fills, Open: s.names.open()}
+}
+
+// pool recycles values, which come back as they were put.
+type pool[T any] []*T
+
+func (p *pool[T]) get() *T {
+	n := len(*p)
+	if n == 0 {
+		return new(T)
+	}
+	v := (*p)[n-1]
+	*p = (*p)[:n-1]
+	return v
+}
+
+func (p *pool[T]) put(v *T) { *p = append(*p, v) }

@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/fix/session"
+)
+
+// arrivalTag carries a message's arrival time from the socket through the FIX engine, whose own
+// delays would otherwise bunch messages up.
+const arrivalTag fix.Tag = 39_999
+
+// arrivalOf returns the time that the wire stamped on m, as its last field.
+func arrivalOf(m *fix.Message) time.Duration {
+	mark := fix.Builder{fix.SOH}.Bytes(arrivalTag, nil)
+	from := bytes.LastIndex(m.Bytes(), mark[:len(mark)-1]) + 1
+	ns, _ := strconv.ParseInt(string(fix.Find(m.Bytes()[from:], arrivalTag)), 10, 64)
+	return time.Duration(ns)
+}
+
+// wires is a listener whose connections suffer a Network in real time.
+type wires struct {
+	net.Listener
+	network Network
+	now     func() time.Duration
+}
+
+func (l wires) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		now := l.now()
+		if outage, _ := l.network.Outage(now); outage > now {
+			return newWire(conn, l, outage-now), nil
+		}
+		_ = conn.Close()
+	}
+}
+
+// wire is one connection. It stamps each incoming message, and holds back both directions.
+type wire struct {
+	net.Conn
+	now       func() time.Duration
+	fromVenue *Link
+	in, out   chan packet
+	unread    []byte
+	closed    chan struct{}
+	close     sync.Once
+}
+
+func newWire(conn net.Conn, l wires, untilOutage time.Duration) *wire {
+	const inFlight = 1 << 14 // beyond that a sender is held up, as by a full TCP window
+	toVenue, fromVenue := l.network.Links()
+	w := &wire{
+		Conn: conn, now: l.now, fromVenue: fromVenue,
+		in: make(chan packet, inFlight), out: make(chan packet, inFlight), closed: make(chan struct{}),
+	}
+	go func() {
+		outage := time.AfterFunc(untilOutage, func() { _ = conn.Close() })
+		var both sync.WaitGroup
+		both.Go(func() { w.receive(toVenue) })
+		both.Go(w.transmit)
+		both.Wait()
+		outage.Stop()
+		_ = conn.Close()
+	}()
+	return w
+}
+
+// timedReader notes when it last got bytes.
+type timedReader struct {
+	io.Reader
+	now func() time.Duration
+	at  time.Duration
+}
+
+func (r *timedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.at = r.now()
+	return n, err
+}
+
+func (w *wire) receive(link *Link) {
+	defer close(w.in)
+	socket := &timedReader{Reader: w.Conn, now: w.now}
+	frames := session.NewReader(socket, session.MaxMessage)
+	var bare fix.Builder
+	for {
+		frame, err := frames.Next()
+		if err != nil {
+			return
+		}
+		at := link.Arrival(socket.at)
+		parts := bytes.SplitN(frame[:len(frame)-len("10=000\x01")], []byte{fix.SOH}, 3) // 8, 9 and the rest
+		bare = append(bare[:0], parts[2]...).Int(arrivalTag, int(at))
+		stamped := make(fix.Builder, 0, len(frame)+32).Frame(fix.Version(parts[0][len("8="):]), bare)
+		select {
+		case w.in <- packet{at: at, bytes: stamped}:
+		case <-w.closed:
+		}
+	}
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	if len(w.unread) == 0 {
+		next, ok := <-w.in
+		if !ok {
+			return 0, io.EOF
+		}
+		if wait := next.at - w.now(); wait > 0 {
+			select {
+			case <-time.After(wait):
+			case <-w.closed:
+				return 0, net.ErrClosed
+			}
+		}
+		w.unread = next.bytes
+	}
+	n := copy(p, w.unread)
+	w.unread = w.unread[n:]
+	return n, nil
+}
+
+func (w *wire) Write(p []byte) (int, error) {
+	select {
+	case w.out <- packet{at: w.fromVenue.Arrival(w.now()), bytes: slices.Clone(p)}:
+		return len(p), nil
+	case <-w.closed:
+		return 0, net.ErrClosed
+	}
+}
+
+// transmit writes until the wire is closed and all that was written before has left.
+func (w *wire) transmit() {
+	for {
+		var next packet
+		select {
+		case next = <-w.out:
+		case <-w.closed:
+			if len(w.out) == 0 {
+				// Closing with bytes unread would reset the connection, and could lose the last words.
+				if tcp, ok := w.Conn.(*net.TCPConn); ok {
+					_ = tcp.CloseWrite()
+				}
+				return
+			}
+			continue
+		}
+		time.Sleep(next.at - w.now())
+		if _, err := w.Conn.Write(next.bytes); err != nil {
+			_ = w.Close()
+		}
+	}
+}
+
+// Close gives what is on its way a second to leave.
+func (w *wire) Close() error {
+	w.close.Do(func() {
+		close(w.closed)
+		time.AfterFunc(time.Second, func() { _ = w.Conn.Close() })
+	})
+	return nil
+}
