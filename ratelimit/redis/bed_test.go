@@ -97,7 +97,8 @@ func (b *bed) expectQuarantine(l *redis.Limiter) {
 	b.Helper()
 	ends := b.now + lease + orders.Window
 	for _, b.now = range []time.Duration{b.now, ends - time.Microsecond} {
-		if g := b.ask(l, request(orders, 1)); g.N != 0 || !errors.Is(g.Err, redis.ErrQuarantine) || g.RetryAfter != ends-b.now {
+		if g := b.ask(l, request(orders, 1)); g.N != 0 || !errors.Is(g.Err, redis.ErrQuarantine) ||
+			g.RetryAfter != ends-b.now || l.Quarantine(orders) != ends-b.now {
 			b.Fatalf("at %v: got %+v; want a quarantine until %v", b.now, g, ends)
 		}
 	}

@@ -48,6 +48,7 @@ type Limiter struct {
 // reading is the server's time in a reply, with the local times between which it was read.
 type reading struct {
 	epoch, now     int64
+	trusted        bool
 	sent, received time.Duration
 }
 
@@ -107,7 +108,7 @@ func (l *Limiter) Exchange(ctx context.Context, settlements []Settlement, reques
 	}
 	now, reply, err := l.run(ctx, &c)
 	if err != nil {
-		return nil, fmt.Errorf("redis: %w", err)
+		return nil, fmt.Errorf("cannot use Redis: %w", err)
 	}
 	for i := range requests {
 		if grants[i].Err == nil {
@@ -124,6 +125,15 @@ func (l *Limiter) Trust(ctx context.Context) error {
 		return err
 	}
 	return l.client.HSet(ctx, l.stateKey(), "trusted", 1).Err()
+}
+
+// Quarantine returns how much longer limit was quarantined for, as of the server's latest reply.
+func (l *Limiter) Quarantine(limit Limit) time.Duration {
+	last := l.last.Load()
+	if last == nil || last.trusted {
+		return 0
+	}
+	return max(l.lease+limit.Window+limit.Margin-duration(last.now-last.epoch), 0)
 }
 
 func (l *Limiter) stateKey() string { return l.prefix + "state" }
@@ -154,6 +164,6 @@ func (l *Limiter) run(ctx context.Context, c *call) (int64, []int64, error) {
 	if err := c.checkReply(reply); err != nil {
 		return 0, nil, err
 	}
-	l.last.Store(&reading{epoch: reply[0], now: reply[1], sent: sent, received: l.local()})
+	l.last.Store(&reading{epoch: reply[0], now: reply[1], trusted: reply[2] == 1, sent: sent, received: l.local()})
 	return reply[1], reply[replyHeader:], nil
 }

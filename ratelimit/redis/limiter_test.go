@@ -60,7 +60,9 @@ func TestEachEndOfALease(t *testing.T) {
 	g := b.expect(10, l, hold(orders, 10))
 
 	b.now = 2 * time.Second
-	b.expect(0, l, request(orders, 10))
+	if g := b.expect(0, l, request(orders, 10)); !g.MaybeSooner {
+		t.Error("not told that slots may be returned")
+	}
 	settled := redis.Settlement{Lease: g.Lease, Confirmed: 3, Returned: 2}
 	b.expect(2, l, request(orders, 10), settled)
 	b.now += 500 * ms

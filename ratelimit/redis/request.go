@@ -46,9 +46,11 @@ type Request struct {
 type Grant struct {
 	N int
 	// RetryAfter, if N is less than Want, is when to ask again. A holder that does so on time keeps
-	// its place in the line. Slots can open sooner, when someone returns them.
+	// its place in the line.
 	RetryAfter time.Duration
-	Lease      Lease // if Hold was set and N is positive
+	// MaybeSooner is set when earlier leases are unsettled, so that slots may be returned meanwhile.
+	MaybeSooner bool
+	Lease       Lease // if Hold was set and N is positive
 	// Err is why the request was not considered: it is malformed, ErrQuarantine, or a *Disagreement.
 	Err error
 	// Rival is set when the request was considered, but another limiter is being refused because it

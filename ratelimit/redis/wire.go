@@ -101,11 +101,12 @@ func (c *call) request(r *Request) {
 	c.Requests = append(c.Requests, w)
 }
 
-// The script's reply is the epoch and the time; then for each request a verdict, the count, the
-// wait, four numbers on any dispute, and a lease ID for each charge.
+// The script's reply is the epoch, the time and whether the epoch is trusted; then for each request
+// a verdict, the count, the wait, whether it may be shorter, four numbers on any dispute, and a
+// lease ID for each charge.
 const (
-	replyHeader = 2
-	grantHeader = 7
+	replyHeader = 3
+	grantHeader = 8
 
 	quarantined = 1
 	refused     = 2
@@ -124,14 +125,14 @@ func (c *call) checkReply(reply []int64) error {
 
 // grant reads the answer to r, which the server gave at now, and returns the rest of the reply.
 func (c *call) grant(r *Request, now int64, reply []int64) (Grant, []int64) {
-	verdict, disputed, ids := reply[0], reply[3], reply[grantHeader:]
-	g := Grant{N: int(reply[1]), RetryAfter: duration(reply[2])}
-	if disputed > 0 {
-		ours := r.Charges[disputed-1]
+	verdict, dispute, ids := reply[0], reply[4:], reply[grantHeader:]
+	g := Grant{N: int(reply[1]), RetryAfter: duration(reply[2]), MaybeSooner: reply[3] == 1}
+	if dispute[0] > 0 {
+		ours := r.Charges[dispute[0]-1]
 		g.Rival = &Disagreement{
 			Name:   ours.Name,
 			Ours:   Size{ours.Max, ours.Window, duration(c.Lease)},
-			Theirs: Size{int(reply[4]), duration(reply[5]), duration(reply[6])},
+			Theirs: Size{int(dispute[1]), duration(dispute[2]), duration(dispute[3])},
 		}
 	}
 	switch {

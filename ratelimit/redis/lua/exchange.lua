@@ -43,7 +43,7 @@ local function admit(request)
 end
 
 -- decide charges a request to all of its windows or to none. It returns how many messages may go,
--- how long the rest should wait, and the lease in each window.
+-- how long the rest should wait, whether a settlement could shorten that, and each window's lease.
 local function decide(request)
   local holder = call.id .. request.holder
   local n, indexes, fit = request.want, {}, {}
@@ -57,19 +57,22 @@ local function decide(request)
   if n < request.least then
     n = 0
   end
-  local wait, leases = 0, {}
+  local wait, sooner, leases = 0, 0, {}
   for i, charge in ipairs(request.charges) do
     local w, slots = windows[charge.key], n * charge.weight
+    local heldBack = fit[i] < math.min(request.want, n + request.least)
+    if heldBack and w.leaseHead < w.leaseTail then
+      sooner = 1
+    end
     w.used = w.used + slots
     if n > 0 and request.hold then
       leases[i] = lend(w, slots)
     elseif n > 0 then
       record(w, slots)
     end
-    local heldBack = fit[i] < math.min(request.want, n + request.least)
     wait = math.max(wait, leave(w, indexes[i], slots, heldBack))
   end
-  return n, wait, leases
+  return n, wait, sooner, leases
 end
 
 for _, s in ipairs(call.settlements or {}) do
@@ -79,7 +82,7 @@ for _, s in ipairs(call.settlements or {}) do
   end
 end
 
-local reply = { epoch.began, now }
+local reply = { epoch.began, now, epoch.trusted and 1 or 0 }
 local function say(...)
   for _, value in ipairs({ ... }) do
     reply[#reply + 1] = value
@@ -87,12 +90,12 @@ local function say(...)
 end
 
 for _, request in ipairs(call.requests or {}) do
-  local n, leases = 0, {}
+  local n, sooner, leases = 0, 0, {}
   local verdict, wait, dispute = admit(request)
   if verdict == DECIDED then
-    n, wait, leases = decide(request)
+    n, wait, sooner, leases = decide(request)
   end
-  say(verdict, n, wait, unpack(dispute))
+  say(verdict, n, wait, sooner, unpack(dispute))
   for i = 1, #request.charges do
     say(leases[i] or 0)
   end
