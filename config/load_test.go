@@ -255,7 +255,6 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		`:19: strategy "alpha": name: "ALPHA" is already in use`:    {"#strategy", "[[strategy]]\nname = 'alpha'\nembedded = true"},
 		`:16: strategy "ALPHA": venue: "nyse" is not one of`:        {`venue = "exch"`, `venue = "nyse"`},
 		`venue "exch" is the same FIX session`:                      {"#venue", secondVenue + "limits = [" + baseLimit + "]", "FIRM2", "FIRM"},
-		`it makes the same FIX session as venue "exch"`:             {"#listen", `comp_id = "FIRM"`, `"ALPHA"`, `"EXCH"`},
 		`:10: venue "exch": sender_comp_id: must be at most 256`:    {`"FIRM"`, `"FI\u000158=RM"`},
 		`:6: venue "exch": target_comp_id: is missing`:              {`target_comp_id = "EXCH"`, ""},
 		`:8: venue "exch": address: must be a host and a port`:      {"127.0.0.1:9878", "tcp://127.0.0.1:9878"},

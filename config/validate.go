@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,8 +30,8 @@ func (c *Config) validate(file *source) error {
 	t.sub("message_log").count("keep", &c.MessageLog.Keep, 1, 10)
 	c.checkRedis(t)
 	c.Listen.check(t.sub("listen"))
-	sessions := c.checkVenues(t)
-	c.checkStrategies(t, sessions)
+	c.checkVenues(t)
+	c.checkStrategies(t)
 	return errors.Join(*t.faults...)
 }
 
@@ -88,8 +89,7 @@ type identity struct {
 	sender, target [3]string // CompID, SubID, LocationID
 }
 
-// checkVenues returns the name of the venue that has each identity.
-func (c *Config) checkVenues(top table) map[identity]string {
+func (c *Config) checkVenues(top table) {
 	if len(c.Venues) == 0 {
 		top.fail("venue", "is missing: add a [[venue]] table")
 	}
@@ -110,7 +110,6 @@ func (c *Config) checkVenues(top table) map[identity]string {
 		}
 		sessions[id] = v.Name
 	}
-	return sessions
 }
 
 // nameSet ignores case, as some file systems do.
@@ -198,13 +197,13 @@ func isFreeOnLogon(tag fix.Tag) bool {
 	}
 }
 
-func (c *Config) checkStrategies(top table, sessions map[identity]string) {
+func (c *Config) checkStrategies(top table) {
 	if len(c.Strategies) == 0 {
 		top.fail("strategy", "is missing: add a [[strategy]] table")
 	}
-	versions := map[string]fix.Version{}
+	var venues []string
 	for _, v := range c.Venues {
-		versions[v.Name] = v.BeginString
+		venues = append(venues, v.Name)
 	}
 	names, connects := nameSet{}, false
 	for i := range c.Strategies {
@@ -214,12 +213,8 @@ func (c *Config) checkStrategies(top table, sessions map[identity]string) {
 		if len(c.Venues) == 1 {
 			orDefault(t, "venue", &s.Venue, c.Venues[0].Name)
 		}
-		version, known := versions[s.Venue]
-		if !known {
-			t.fail("venue", "%q is not one of the venues %q", s.Venue, sortedKeys(versions))
-		}
-		if venue, taken := sessions[identity{version, [3]string{c.Listen.CompID}, [3]string{s.Name}}]; taken && !s.Embedded {
-			t.fail("name", "with listen.comp_id, it makes the same FIX session as venue %q", venue)
+		if !slices.Contains(venues, s.Venue) {
+			t.fail("venue", "%q is not one of the venues %q", s.Venue, venues)
 		}
 		s.check(t)
 		connects = connects || !s.Embedded
