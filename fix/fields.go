@@ -153,3 +153,11 @@ func IsDecimal(value []byte) bool {
 func ParseTime(value []byte) (time.Time, error) {
 	return time.Parse("20060102-15:04:05", string(value))
 }
+
+// WithoutPasswords returns a run of fields with no Password(554) or NewPassword(925), for storing.
+func WithoutPasswords(raw []byte) []byte {
+	if !bytes.Contains(raw, []byte("554=")) && !bytes.Contains(raw, []byte("925=")) {
+		return raw
+	}
+	return Builder(nil).Copy(raw, func(t Tag) bool { return t != Password && t != NewPassword })
+}

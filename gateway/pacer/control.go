@@ -159,9 +159,9 @@ func (p *Pacer) Stop(now time.Duration) {
 	}
 }
 
-// Drained reports whether no connected venue has a cancel waiting or a message unproved.
+// Drained reports whether no cancel waits, and no connected venue has a message unproved.
 func (p *Pacer) Drained() bool {
 	return !slices.ContainsFunc(p.venues, func(v *venue) bool {
-		return v.connected && (len(v.turns[rank(true)]) > 0 || v.proved < v.entries.End())
+		return len(v.turns[rank(true)]) > 0 || v.connected && v.proved < v.entries.End()
 	})
 }

@@ -1,8 +1,6 @@
 package pacer
 
 import (
-	"bytes"
-
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/journal/record"
 )
@@ -89,9 +87,7 @@ func (l *ledger) writeRequest(r *request) {
 	}
 	var message []byte
 	if r.patient { // only these can still leave after a restart
-		if message = r.message; bytes.Contains(message, []byte("\x01554=")) {
-			message = fix.Builder(nil).Copy(message, func(t fix.Tag) bool { return t != fix.Password })
-		}
+		message = fix.WithoutPasswords(r.message)
 	}
 	l.put(table, r.number, l.w.Int(int64(r.order.key)).Int(int64(r.number-r.lead.number)).String(string(r.msgType)).
 		Int(int64(r.state)).Int(int64(r.fate)).Bool(r.urgent).Bool(r.patient).Bool(r.made).Int(int64(r.seq)).

@@ -141,3 +141,6 @@ func (p *Pacer) Budget(strategy int, symbol, account string, now time.Duration) 
 	}
 	return orders, wait
 }
+
+// State returns the state of a strategy's venue.
+func (p *Pacer) State(strategy int) status.State { return p.strategies[strategy].venue.state() }

@@ -87,7 +87,7 @@ func (r *Reader) Bytes() []byte {
 		r.rest, r.Err = nil, ErrShort
 		return nil
 	}
-	b := r.rest[:n:n]
+	b := r.rest[:n]
 	r.rest = r.rest[n:]
 	return b
 }

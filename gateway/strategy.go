@@ -1,0 +1,198 @@
+package gateway
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/gateway/pacer"
+)
+
+// A strategy is asked to prove that it has its reports this long after the first, or after this
+// many bytes. The question is repeated if a gap fill swallows it.
+const (
+	receiptAfter      = 250 * time.Millisecond
+	receiptAfterBytes = 1 << 20
+	receiptRepeat     = 5 * time.Second
+)
+
+// strategyLeg is one strategy: its mailbox, and its session or its embedded handle.
+type strategyLeg struct {
+	leg
+	name     string
+	embedded bool
+	version  fix.Version
+	applVer  string
+	password [sha256.Size]byte
+	box      mailbox
+
+	loggedOn, flowing bool
+	receiptID         string        // of the TestRequest that is outstanding
+	receiptCovers     uint64        // the mailbox's sent at that time
+	receiptAt         time.Duration // when to ask
+
+	handle  *Strategy
+	visible uint64 // the mailbox's end at the last commit
+}
+
+func newStrategyLeg(g *Gateway, index int) (*strategyLeg, error) {
+	cfg := &g.cfg.Strategies[index]
+	venue := g.cfg.Venues[slices.IndexFunc(g.cfg.Venues, func(v config.Venue) bool { return v.Name == cfg.Venue })]
+	s := &strategyLeg{name: cfg.Name, embedded: cfg.Embedded, version: venue.BeginString, applVer: venue.DefaultApplVerID, receiptAt: never}
+	s.leg = leg{g: g, index: index, side: s}
+	if cfg.Embedded {
+		return s, nil
+	}
+	password, err := cfg.Password()
+	s.password = sha256.Sum256([]byte(password))
+	return s, err
+}
+
+func (s *strategyLeg) open() error {
+	g := s.g
+	if s.embedded {
+		s.touch()
+		return s.box.open(g.journal, s.name, 0)
+	}
+	return cmp.Or(
+		s.box.open(g.journal, s.name, max(historyBytes/len(g.strategies), leastHistoryBytes)),
+		s.openSession("strategy", s.name, session.Config{Version: s.version, ApplVerID: s.applVer, Sender: g.cfg.Listen.CompID, Target: s.name}),
+	)
+}
+
+// authenticator compares digests, so that the time taken tells nothing of a password, nor its length.
+func authenticator(legs map[*session.Session]*strategyLeg) func(*session.Session, *fix.Message) error {
+	return func(s *session.Session, logon *fix.Message) error {
+		given := logon.Get(fix.Password)
+		if given == nil {
+			given = logon.Get(fix.RawData)
+		}
+		if digest := sha256.Sum256(given); subtle.ConstantTimeCompare(digest[:], legs[s].password[:]) != 1 {
+			return errors.New("wrong or missing password")
+		}
+		return nil
+	}
+}
+
+func (s *strategyLeg) LoggedOn(*session.Session) {
+	_ = s.g.do(func(time.Duration) error {
+		if epoch := s.session.Info().Epoch; epoch != s.box.epoch {
+			s.box.rewind(epoch)
+		}
+		s.loggedOn, s.flowing, s.receiptID, s.receiptAt = true, true, "", never
+		s.touch()
+		return nil
+	})
+}
+
+func (s *strategyLeg) LoggedOut(*session.Session) {
+	_ = s.g.do(func(now time.Duration) error {
+		s.loggedOn = false
+		s.g.pacer.StrategyDown(s.index, now)
+		s.touch()
+		return nil
+	})
+}
+
+func (s *strategyLeg) Received(_ *session.Session, m *fix.Message) {
+	s.g.received(&s.leg, m, func(now time.Duration) {
+		switch m.Type() {
+		case fix.Heartbeat:
+			if s.receiptID != "" && m.Is(fix.TestReqID, s.receiptID) {
+				s.box.prove(s.receiptCovers)
+				s.receiptID, s.receiptAt = "", never
+			}
+		case fix.Logout:
+			s.box.prove(s.box.sent) // it reads on until our Logout, which follows them all
+			s.loggedOn = false
+		default:
+			s.g.pacer.Submit(s.index, m, 0, now)
+		}
+	})
+}
+
+func (s *strategyLeg) Sent(from, to int) []session.Stored {
+	s.g.mu.Lock()
+	defer s.g.mu.Unlock()
+	if s.receiptID != "" { // the gap fill is about to swallow it
+		s.receiptID, s.receiptAt = "", never
+	}
+	return s.box.between(from, to)
+}
+
+// post takes a message for the strategy. A notice is not worth keeping for one that is far behind.
+func (s *strategyLeg) post(bare []byte) {
+	if s.box.isFull() && pacer.IsNotice(fix.Type(fix.Find(bare, fix.MsgType))) {
+		return
+	}
+	s.box.post(bare)
+	s.touch()
+}
+
+func (s *strategyLeg) stage(now time.Duration) {
+	if s.embedded {
+		s.box.save()
+		return
+	}
+	s.offer()
+	if s.owesReceipt() {
+		if s.receiptAt == never {
+			s.receiptAt = now + receiptAfter
+		}
+		if s.receiptAt <= now {
+			s.receiptID = ""
+		}
+		if s.receiptAt <= now || s.box.unprovedBytes > receiptAfterBytes {
+			s.askReceipt(now)
+		}
+		s.g.mailAt = min(s.g.mailAt, s.receiptAt)
+	}
+	s.box.save()
+	s.stageSession(nil)
+}
+
+// offer passes waiting reports to the session, as many as one commit should carry.
+func (s *strategyLeg) offer() {
+	const most = 256 << 10
+	at := time.Now()
+	for offered := 0; s.loggedOn && s.flowing && offered < most && s.box.waiting() > 0; {
+		bare := s.box.next()
+		seq := s.session.Send(bare)
+		if seq == 0 {
+			s.loggedOn = false
+			return
+		}
+		s.box.markSent(seq, at)
+		offered += len(bare)
+	}
+}
+
+func (s *strategyLeg) owesReceipt() bool { return s.loggedOn && s.box.proved < s.box.sent }
+
+func (s *strategyLeg) askReceipt(now time.Duration) {
+	if s.owesReceipt() && s.receiptID == "" {
+		s.receiptID, s.receiptCovers, s.receiptAt = "R"+strconv.FormatInt(int64(now), 36), s.box.sent, now+receiptRepeat
+		s.session.Send(fix.Builder(nil).Start(fix.TestRequest).String(fix.TestReqID, s.receiptID))
+		s.touch()
+	}
+}
+
+func (s *strategyLeg) release() {
+	if s.embedded {
+		s.visible = s.box.letters.End()
+		s.handle.signal()
+		return
+	}
+	s.flowing = s.session.Release()
+	s.session.Pause(s.box.isFull()) // more requests would only bring more reports
+	if s.loggedOn && s.flowing && s.box.waiting() > 0 {
+		s.Wake()
+	}
+}
