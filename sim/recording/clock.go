@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -180,21 +181,25 @@ func cutWord(text []byte, word string) ([]byte, bool) {
 	return trim(text[n:]), true
 }
 
-// count reads a plain number of units. A unit of 0 stands for seconds or, where the number is too
-// large for that, the unit that makes it a date.
+// count reads a plain number of units. A unit of 0 stands for seconds from some start, or else for
+// whichever unit makes the number a date.
 func count(text []byte, unit Time) (Time, bool) {
-	const maxDigits = 19 // fits a uint64
+	const (
+		maxDigits = 19 // fits a uint64
+		// A larger number is more likely the time of day in a smaller unit.
+		maxSeconds = uint64(200 * day / second)
+	)
 	var n uint64
 	i := 0
 	for ; i < len(text) && isDigit(text[i]); i++ {
 		n = n*10 + uint64(text[i]-'0')
 	}
-	if unit == 0 {
-		for unit = second; unit > 1 && n > uint64(lastTime/second) && n > uint64(lastTime/unit); {
-			unit /= 1000
-		}
+	if i == 0 || i > maxDigits {
+		return 0, false
 	}
-	if i == 0 || i > maxDigits || n > uint64(lastTime/second) && n > uint64(lastTime/unit) {
+	if n <= maxSeconds {
+		unit = cmp.Or(unit, second)
+	} else if unit = unitOfLarge(n, unit); unit == 0 {
 		return 0, false
 	}
 	t := Time(n) * unit
@@ -203,6 +208,16 @@ func count(text []byte, unit Time) (Time, bool) {
 	}
 	part, rest := cutFraction(text[i+1:], unit)
 	return t + part, text[i] == '.' && len(rest) == 0
+}
+
+// unitOfLarge returns the unit in which n is a time, or 0.
+func unitOfLarge(n uint64, given Time) Time {
+	for unit := second; unit > 0; unit /= 1000 {
+		if n <= uint64(lastTime/unit) && (unit == given || given == 0 && n >= uint64(firstDate/unit)) {
+			return unit
+		}
+	}
+	return 0
 }
 
 var (

@@ -66,6 +66,9 @@ func (f *csvFile) readRow() (err error) {
 		return err
 	}
 	if rec.msgType, ok = f.types.find(f.cell(typeColumn)); !ok {
+		if _, numeric := whole(f.cell(typeColumn)); numeric {
+			return f.fault(typeColumn, errors.New("is a number as in LOBSTER, but the columns are not LOBSTER's six"))
+		}
 		return f.fault(typeColumn, errors.New("is not new, replace or cancel (or D, G or F)"))
 	}
 	var r row

@@ -75,17 +75,6 @@ func (l *loader) readLog(text io.Reader, notALog error) error {
 	return nil
 }
 
-// fill is io.ReadFull, except that the end of the input is io.EOF, and so differs from the
-// io.ErrUnexpectedEOF of a gzip file that was cut short.
-func fill(r io.Reader, b []byte) (n int, err error) {
-	for n < len(b) && err == nil {
-		var got int
-		got, err = r.Read(b[n:])
-		n += got
-	}
-	return n, err
-}
-
 // skip counts the lines of the text between messages.
 func (f *fixLog) skip(text []byte) {
 	for {
@@ -138,10 +127,8 @@ func (f *fixLog) take(prefix []byte) error {
 // readStamp sets lastStamp from the text before a message: on its own line or, as screen logs have
 // it, on the line above. Messages back to back share one stamp.
 func (f *fixLog) readStamp(prefix []byte, sharesLine bool) error {
-	near := cmp.Or(f.lastStamp, f.stamps.midnight)
-	if near == 0 {
-		near, _ = f.sending.parse(fix.Find(f.frame.raw, fix.SendingTime))
-	}
+	near, _ := f.sending.parse(fix.Find(f.frame.raw, fix.SendingTime))
+	near = cmp.Or(near, f.lastStamp)
 	above := prefix[:bytes.LastIndexByte(prefix, '\n')+1]
 	t, err := f.stamps.stamp(prefix[len(above):], near)
 	if errors.Is(err, errStamp) && len(above) > 0 {
@@ -155,18 +142,18 @@ func (f *fixLog) readStamp(prefix []byte, sharesLine bool) error {
 	return err
 }
 
-func (f *fixLog) time() (Time, error) {
+func (f *fixLog) time(sendingTime []byte) (Time, error) {
 	if f.opts.LogTime {
 		return f.lastStamp, nil
 	}
-	return f.sending.parse(f.message.Get(fix.SendingTime))
+	return f.sending.parse(sendingTime)
 }
 
 func (f *fixLog) takeOrder(msgType orderType) error {
 	m := &f.message
 	_ = m.Parse(f.frame.raw) // a damaged message took a slot like any other, and its sound fields show
 	sender, target := m.Get(fix.SenderCompID), m.Get(fix.TargetCompID)
-	t, err := f.time()
+	t, err := f.time(m.Get(fix.SendingTime))
 	switch {
 	case err != nil:
 		f.leaveOut("has no valid SendingTime(52); --log-time takes the log's own timestamps")
@@ -206,19 +193,24 @@ func (f *fixLog) takeReport() error {
 	// A cancel that crossed the report on the wire should still find its order.
 	const grace = 5 * second
 	const filled, canceled, rejected, expired = '2', '4', '8', 'C'
-	m := &f.message
-	_ = m.Parse(f.frame.raw) // as for orders
-	status, id := m.Char(fix.OrdStatus), m.Get(fix.ClOrdID)
-	if status != filled && status != canceled && status != rejected && status != expired || len(id) == 0 || len(id) > maxCell {
+	if status := f.peek("\x0139="); len(status) != 1 || !slices.Contains([]byte{filled, canceled, rejected, expired}, status[0]) {
 		return nil
 	}
-	session, known := f.knownSession(m.Get(fix.TargetCompID), m.Get(fix.SenderCompID))
-	if !known {
+	id := f.peek("\x0111=")
+	session, known := f.knownSession(f.peek("\x0156="), f.peek("\x0149="))
+	if !known || len(id) == 0 || len(id) > maxCell {
 		return nil
 	}
-	t, _ := f.time()
+	t, _ := f.time(f.peek("\x0152="))
 	// The venue's clock may be behind the sender's, but its report still follows the order.
 	return f.addRow(record{time: max(t, f.lastOrder) + grace, session: session, kind: ended}, &row{id: id})
+}
+
+// peek returns the value that follows start. That is far quicker than parsing a long report, and a
+// data field that misled it could only make an order be forgotten early or late.
+func (f *fixLog) peek(start string) []byte {
+	_, rest, _ := bytes.Cut(f.frame.raw, []byte(start))
+	return rest[:max(bytes.IndexByte(rest, fix.SOH), 0)]
 }
 
 // nearestVersion returns the version that Sluice speaks in place of a recorded one.

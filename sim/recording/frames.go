@@ -6,8 +6,6 @@ import (
 	"github.com/sluice/sluice/fix"
 )
 
-var soh = []byte{fix.SOH}
-
 // findMessage returns where the first FIX message in text starts, or -1, and what stands between
 // its fields.
 func findMessage(text []byte) (at int, separator []byte) {
@@ -61,12 +59,8 @@ type frame struct {
 
 // cut takes the message that text starts with, and returns how many bytes it had there.
 func (f *frame) cut(text, separator []byte) int {
-	if bytes.Equal(separator, soh) {
-		// An intact message may hold anything: line ends, or another message.
-		if end := announcedEnd(text); end > 0 && hasChecksum(text[:end]) {
-			f.raw, f.complete, f.badLength, f.badChecksum = text[:end], true, false, false
-			return end
-		}
+	if len(separator) == 1 && f.cutIntact(text, separator[0]) {
+		return len(f.raw)
 	}
 	if next, _ := findMessage(text[1:]); next >= 0 {
 		text = text[:1+next]
@@ -77,8 +71,26 @@ func (f *frame) cut(text, separator []byte) int {
 		}
 	}
 	size := f.translate(text, separator)
-	f.badLength, f.badChecksum = announcedEnd(f.raw) != len(f.raw), !hasChecksum(f.raw)
+	f.badLength, f.badChecksum = announcedEnd(f.raw, fix.SOH) != len(f.raw), !hasChecksum(f.raw)
 	return size
+}
+
+// cutIntact takes a message whose length and checksum are right. Such a one may hold anything: line
+// ends, or another message.
+func (f *frame) cutIntact(text []byte, separator byte) bool {
+	f.raw = text[:announcedEnd(text, separator)]
+	if separator != fix.SOH {
+		b := append(f.scratch[:0], f.raw...)
+		for i, c := range b {
+			if c == separator {
+				c = fix.SOH
+			}
+			b[i] = c
+		}
+		f.scratch, f.raw = b, b
+	}
+	f.complete, f.badLength, f.badChecksum = true, false, false
+	return hasChecksum(f.raw)
 }
 
 // translate copies fields up to CheckSum(10), or else all of text, and returns how far it came.
@@ -101,7 +113,7 @@ func (f *frame) translate(text, separator []byte) (size int) {
 		} else {
 			b = append(b, fix.SOH)
 		}
-		for size < len(text) && text[size] == ' ' && startsField(text[size+1:]) {
+		if size < len(text) && text[size] == ' ' && startsField(text[size+1:]) {
 			size++
 		}
 	}
@@ -125,23 +137,23 @@ func startsField(text []byte) bool {
 const trailerSize = len("10=000\x01")
 
 // announcedEnd returns where BodyLength(9) says that the message ends, or 0 if no trailer is there.
-func announcedEnd(text []byte) int {
+func announcedEnd(text []byte, separator byte) int {
 	const reach = len("8=FIX.5.0SP2|9=0000000000|")
 	head := text[:min(reach, len(text))]
-	from := bytes.IndexByte(head, fix.SOH) + 1
-	digits, _, found := bytes.Cut(head[from:], soh)
-	if !found || !bytes.HasPrefix(digits, []byte("9=")) {
+	from := bytes.IndexByte(head, separator) + 1
+	size := bytes.IndexByte(head[from:], separator)
+	if size < 0 || !bytes.HasPrefix(head[from:], []byte("9=")) {
 		return 0
 	}
-	length, ok := whole(digits[len("9="):])
-	end := from + len(digits) + 1 + int(min(length, maxMessage))
-	if !ok || end > len(text) || !bytes.HasPrefix(text[end-1:], []byte("\x0110=")) {
+	length, ok := whole(head[from+len("9=") : from+size])
+	end := from + size + 1 + int(min(length, maxMessage))
+	if !ok || end > len(text) || text[end-1] != separator || !bytes.HasPrefix(text[end:], []byte("10=")) {
 		return 0
 	}
-	if size := bytes.IndexByte(text[end:min(end+trailerSize, len(text))], fix.SOH); size >= 0 {
-		return end + size + 1
+	if size = bytes.IndexByte(text[end:min(end+trailerSize, len(text))], separator); size < 0 {
+		return 0
 	}
-	return 0
+	return end + size + 1
 }
 
 // hasChecksum reports whether a message ends with the right CheckSum(10).

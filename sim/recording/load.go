@@ -12,10 +12,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/klauspost/compress/gzip"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/sluice/sluice/fix"
 )
 
@@ -66,9 +62,6 @@ func (l *loader) loadAll(names []string) error {
 	for _, name := range names {
 		clear(l.previous)
 		if err := l.load(name); err != nil {
-			if errors.Is(err, io.ErrUnexpectedEOF) {
-				err = fmt.Errorf("%w: the gzip data is cut short", err)
-			}
 			return fmt.Errorf("%s: %w", title(name), err)
 		}
 	}
@@ -106,28 +99,25 @@ func (l *loader) load(name string) error {
 		return l.generate(name)
 	}
 	if name == "-" && l.opts.Stdin != nil {
-		return l.decode(l.opts.Stdin, "")
+		return l.readText(l.opts.Stdin, "")
 	}
 	file, err := os.Open(name)
 	if err != nil {
 		return errors.Unwrap(err) // the caller adds the name
 	}
 	defer file.Close()
-	return l.decode(file, name)
+	return l.readText(file, name)
 }
 
-// decode turns an input into text, and hands that to the reader of its format.
-func (l *loader) decode(source io.Reader, name string) error {
-	raw := bufio.NewReaderSize(meter{source, l}, bufferSize)
-	source = raw
-	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(raw)
-		if err != nil {
-			return fmt.Errorf("damaged gzip data: %w", err)
+// readText hands an input to the reader of its format.
+func (l *loader) readText(source io.Reader, name string) error {
+	in := newInput(l.ctx, source, func(n int64) {
+		if l.read += n; l.opts.Progress != nil {
+			l.opts.Progress(l.read, l.total)
 		}
-		source = unzipped
-	}
-	text := bufio.NewReaderSize(transform.NewReader(source, textunicode.BOMOverride(transform.Nop)), bufferSize)
+	})
+	defer in.stop()
+	text := bufio.NewReaderSize(in, bufferSize)
 	head, err := text.Peek(bufferSize)
 	if err != nil && err != io.EOF {
 		return err
@@ -144,23 +134,6 @@ func (l *loader) decode(source io.Reader, name string) error {
 		return l.readLog(text, notATable) // whose first message may come later
 	}
 	return l.readTable(t, text, name)
-}
-
-// meter reports progress, and stops the reading once the context ends.
-type meter struct {
-	io.Reader
-	l *loader
-}
-
-func (m meter) Read(p []byte) (int, error) {
-	if err := m.l.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := m.Reader.Read(p)
-	if m.l.read += int64(n); m.l.opts.Progress != nil {
-		m.l.opts.Progress(m.l.read, m.l.total)
-	}
-	return n, err
 }
 
 // knownSession returns the index of a session that has been seen.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/sluice/sluice/fix"
@@ -13,23 +14,36 @@ import (
 var (
 	lobsterColumns = [columnCount]int{timeColumn: 1, typeColumn: 2, idColumn: 3, quantityColumn: 4, priceColumn: 5, sideColumn: 6}
 
-	lobsterRow = regexp.MustCompile(`^\d[^|]*\|[1-7]([.,]0*([eE]\+?0+)?)?(\|-?\d[^|]*){3}\|-?1([.,]0*([eE]\+?0+)?)?$`)
 	// LOBSTER tells the symbol and the date only in a file's name.
 	lobsterName = regexp.MustCompile(`^([A-Z][A-Z0-9.]{0,15})_(\d{4}-\d\d-\d\d)_`)
 )
 
+// isLobsterRow allows for one damaged value, so that such a row is refused, not taken for a title.
 func isLobsterRow(cells [][]byte) bool {
 	const width = 6 // a seventh cell may name the market participant
-	return len(cells) >= width && lobsterRow.Match(bytes.Join(cells[:width], []byte("|")))
+	numeric := 0
+	for _, cell := range cells[:min(width, len(cells))] {
+		if _, err := new(numbers).plain(cell); err == nil {
+			numeric++
+		}
+	}
+	return len(cells) >= width && numeric >= width-1
 }
 
-// holdsLobster reports whether the current row is LOBSTER's, whose header may be that of a CSV.
+// holdsLobster reports whether the current row is LOBSTER's, whose header may be that of a CSV. If
+// the header names only the first three columns in ways that are known, it fills in the others.
 func (t *table) holdsLobster() bool {
-	var cells [][]byte
-	for c := range sideColumn + 1 {
-		cells = append(cells, t.cell(c))
+	if _, err := new(numbers).plain(t.cell(typeColumn)); err != nil {
+		return t.header == nil
 	}
-	return isLobsterRow(cells)
+	if !slices.Contains(t.at[:sideColumn+1], 0) {
+		return true
+	}
+	if !slices.Equal(t.at[:idColumn+1], lobsterColumns[:idColumn+1]) || !isLobsterRow(t.cells) {
+		return false
+	}
+	t.at = lobsterColumns
+	return true
 }
 
 // lobsterFile reads the rows of a LOBSTER message file.
@@ -77,7 +91,7 @@ func (f *lobsterFile) readRow() (err error) {
 		f.loader.Stats.Others++
 		return nil
 	default:
-		return f.fault(typeColumn, errors.New("is not a LOBSTER event type, 1 to 7"))
+		return f.fault(typeColumn, errors.New("is not an event type of a LOBSTER message file, 1 to 7"))
 	}
 	r := row{symbol: f.symbol}
 	if err := f.readOrder(&r); err != nil {

@@ -43,6 +43,7 @@ func (n *numbers) plain(cell []byte) ([]byte, error) {
 		return cell, nil
 	}
 	text := strings.Trim(norm.NFKC.String(string(cell)), "$€£¥ ")
+	text = strings.Replace(text, "\u2212", "-", 1)
 	mark, err := n.markOf(text)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,11 @@
 package recording
 
-import "github.com/sluice/sluice/fix"
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/fix"
+)
 
 // Event is one order message.
 type Event struct {
@@ -15,35 +20,59 @@ type Event struct {
 	Message []byte
 }
 
-// Reader plays a recording once.
+// Reader plays a recording once. It prepares its events on another goroutine.
 type Reader struct {
-	records merge
-	orders  orders
-	event   Event
+	batches *ahead[batch]
+	next    int // in the current batch
+}
+
+type batch struct {
+	events   []Event
+	messages []byte
+	err      error // that follows the events
 }
 
 // Read starts at the first event. Close the Reader before the Recording.
 func (r *Recording) Read() *Reader {
-	return &Reader{records: r.spool.merge(), orders: newOrders()}
+	records, open := r.spool.merge(), newOrders()
+	return &Reader{batches: readAhead(context.Background(), func(b *batch) bool {
+		const maxEvents, maxBytes = 4096, 512 << 10
+		b.events, b.messages = b.events[:0], b.messages[:0]
+		for len(b.events) < maxEvents && len(b.messages) < maxBytes {
+			var rec *record
+			if rec, b.err = records.next(); b.err != nil {
+				return false
+			}
+			start := len(b.messages)
+			if b.messages = open.apply(b.messages, rec); rec.kind.isEvent() {
+				message := slices.Clip(b.messages[start:])
+				b.events = append(b.events, Event{rec.time, int(rec.session), orderTypes[rec.msgType], rec.kind == resent, message})
+			}
+		}
+		return true
+	})}
 }
 
 // Next returns the next event, which is valid until the next call, or io.EOF after the last.
 func (r *Reader) Next() (*Event, error) {
-	for {
-		rec, err := r.records.next()
-		if err != nil {
+	for r.next == len(r.batches.current.events) {
+		if err := r.batches.current.err; err != nil {
 			return nil, err
 		}
-		message := r.orders.apply(r.event.Message[:0], rec)
-		if rec.kind.isEvent() {
-			r.event = Event{rec.time, int(rec.session), orderTypes[rec.msgType], rec.kind == resent, message}
-			return &r.event, nil
+		if err := r.batches.advance(); err != nil {
+			return nil, err
 		}
+		r.next = 0
 	}
+	r.next++
+	return &r.batches.current.events[r.next-1], nil
 }
 
 // Close ends the reading.
-func (r *Reader) Close() {}
+func (r *Reader) Close() {
+	r.batches.stop()
+	<-r.batches.stopped
+}
 
 // orderType is an index into orderTypes.
 type orderType uint8

@@ -70,8 +70,9 @@ type table struct {
 	unit         Time             // of a time that is a number; 0 if the header does not say
 
 	*rows
-	calendar calendar
-	numbers  numbers
+	calendar     calendar
+	numbers      numbers
+	timed, dated bool // whether a time has been read, and had a date
 }
 
 var errFormat = errors.New("not a FIX log (no message starts with 8=FIX), a CSV with the columns time, type and id, " +
@@ -195,7 +196,9 @@ func (t *table) isAside() bool {
 }
 
 func (t *table) locate(err error) error {
-	if at, _ := findMessage(t.scanner.Bytes()); at >= 0 {
+	if t.err() != nil {
+		err = t.err() // which cut the row short
+	} else if at, _ := findMessage(t.scanner.Bytes()); at >= 0 {
 		err = errors.New("a FIX message in a table of orders") // and not quoted, since it may hold a secret
 	}
 	return fmt.Errorf("line %d: %w", t.rows.line, err)
@@ -236,12 +239,15 @@ func (t *table) time() (Time, error) {
 	if err != nil {
 		return 0, t.fault(timeColumn, err)
 	}
-	if t.at[dateColumn] == 0 || at.dated() {
-		return at, nil
+	if t.at[dateColumn] != 0 && !at.dated() {
+		if at, err = t.calendar.on(t.cell(dateColumn), at); err != nil || !at.dated() {
+			return 0, t.fault(dateColumn, err)
+		}
 	}
-	if at, err = t.calendar.on(t.cell(dateColumn), at); err != nil || !at.dated() {
-		return 0, t.fault(dateColumn, err)
+	if t.timed && t.dated != at.dated() {
+		return 0, t.fault(timeColumn, errors.New("differs from the rows before it: either all times have a date, or none"))
 	}
+	t.timed, t.dated = true, at.dated()
 	return at, nil
 }
 
@@ -258,8 +264,10 @@ func (t *table) parseTime(cell []byte) (Time, error) {
 	if at, ok := count(plain, t.unit); ok {
 		return at, nil
 	}
-	if err == nil || errors.Is(err, errNumber) {
-		err = fmt.Errorf("%w, nor a number of seconds from 0 up", errClock)
+	if err == nil {
+		err = errors.New("is neither seconds from a start nor a Unix time: for another unit, name the column time_ms, time_us or time_ns")
+	} else if errors.Is(err, errNumber) {
+		err = errClock
 	}
 	return 0, err
 }
