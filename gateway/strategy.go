@@ -34,6 +34,7 @@ type strategyLeg struct {
 	box      mailbox
 
 	loggedOn, flowing bool
+	caughtUp          bool          // it lacks no report of an earlier connection
 	receiptID         string        // of the TestRequest that is outstanding
 	receiptCovers     uint64        // the mailbox's sent at that time
 	receiptAt         time.Duration // when to ask
@@ -87,6 +88,7 @@ func (s *strategyLeg) LoggedOn(*session.Session) {
 			s.box.rewind(epoch)
 		}
 		s.loggedOn, s.flowing, s.receiptID, s.receiptAt = true, true, "", never
+		s.caughtUp = s.box.proved == s.box.sent
 		s.touch()
 		return nil
 	})
@@ -107,10 +109,12 @@ func (s *strategyLeg) Received(_ *session.Session, m *fix.Message) {
 		case fix.Heartbeat:
 			if s.receiptID != "" && m.Is(fix.TestReqID, s.receiptID) {
 				s.box.prove(s.receiptCovers)
-				s.receiptID, s.receiptAt = "", never
+				s.receiptID, s.receiptAt, s.caughtUp = "", never, true
 			}
 		case fix.Logout:
-			s.box.prove(s.box.sent) // it reads on until our Logout, which follows them all
+			if s.caughtUp { // it reads on until our Logout, which follows them all
+				s.box.prove(s.box.sent)
+			}
 			s.loggedOn = false
 		default:
 			s.g.pacer.Submit(s.index, m, 0, now)
