@@ -10,7 +10,10 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "resume",
 		Short: "Lift a halt, and show what is still halted",
-		Args:  cobra.NoArgs,
+		Long: `Lift the halt on everything, or on one venue or strategy, and every narrower halt within it.
+
+A venue or strategy cannot be resumed while a wider halt is in force.`,
+		Args: cobra.NoArgs,
 	}
 	var resume web.Resume
 	scopeFlags(cmd, &resume.Scope)

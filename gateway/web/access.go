@@ -63,7 +63,9 @@ func (a *access) mayRead(r *http.Request) bool {
 		return a.hasToken(r)
 	}
 	proxied := r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != ""
-	return a.loopback && !proxied
+	// Another site could not see the answer, but could keep the gateway busy with making it.
+	foreign := strings.HasSuffix(r.Header.Get("Sec-Fetch-Site"), "-site")
+	return a.loopback && !proxied && !foreign
 }
 
 func (a *access) readers(next http.HandlerFunc) http.HandlerFunc {

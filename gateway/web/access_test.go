@@ -36,6 +36,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"reading through an IPv6 tunnel", local, readings, []string{"Host: [::1]:1234"}, 200},
 		{"reading with another gateway's token", local, readings, []string{remote.bearer()}, 401},
 		{"reading through a proxy", local, readings, []string{"X-Forwarded-For: 192.0.2.1"}, 401},
+		{"reading from another site", local, readings, []string{"Sec-Fetch-Site: cross-site"}, 401},
+		{"following another site's link to the page", local, public, []string{"Sec-Fetch-Site: cross-site"}, 200},
 		{"reading under a rebound name", local, append(readings, public...), []string{"Host: localhost.example"}, 403},
 		{"reading under any name with the token", local, readings, []string{"Host: gw.example", local.bearer()}, 200},
 		{"reading beyond loopback", remote, readings, nil, 401},

@@ -25,7 +25,7 @@ type Halt struct {
 func (Halt) name() string            { return "halt" }
 func (a Halt) apply(g Gateway) error { return g.Halt(a.Scope, a.Cancel) }
 
-// Resume lifts a halt.
+// Resume lifts the halts on a scope and on everything within it.
 type Resume struct{ status.Scope }
 
 func (Resume) name() string            { return "resume" }

@@ -58,7 +58,7 @@ func newFake() *fake {
 			Strategies: []status.Strategy{{
 				Name: "ALPHA", Venue: "exch", Session: status.Session{LoggedOn: true, NextOut: 30, NextIn: 132},
 				Limits: []status.Limit{{Name: "500/1m", Max: 500, Per: time.Minute, Used: 5}},
-				Queued: 120, OldestWait: 1200 * time.Millisecond, WaitingFor: "limit 50/1s of venue exch",
+				Queued: 120, OldestWait: 1200 * time.Millisecond, WaitingFor: "limit 50/1s is full",
 				Open: 2, Unknown: 1, Received: 132, Sent: 5, Waits: waits,
 				Rejected: map[status.Cause]uint64{status.Expired: 4, status.Risk: 3},
 			}, {

@@ -77,6 +77,7 @@ func (b tab) sees(selector string, parts ...string) {
 // photograph leaves a picture of the page, which go test -artifacts keeps.
 func (b tab) photograph(name string) {
 	b.t.Helper()
+	b.eval(`scrollTo(0, 0), ""`)
 	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 	must(b.t, err)
 	must(b.t, os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), picture, 0o600))
@@ -88,7 +89,7 @@ func TestThePageShowsTroubleAsText(t *testing.T) {
 	g := newFake()
 	s := serve(t, g, web.Options{})
 	b := open(t, s.url)
-	b.sees("#summary", "120", "ALPHA, 1.2 s", "limit 50/1s of venue exch", "1 unknown")
+	b.sees("#summary", "120", "ALPHA has waited 1.2 s: limit 50/1s is full", "1 unknown")
 	b.sees("#alerts", "Venue backup is down", "Halted by name: BETA", "Unknown orders: 1")
 	b.sees("#strategies", "4 expired", "3 risk check", "0, > 60 s", "7 reports undelivered")
 	b.sees("#strategy-limits", "ALPHA: limit 500/1m", "5 of 500")

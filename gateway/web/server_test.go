@@ -181,7 +181,7 @@ func TestTerminalOutputHoldsNoControlCharacters(t *testing.T) {
 	must(t, errors.Join(web.WriteStatus(&text, now), web.WriteOrders(&text, list), web.WriteHalts(&text, now)))
 	must(t, web.WriteJSON(&asJSON, list))
 	contains(t, text.String(),
-		"ALPHA: waiting up to 1.2s: limit 50/1s of venue exch\n",
+		"ALPHA: waiting up to 1.2s: limit 50/1s is full\n",
 		"ALPHA: rejected: 4 expired, 3 risk check\n",
 		"backup: last Logout: "+markup+`\u001b[2J\u009b\u202e\u000a`,
 		"These are the first 1 of 2.\n",

@@ -24,7 +24,7 @@ export function showHaltButtons(root, scope, halted) {
   $(".resume", root).hidden = !halted;
   $(".resume", root).onclick = () => act({
     action: "resume", verb: "Resume", subject, body: () => scope,
-    text: "New orders and replaces will pass again, unless another halt covers them.",
+    text: scope.strategy ? "Its orders will pass again." : "Orders will pass again. This also lifts every narrower halt within it.",
   });
   $(".halt", root).onclick = () => act({
     action: "halt", verb: "Halt", subject, body: (cancel) => ({ ...scope, cancel }),
@@ -49,7 +49,7 @@ async function listOrders(unknown) {
   sync($("#orders tbody"), "order", orders, (o) => JSON.stringify([o.strategy, o.cl_ord_id]), (row, order) => {
     const { strategy, venue, cl_ord_id, order_id, symbol, side, quantity, state } = order;
     const isUnknown = state === "unknown";
-    fill(row, { strategy, venue, cl_ord_id, order_id, symbol, quantity, side: `${sides[side] ?? side}`, state: [state, isUnknown ? "bad" : ""] });
+    fill(row, { strategy, venue, cl_ord_id, order_id, symbol, quantity, side: sides[side] ?? side, state: [state, isUnknown ? "bad" : ""] });
     const button = (name, visible, action, verb, text, more) => {
       $(name, row).hidden = !visible;
       $(name, row).onclick = async () => {

@@ -55,7 +55,7 @@ function showSummary(gateway, now) {
   fill($("#summary"), {
     queued: [count(sum(strategies, (s) => s.queued)), longest ? "warn" : ""],
     why: longest
-      ? `Longest: ${longest.name}, ${duration(longest.oldest_wait_ns)}. ${longest.waiting_for ? `Why: ${longest.waiting_for}` : ""}`
+      ? `${longest.name} has waited ${duration(longest.oldest_wait_ns)}: ${longest.waiting_for ?? ""}`
       : "No request is waiting.",
     sentRate: `${count(rate("sent"))}/s`,
     sent: `${count(totals.sent)} in all`,
@@ -100,7 +100,7 @@ function quantile(buckets, share) {
   return i < waitBounds.length ? `≤ ${duration(waitBounds[i])}` : `> ${duration(waitBounds.at(-1))}`;
 }
 
-function showStrategy(row, strategy) {
+function showStrategy(row, strategy, halted) {
   const { name, session, queued, waits } = strategy;
   const causes = Object.entries(strategy.rejected ?? {}).filter(([, n]) => n).sort((a, b) => b[1] - a[1]);
   const [on, off] = strategy.embedded ? ["attached", "detached"] : ["logged on", "logged out"];
@@ -108,7 +108,7 @@ function showStrategy(row, strategy) {
     name,
     venue: strategy.venue,
     session: session.logged_on ? [on, "good"] : [off, ""],
-    halted: strategy.halted && "halted",
+    halted: halted && "halted",
     note: [
       !strategy.embedded && sequence(session),
       labelled(strategy.backlog, "reports undelivered"),
@@ -134,13 +134,15 @@ function show(gateway, now) {
   $("main").hidden = false;
   showVerdict(...verdict(gateway));
   fill($("#top"), { uptime: `running for ${duration(1e6 * (now - Date.parse(gateway.started)))}` });
-  showHaltButtons($("#top"), {}, gateway.halted);
+  showHaltButtons($("#top"), {}, [gateway, ...venues, ...strategies].some((scope) => scope.halted));
   showSummary(gateway, now);
   sync($("#alerts"), "alert", alerts(gateway), ([text]) => text, (line, alert) => write(line, ...alert));
   sync($("#venues"), "venue", venues, nameOf, (card, venue) => {
     showVenue(card, venue, sum(strategies, (s) => (s.venue === venue.name ? s.queued : 0)), now);
   });
-  sync($("#strategies"), "strategy", strategies, nameOf, showStrategy);
+  sync($("#strategies"), "strategy", strategies, nameOf, (row, strategy) => {
+    showStrategy(row, strategy, [gateway, venues.find((v) => v.name === strategy.venue), strategy].some((scope) => scope.halted));
+  });
   const limits = strategies.flatMap((s) => (s.limits ?? []).map((limit) => limitPlot({ strategy: s.name }, limit)));
   showPlots($("#strategy-limits"), limits, now);
 }
