@@ -16,8 +16,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileSize bounds the configuration and each file that it names.
-const maxFileSize = 1 << 20
+const (
+	maxFileSize = 1 << 20 // of the configuration, and of the secrets that it names
+	maxKeys     = 20_000  // the decoder's time grows with the square of the unknown ones
+)
 
 // Load reads and validates a configuration file, and makes its paths absolute. It reads no secret.
 // Each line of an error names the file, the line, the key and the cause.
@@ -27,6 +29,9 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	file := indexSource(path, text)
+	if len(file.entries) > maxKeys {
+		return nil, fmt.Errorf("%s has more than %d keys", path, maxKeys)
+	}
 	c := new(Config)
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(c); err != nil {
 		return nil, file.explain(err)
@@ -115,7 +120,7 @@ func (s *source) explain(err error) error {
 }
 
 func unknownKey(key toml.Key) string {
-	text := fmt.Sprintf("unknown key %q", strings.Join(key, "."))
+	text := fmt.Sprintf("unknown key %.100q", strings.Join(key, "."))
 	if last := strings.ToLower(key[len(key)-1]); last == "password" || last == "secret" {
 		return fmt.Sprintf("%s: secrets stay out of this file; use %s_env or %[2]s_file", text, last)
 	}

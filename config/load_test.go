@@ -285,12 +285,14 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		`SocketUseSSL: is not accepted: use [venue.tls]`:    setting("SocketUseSSL = true"),
 		`FileStorePath: is not accepted: the journal`:       setting(`FileStorePath = "a"`),
 		`Password: is not accepted: use [venue.logon]`:      setting(`Password = "hunter2"`),
+		`the venue's own keys go above`:                     setting(`anchor = "send"`),
 		`Colour: is not accepted: the settings are`:         setting("Colour = 1"),
 		`TimeZone: "Mars/Olympus" is not a zone`:            setting(`TimeZone = "Mars/Olympus"`),
 		`StartTime: needs EndTime too`:                      setting(`StartTime = "08:00:00"`),
 		`Weekdays: is for daily sessions`:                   setting("Weekdays = 'Mon'\nStartDay = 'Mon'"),
 
-		`is larger than 1 MiB`: {"#top", strings.Repeat("#", 1<<20)},
+		`has more than 20000 keys`: {"#strategy", strings.Repeat("[[strategy]]\n", 20_000)},
+		`is larger than 1 MiB`:     {"#top", strings.Repeat("#", 1<<20)},
 	} {
 		_, err := config.Load(write(t, "sluice.toml", edit(t, pairs...)))
 		wantError(t, err, want)

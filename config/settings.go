@@ -111,6 +111,9 @@ func refusal(name string) string {
 			return "it is spelled " + known
 		}
 	}
+	if name == strings.ToLower(name) {
+		return "the venue's own keys go above the line [venue.quickfix]"
+	}
 	for _, r := range refusals {
 		if slices.ContainsFunc(strings.Fields(r.parts), func(part string) bool { return strings.Contains(name, part) }) {
 			return r.reason
