@@ -21,6 +21,7 @@ import (
 	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/gateway/web"
+	"github.com/sluice/sluice/internal/fixtest"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -93,7 +94,7 @@ func startLive(t *testing.T) *live {
 	go func() { ran <- l.gateway.Run(t.Context()) }()
 	t.Cleanup(func() { must(t, <-ran) })
 	l.site, l.client = site{url: "http://" + l.gateway.HTTPAddr()}, connect(t, cfg.DataDir)
-	eventually(t, "readiness", func() bool { return l.site.ask(t, "GET /readyz", "").body == "ok\n" })
+	fixtest.Await(t, "the gateway is ready", func() bool { return l.site.ask(t, "GET /readyz", "").body == "ok\n" })
 	return l
 }
 
@@ -111,7 +112,7 @@ func (l *live) arrived() []time.Duration {
 func (l *live) awaitMore(n int) {
 	l.t.Helper()
 	n += len(l.arrived())
-	eventually(l.t, "orders at the venue", func() bool { return len(l.arrived()) >= n })
+	fixtest.Await(l.t, "orders reach the venue", func() bool { return len(l.arrived()) >= n })
 }
 
 // trader is a strategy that keeps sending, and counts for itself.
@@ -176,9 +177,9 @@ func TestHaltingAndResumingFromThePageUnderLoad(t *testing.T) {
 	b.sees("#verdict", "halted")
 	b.sees("#summary", "No request is waiting")
 	b.sees(`#strategies [data-field="causes"]`, "halted")
-	eventually(t, "the last orders to arrive", func() bool { return l.gateway.Status().Venues[0].Unproved == 0 })
+	fixtest.Await(t, "the last orders arrive", func() bool { return l.gateway.Status().Venues[0].Unproved == 0 })
 	atHalt, rejects := len(l.arrived()), alpha.halted.Load()
-	eventually(t, "more rejects", func() bool { return alpha.halted.Load() > rejects+200 })
+	fixtest.Await(t, "more orders are rejected", func() bool { return alpha.halted.Load() > rejects+200 })
 	if n := len(l.arrived()) - atHalt; n > 0 {
 		t.Errorf("%d orders reached the venue during the halt", n)
 	}
@@ -195,12 +196,12 @@ func TestHaltingAndResumingFromThePageUnderLoad(t *testing.T) {
 func TestMetricsAgreeWithTheVenueAndTheStrategies(t *testing.T) {
 	l := startLive(t)
 	traders := map[string]*trader{"ALPHA": l.trade("ALPHA", 300), "BETA": l.trade("BETA", 40)}
-	eventually(t, "expiries", func() bool { scrape(t, l.site); return traders["ALPHA"].rejected.Load() > 0 })
+	fixtest.Await(t, "orders expire", func() bool { scrape(t, l.site); return traders["ALPHA"].rejected.Load() > 0 })
 	for _, tr := range traders {
 		tr.stopSending()
 	}
 	for _, tr := range traders {
-		eventually(t, "every answer", func() bool { return tr.accepted.Load()+tr.rejected.Load() == tr.sent.Load() })
+		fixtest.Await(t, "every order is answered", func() bool { return tr.accepted.Load()+tr.rejected.Load() == tr.sent.Load() })
 	}
 
 	text, counted := scrape(t, l.site), l.venue.Stats()[0]

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/gateway/web"
 	"github.com/sluice/sluice/internal/browsertest"
+	"github.com/sluice/sluice/internal/fixtest"
 )
 
 // tab is a browser's tab. An exception on its page, or a breach of the content policy, fails the test.
@@ -108,11 +109,11 @@ func TestThePageShowsTroubleAsText(t *testing.T) {
 
 func TestAFreshPageShowsWhatHappenedBeforeIt(t *testing.T) {
 	s := serve(t, newFake(), web.Options{})
-	eventually(t, "three samples", func() bool { return strings.Count(s.ask(t, "GET /history", "").body, ",120]") >= 3 })
+	fixtest.Await(t, "there are three samples", func() bool { return strings.Count(s.ask(t, "GET /history", "").body, ",120]") >= 3 })
 	b := open(t, s.url)
 	b.sees("#venues canvas")
 	var used []int
-	must(t, json.Unmarshal([]byte(b.eval(`JSON.stringify(document.querySelector("figure").chart.data[1])`)), &used))
+	must(t, json.Unmarshal([]byte(b.eval(`JSON.stringify(document.querySelector("figure").chart.data[1].filter(Boolean))`)), &used))
 	if len(used) < 3 || used[0] != 50 {
 		t.Errorf("plotted %v", used)
 	}
@@ -144,7 +145,7 @@ func TestThePagesButtons(t *testing.T) {
 	} {
 		b.click(append(c.clicks, confirm)...)
 		want = append(want, c.call)
-		eventually(t, c.call, func() bool { return g.called() == strings.Join(want, "; ") })
+		fixtest.Await(t, "it calls "+c.call, func() bool { return g.called() == strings.Join(want, "; ") })
 	}
 
 	g.change(func() { g.refusal = errors.New("the journal cannot be written") })
@@ -171,7 +172,7 @@ func TestThePageAsksForTheToken(t *testing.T) {
 	b.sees("#strategies", "ALPHA")
 	b.click("#top .halt", confirm)
 	enter(b, local.token)
-	eventually(t, "the halt", func() bool { return g.called() == `halt {"" ""} false` })
+	fixtest.Await(t, "it halts", func() bool { return g.called() == `halt {"" ""} false` })
 }
 
 func TestAnotherSitesPageGetsNothing(t *testing.T) {

@@ -32,13 +32,14 @@ export function limitPlot(owner, limit) {
     key: keyOf({ ...owner, limit: limit.name }),
     title: `${owner.strategy ? `${owner.strategy}: limit` : "Limit"} ${limit.name}${limit.key ? ` (fullest: ${limit.key})` : ""}`,
     value: [`${count(limit.used)} of ${count(limit.max)}`, limit.used >= limit.max ? "warn" : ""],
+    used: limit.used,
     max: limit.max,
     colour: "--use",
   };
 }
 
 export function queuePlot(venue, queued) {
-  return { key: keyOf({ venue }), title: "Waiting", value: [count(queued), queued ? "warn" : ""], colour: "--queue" };
+  return { key: keyOf({ venue }), title: "Waiting", value: [count(queued), queued ? "warn" : ""], used: queued, colour: "--queue" };
 }
 
 export function showPlots(parent, plots, now) {
@@ -53,9 +54,11 @@ export function showPlots(parent, plots, now) {
 }
 
 function draw(chart, width, plot, now) {
-  const series = points.get(plot.key) ?? [];
-  const values = series.map(([, value]) => value);
   const span = Math.min(Math.max((now - oldest) / 1000, shortestSpan), longestSpan);
+  const start = now - 1000 * span;
+  const past = (points.get(plot.key) ?? []).filter(([time]) => start < time && time < now);
+  const series = [[start, null], ...past, [now, plot.used]]; // so that the limit's line spans the plot
+  const values = series.map(([, value]) => value);
   chart.batch(() => {
     if (chart.width !== width) chart.setSize({ width, height });
     chart.setData([series.map(([time]) => (time - now) / 1000), values, values.map(() => plot.max ?? null)], false);
