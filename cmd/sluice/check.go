@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix/logon"
+	"github.com/sluice/sluice/ratelimit/redis"
 )
 
 // configFlag gives a command the --config flag.
@@ -46,6 +47,13 @@ It connects to nothing and leaves the data directory alone, so it is safe beside
 		cfg, err := config.Load(*path)
 		if err != nil {
 			return err
+		}
+		if cfg.Redis != "" {
+			client, err := redis.NewClient(cfg.Redis, redis.Access{}) // reads the URL's options
+			if err != nil {
+				return fmt.Errorf("%s: %w", *path, err)
+			}
+			_ = client.Close()
 		}
 		for _, warning := range cfg.Warnings() {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
