@@ -58,11 +58,11 @@ func (h *health) update(err error, quarantine time.Duration) {
 	h.err = err
 	h.mu.Unlock()
 
-	switch {
-	case kind == h.kind:
-	case kind == none:
+	switch kind {
+	case h.kind:
+	case none:
 		h.log.Info("shared limits work again")
-	case kind == quarantined:
+	case quarantined:
 		h.log.Warn("shared limits are held back", "why", err)
 	default:
 		h.log.Error("shared limits are in trouble", "why", err)

@@ -1,0 +1,163 @@
+package shared_test
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/fixtest"
+	"github.com/sluice/sluice/internal/redistest"
+	"github.com/sluice/sluice/ratelimit/redis"
+)
+
+var perSecond = redis.Limit{Max: 50, Window: time.Second}
+
+func flood(gateways ...*process) {
+	for _, p := range gateways {
+		p.logOn("QUEUE").Send(fixtest.Orders("o", 2000)...)
+	}
+}
+
+// awaitOrders waits until the venues have n orders between them, checks that no window held too
+// many, and returns them in the order of arrival.
+func awaitOrders(t *testing.T, n int, limit redis.Limit, gateways []*process) (orders []fixtest.Message) {
+	t.Helper()
+	redistest.Eventually(t, "the orders arrive", func() bool {
+		orders = nil
+		for _, p := range gateways {
+			orders = append(orders, p.venue.Received("35=D")...)
+		}
+		return len(orders) >= n
+	})
+	if peak := fixtest.Peak(orders, limit.Window); peak > limit.Max {
+		t.Fatalf("a window held %d of %d", peak, limit.Max)
+	}
+	slices.SortFunc(orders, func(a, b fixtest.Message) int { return a.At.Compare(b.At) })
+	return orders
+}
+
+func TestThreeGatewaysFloodOneLimit(t *testing.T) {
+	t.Parallel()
+	const windows = 10
+	gateways := runThree(t, redistest.Start(t).URL(), perSecond)
+	flood(gateways...)
+	n := (windows + 1) * perSecond.Max
+	orders := awaitOrders(t, n, perSecond, gateways)
+
+	// At full use, the last order arrives that many windows after the last of the first window.
+	used := windows * perSecond.Window.Seconds() / orders[n-1].At.Sub(orders[perSecond.Max-1].At).Seconds()
+	if t.Logf("%.2f%% of the budget was used", 100*used); used < 0.7 {
+		t.Error("too little, even for a busy machine")
+	}
+	for i, p := range gateways {
+		got := len(p.venue.Received("35=D"))
+		if t.Logf("gateway %d sent %d", i, got); got < n/6 {
+			t.Error("that is under half its share")
+		}
+	}
+}
+
+// The dead gateway's orders reach its venue over a window after they left, so that to count them
+// from the grant would be a breach.
+func TestAKilledGatewaysSlotsComeBackAfterItsLease(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	trust(t, url)
+	var stall atomic.Bool
+	stalled, resume := make(chan struct{}), make(chan struct{})
+	slow := newVenue(t)
+	slow.BeforeRead = func() {
+		if stall.Swap(false) {
+			close(stalled)
+			select {
+			case <-resume:
+			case <-t.Context().Done():
+			}
+		}
+	}
+	victim := run(t, url, perSecond, slow)
+	gateways := []*process{victim, run(t, url, perSecond, newVenue(t)), run(t, url, perSecond, newVenue(t))}
+	stall.Store(true)
+	slow.Send("35=1|112=ends-the-present-read")
+	<-stalled
+
+	flood(victim)
+	victim.await("it has the whole window", func(s status.Gateway) bool { return s.Venues[0].Sent == uint64(perSecond.Max) })
+	victim.kill()
+	time.AfterFunc(perSecond.Window+200*time.Millisecond, func() { close(resume) })
+	flood(gateways[1:]...)
+	slow.Expect("35=D")
+	awaitOrders(t, 3*perSecond.Max, perSecond, gateways)
+}
+
+func TestRedisRestartsEmpty(t *testing.T) {
+	t.Parallel()
+	server, limit := redistest.Start(t), redis.Limit{Max: 50, Window: 2 * time.Second}
+	gateways := runThree(t, server.URL(), limit)
+	flood(gateways...)
+	awaitOrders(t, limit.Max, limit, gateways)
+	server.Restart()
+	gateways[0].awaitTrouble("lost data")
+	awaitOrders(t, 3*limit.Max, limit, gateways)
+}
+
+// The window outlasts the failover, and the replica never hears of the orders in it.
+func TestSentinelFailsOverAndLosesWrites(t *testing.T) {
+	t.Parallel()
+	url, master := redistest.StartSentinel(t)
+	limit := redis.Limit{Max: 50, Window: 6 * time.Second}
+	gateways := runThree(t, url, limit)
+	master.Do("ACL", "SETUSER", "default", "-psync", "-sync")
+	master.Do("CLIENT", "KILL", "TYPE", "replica")
+	flood(gateways...)
+	awaitOrders(t, limit.Max, limit, gateways)
+	master.Kill()
+	awaitOrders(t, 2*limit.Max, limit, gateways)
+}
+
+func TestOnlyWhatTheLimitCountsStopsWhileRedisIsDown(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	trust(t, server.URL())
+	p := run(t, server.URL(), perSecond, newVenue(t))
+	queue, reject := p.logOn("QUEUE"), p.logOn("REJECT")
+	reject.Send(fixtest.Order("live"))
+	reject.Expect("11=live|39=0")
+
+	for id, fail := range []func(){func() { server.Freeze() }, server.Kill} {
+		fail()
+		suffix := string(rune('a' + id))
+		queue.Send(fixtest.Order("waits" + suffix))
+		reject.Send(fixtest.Order("refused"+suffix), "35=H|11=live|55=ABC|54=1")
+		p.venue.Expect("35=H")
+		if text := reject.Expect("11=refused" + suffix + "|39=8").Field(fix.Text); !strings.Contains(text, "cannot use Redis") {
+			t.Errorf("rejected with %q", text)
+		}
+		p.awaitTrouble("cannot use Redis")
+	}
+	if orders := p.venue.Received("35=D"); len(orders) != 1 {
+		t.Fatalf("the venue got %v", orders)
+	}
+	server.Restart()
+	queue.ExpectCount(2, "39=0")
+}
+
+func TestBothGatewaysAreToldOfADisagreement(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	trust(t, url)
+	first := run(t, url, perSecond, newVenue(t))
+	second := run(t, url, redis.Limit{Max: 60, Window: time.Second}, newVenue(t))
+	flood(first)
+	first.venue.Expect("35=D")
+	flood(second)
+	second.awaitTrouble("here it is 60 per 1s with a lease of 3s, elsewhere 50 per 1s")
+	first.awaitTrouble("here it is 50 per 1s with a lease of 3s, elsewhere 60 per 1s")
+	if orders := second.venue.Received("35=D"); len(orders) > 0 {
+		t.Errorf("the second sent %d", len(orders))
+	}
+}
