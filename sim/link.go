@@ -52,6 +52,7 @@ func (s Spells) next(t time.Duration, seed, stream uint64) (from, to time.Durati
 	if s.Longest <= 0 {
 		return Never, Never
 	}
+	t = max(t, 0)
 	for period := t / s.Every; to <= t; period++ {
 		var random rand.PCG
 		random.Seed(seed<<3|stream, uint64(period))

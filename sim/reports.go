@@ -165,3 +165,6 @@ func (s *Session) throttled(m *fix.Message, seq int) {
 		s.businessReject(m, seq, otherBusiness, ThrottleText)
 	}
 }
+
+// Logout returns the bare message that ends a connection for exceeding a limit.
+func Logout() []byte { return fix.Builder{}.Start(fix.Logout).String(fix.Text, ThrottleText) }

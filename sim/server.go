@@ -159,7 +159,7 @@ func (t *seat) Received(peer *session.Session, m *fix.Message) {
 	}
 	if verdict == LoggedOut && t.hangUp == nil {
 		t.logouts++
-		peer.Send(fix.Builder{}.Start(fix.Logout).String(fix.Text, ThrottleText))
+		peer.Send(Logout())
 		t.hangUp = time.AfterFunc(graceToLogOut, func() { peer.Disconnect(ThrottleText) })
 	}
 }

@@ -69,7 +69,7 @@ func (v *Venue) Open(rules Rules, send func(bare []byte)) *Session {
 
 // Receive counts a message with sequence number seq that arrives at the given time, and answers it.
 // Times must not decrease. Of the session protocol it answers only TestRequest. If the verdict is
-// [LoggedOut], the caller ends the connection with a Logout that says [ThrottleText].
+// [LoggedOut], the caller ends the connection with a [Logout].
 func (s *Session) Receive(m *fix.Message, seq int, at time.Duration) Verdict {
 	verdict := s.meter.Count(m, at)
 	switch t := m.Type(); {

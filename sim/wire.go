@@ -40,7 +40,7 @@ func (l wires) Accept() (net.Conn, error) {
 		}
 		now := l.now()
 		if outage, _ := l.network.Outage(now); outage > now {
-			return newWire(conn, l, outage-now), nil
+			return newWire(conn, l, outage-max(now, 0)), nil
 		}
 		_ = conn.Close()
 	}
