@@ -75,7 +75,7 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 	defer events.Close()
 	for n := 0; ; n++ {
 		e, err := events.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err == nil && n%(1<<16) == 0 {

@@ -59,7 +59,7 @@ func newCSV(l *loader, t *table) *csvFile {
 
 func (f *csvFile) readRow() (err error) {
 	if len(f.cells) > len(f.header) {
-		return fmt.Errorf("%d values under a header of %d: a value that holds %q needs quotes", len(f.cells), len(f.header), f.table.separator)
+		return fmt.Errorf("%d values under a header of %d: a value that holds %q needs quotes", len(f.cells), len(f.header), f.separator)
 	}
 	rec, ok := record{kind: listed}, false
 	if rec.time, err = f.time(); err != nil {

@@ -21,7 +21,6 @@ type fixLog struct {
 	messages      int
 
 	frame           frame
-	message         fix.Message
 	sending, stamps calendar
 	lastOrder       Time
 	lastStamp       Time
@@ -38,7 +37,7 @@ func (l *loader) readLog(text io.Reader, notALog error) error {
 	}
 	for kept, more := 0, true; more; {
 		n, err := fill(text, l.window[kept:])
-		if more = err == nil; !more && err != io.EOF {
+		if more = err == nil; !more && !errors.Is(err, io.EOF) {
 			return fmt.Errorf("line %d: %w", f.line, err)
 		}
 		// A message is taken only while the longest one would fit into what has been read.
@@ -102,7 +101,7 @@ func (f *fixLog) take(prefix []byte) error {
 	if f.frame.badChecksum {
 		f.Stats.BadChecksums++
 	}
-	msgType := fix.Find(f.frame.raw, fix.MsgType)
+	msgType := f.peek("\x0135=")
 	index := slices.Index(orderTypes[:], fix.Type(msgType))
 	var stampErr error
 	if f.opts.LogTime {
@@ -149,33 +148,61 @@ func (f *fixLog) time(sendingTime []byte) (Time, error) {
 	return f.sending.parse(sendingTime)
 }
 
+// envelope is what the header of a message says.
+type envelope struct {
+	beginString, sender, target, sendingTime []byte
+	resend, hasBody                          bool
+}
+
+// unwrap reads the current frame's header and, unless only times are wanted, makes the payload a
+// bare message without secrets. Malformed fields are passed over: the message still took its slot.
+func (f *fixLog) unwrap(msgType orderType) (e envelope) {
+	bare := fix.Builder(f.payload).Start(orderTypes[msgType])
+	for tag, value := range fix.Fields(f.frame.raw) {
+		switch tag {
+		case fix.BeginString:
+			e.beginString = value
+		case fix.SenderCompID:
+			e.sender = value
+		case fix.TargetCompID:
+			e.target = value
+		case fix.SendingTime:
+			e.sendingTime = value
+		case fix.PossDupFlag, fix.PossResend:
+			e.resend = e.resend || string(value) == "Y"
+		default:
+			e.hasBody = e.hasBody || !tag.IsHeader()
+			if !f.opts.TimesOnly && (!tag.IsHeader() || tag.IsRouting()) && !tag.IsSecret() && tag != fix.RawDataLength {
+				bare = bare.Bytes(tag, value)
+			}
+		}
+	}
+	f.payload = bare
+	return e
+}
+
 func (f *fixLog) takeOrder(msgType orderType) error {
-	m := &f.message
-	_ = m.Parse(f.frame.raw) // a damaged message took a slot like any other, and its sound fields show
-	sender, target := m.Get(fix.SenderCompID), m.Get(fix.TargetCompID)
-	t, err := f.time(m.Get(fix.SendingTime))
+	e := f.unwrap(msgType)
+	t, err := f.time(e.sendingTime)
 	switch {
 	case err != nil:
 		f.leaveOut("has no valid SendingTime(52); --log-time takes the log's own timestamps")
 		return nil
-	case !f.frame.complete && len(m.Body()) == 0:
+	case !f.frame.complete && !e.hasBody:
 		f.leaveOut("ends within its header")
 		return nil
-	case bytes.IndexByte(sender, '=') >= 0 || bytes.IndexByte(target, '=') >= 0: // and would be printed
+	case bytes.IndexByte(e.sender, '=') >= 0 || bytes.IndexByte(e.target, '=') >= 0: // and would be printed
 		f.leaveOut("has fields that run together")
 		return nil
 	}
 	rec := record{time: t, kind: logged, msgType: msgType}
-	if rec.session, err = f.session(sender, target, nearestVersion(m.Get(fix.BeginString))); err != nil {
+	if rec.session, err = f.session(e.sender, e.target, nearestVersion(e.beginString)); err != nil {
 		return err
 	}
-	if m.IsResent() {
+	if e.resend {
 		rec.kind = resent
 	} else if !f.opts.TimesOnly {
-		f.payload = m.AppendBare(f.payload[:0])
-		if rec.payload = f.payload; !m.IsPlain() || m.HasPassword() {
-			rec.payload = fix.Builder(nil).Copy(f.payload, func(t fix.Tag) bool { return !t.IsSecret() })
-		}
+		rec.payload = f.payload
 	}
 	f.lastOrder = t
 	return f.add(&rec)
@@ -206,8 +233,8 @@ func (f *fixLog) takeReport() error {
 	return f.addRow(record{time: max(t, f.lastOrder) + grace, session: session, kind: ended}, &row{id: id})
 }
 
-// peek returns the value that follows start. That is far quicker than parsing a long report, and a
-// data field that misled it could only make an order be forgotten early or late.
+// peek returns the value that follows start, far more quickly than a parse. A data field could
+// mislead it, so it serves only for MsgType(35), which precedes any, and for the end of an order.
 func (f *fixLog) peek(start string) []byte {
 	_, rest, _ := bytes.Cut(f.frame.raw, []byte(start))
 	return rest[:max(bytes.IndexByte(rest, fix.SOH), 0)]

@@ -80,14 +80,15 @@ func (f *frame) cut(text, separator []byte) int {
 func (f *frame) cutIntact(text []byte, separator byte) bool {
 	f.raw = text[:announcedEnd(text, separator)]
 	if separator != fix.SOH {
-		b := append(f.scratch[:0], f.raw...)
+		f.scratch = append(f.scratch[:0], f.raw...)
+		b := f.scratch
 		for i, c := range b {
 			if c == separator {
 				c = fix.SOH
 			}
 			b[i] = c
 		}
-		f.scratch, f.raw = b, b
+		f.raw = b
 	}
 	f.complete, f.badLength, f.badChecksum = true, false, false
 	return hasChecksum(f.raw)

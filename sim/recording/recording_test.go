@@ -49,7 +49,7 @@ func each(t testing.TB, rec *recording.Recording, visit func(*recording.Event)) 
 	defer r.Close()
 	for {
 		e, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return
 		}
 		if err != nil {

@@ -22,7 +22,7 @@ type rows struct {
 
 func newRows(text io.Reader, separator byte, firstLine int) *rows {
 	r := &rows{scanner: bufio.NewScanner(text), separator: separator, nextLine: firstLine}
-	r.scanner.Buffer(make([]byte, bufferSize), maxMessage)
+	r.scanner.Buffer(nil, maxMessage)
 	r.scanner.Split(r.split)
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"container/heap"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -171,7 +172,7 @@ func (s *spool) merge() merge {
 func (m *merge) next() (*record, error) {
 	if len(m.open) > 0 {
 		switch err := m.open[0].advance(); {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			heap.Pop(&m.open)
 		case err != nil:
 			return nil, err
