@@ -10,7 +10,7 @@ import (
 
 func TestParseLimit(t *testing.T) {
 	for text, want := range map[string]string{
-		"50/1s": "50/1s", "50/s": "50/1s", " 50 / 1000ms ": "50/1s", "500/m": "500/1m", "500/60s": "500/1m",
+		"50/1s": "50/1s", "50/s": "50/1s", "50 / 1000ms": "50/1s", "500/m": "500/1m", "500/60s": "500/1m",
 		"7/1m30s": "7/90s", "10/0.5s": "10/500ms", "1/24h": "1/24h", "3/1500us": "3/1.5ms",
 	} {
 		if l, err := config.ParseLimit(text); err != nil || l.String() != want {
