@@ -14,7 +14,7 @@ func (j *Journal) Overgrown() bool {
 	const smallest = 32 << 20
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.size > max(smallest, j.snapshotSize/2)
+	return j.earlierLogs+j.size > max(smallest, j.snapshotSize/2)
 }
 
 // Compact begins a new log, and folds all before it into a snapshot. Commits go on meanwhile.
@@ -52,7 +52,7 @@ func (j *Journal) rotate() (generation int, err error) {
 		j.err = err
 		return 0, err
 	}
-	j.log, j.generation, j.riskFlushed = next, generation, j.risked
+	j.log, j.generation, j.riskFlushed, j.earlierLogs = next, generation, j.risked, 0
 	j.size, j.flushed = int64(len(fileHeader)), int64(len(fileHeader))
 	return generation, nil
 }
@@ -68,15 +68,27 @@ func (j *Journal) snapshot(generation int) error {
 	if err := errors.Join(err, c.close()); err != nil {
 		return err
 	}
+	info, err := os.Stat(j.path(generation, snapshotSuffix))
+	if err != nil {
+		return err
+	}
+	j.mu.Lock()
+	j.snapshotSize = info.Size()
+	j.mu.Unlock()
+	j.removeBefore(generation)
+	return nil
+}
+
+// removeBefore deletes the files that a snapshot has replaced. What it misses, the next call gets.
+func (j *Journal) removeBefore(generation int) {
 	for _, suffix := range []string{snapshotSuffix, logSuffix} {
-		older, _ := j.generations(suffix) // the next compaction tries again
-		for _, n := range older {
+		all, _ := j.generations(suffix)
+		for _, n := range all {
 			if n < generation {
 				_ = os.Remove(j.path(n, suffix))
 			}
 		}
 	}
-	return nil
 }
 
 // writeTo writes every record, one table to a frame, and marks the end.
@@ -97,7 +109,7 @@ func (c *contents) writeTo(f *os.File) (err error) {
 		}
 		flush()
 	}
-	w = appendChange(w, opClose, 0, 0, nil)
+	w = appendChange(w, opMark, 0, markClosed, nil)
 	flush()
 	return errors.Join(err, c.in.Err)
 }

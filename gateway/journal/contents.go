@@ -21,6 +21,9 @@ type contents struct {
 	now    time.Duration
 	closed bool // the last frame says so
 	in     record.Reader
+
+	first                     int // generation
+	snapshotSize, earlierLogs int64
 }
 
 type tableContents struct {
@@ -46,6 +49,9 @@ func (c *contents) table(number uint64) *tableContents {
 	return t
 }
 
+// latest bounds the journal's clock far below where sums of times would overflow.
+const latest = 100 * 365 * 24 * time.Hour
+
 // read adds a file, and returns how much of it is sound, and the rest.
 func (c *contents) read(path string, isSnapshot bool) (sound int, rest []byte, err error) {
 	file, err := mapFile(path)
@@ -61,10 +67,13 @@ func (c *contents) read(path string, isSnapshot bool) (sound int, rest []byte, e
 		if !ok {
 			return sound, file[sound:], nil
 		}
+		if f.now < 0 || f.now > latest {
+			return 0, nil, damaged(path, sound)
+		}
 		c.now = max(c.now, f.now)
 		for ch := range changes(&c.in, f) {
 			t := c.table(ch.table)
-			if c.closed = ch.op == opClose; isSnapshot && !c.closed {
+			if c.closed = ch.op == opMark && ch.id == markClosed; isSnapshot && !c.closed {
 				t.snapshot = append(t.snapshot, f) // a snapshot's frame holds one table
 				break
 			}
@@ -90,15 +99,18 @@ func (c *contents) apply(t *tableContents, ch change, file []byte) {
 		for len(t.updates) > 0 && t.updates[0].id < t.floor {
 			t.updates = t.updates[1:]
 		}
-	case opClose:
+	case opMark:
 	}
 }
 
 // offsetOf returns where part, which was sliced from whole, begins.
 func offsetOf(part, whole []byte) int64 { return int64(cap(whole) - cap(part)) }
 
+// remedy does not suggest a backup, since an old journal would reuse sequence numbers and slots.
+const remedy = "move the journal's directory away, and reconcile open orders and sequence numbers with the venue"
+
 func damaged(path string, offset int) error {
-	return fmt.Errorf("%s is damaged at byte %d: restore it from a copy, or move the journal away and reconcile open orders with the venue", path, offset)
+	return fmt.Errorf("%s is damaged at byte %d: %s", path, offset, remedy)
 }
 
 // all merges a table's snapshot with its updates.

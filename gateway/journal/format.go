@@ -72,7 +72,12 @@ const (
 	opPut op = iota
 	opDelete
 	opTrim
-	opClose // ends a journal that was closed in good order
+	opMark // its id is one of the marks below
+)
+
+const (
+	markClosed = iota // ends a snapshot, or a journal that was closed in good order
+	markOpened        // begins a run
 )
 
 // appendChange adds one change to a frame, which it begins if w is empty.

@@ -40,6 +40,7 @@ type Journal struct {
 	size, flushed       int64
 	risked, riskFlushed float64
 	snapshotSize        int64
+	earlierLogs         int64 // bytes that a compaction which was cut short left behind
 	err                 error
 
 	compacting sync.Mutex
@@ -91,11 +92,7 @@ func (j *Journal) Due() <-chan struct{} { return j.due }
 // Commit writes all changes since the last one, as a whole. Once it has failed it always fails.
 func (j *Journal) Commit(now time.Duration) error {
 	if j.opened != nil {
-		err := j.opened.close()
-		if j.opened = nil; err != nil {
-			return j.fail(err)
-		}
-		j.risk++ // a run that left nothing on disk would pass for one that never began
+		return j.begin(now)
 	}
 	j.mu.Lock()
 	if j.err == nil && len(j.batch) > 0 {
@@ -118,6 +115,23 @@ func (j *Journal) Commit(now time.Duration) error {
 		}
 	}
 	return err
+}
+
+// begin makes a run's first commit. It is flushed, or the run could pass for one that never began.
+func (j *Journal) begin(now time.Duration) error {
+	err := j.opened.close()
+	if j.opened = nil; err == nil {
+		j.change(opMark, 0, markOpened, nil)
+		j.Risk(1)
+		err = j.Commit(now)
+	}
+	if err == nil {
+		err = j.tip.claim(now)
+	}
+	if err != nil {
+		return j.fail(err)
+	}
+	return nil
 }
 
 func (j *Journal) write(frame []byte) {
@@ -175,7 +189,7 @@ func (j *Journal) Close(now time.Duration) error {
 	if err := errors.Join(j.Commit(now), j.Flush()); err != nil {
 		return j.fail(err)
 	}
-	j.change(opClose, 0, 0, nil)
+	j.change(opMark, 0, markClosed, nil)
 	j.Risk(1)
 	return j.Commit(now)
 }

@@ -14,7 +14,7 @@ import (
 const (
 	logSuffix      = ".log"
 	snapshotSuffix = ".snapshot"
-	unfinished     = ".tmp"
+	unfinished     = "next.tmp"
 )
 
 func (j *Journal) path(generation int, suffix string) string {
@@ -50,7 +50,7 @@ func (j *Journal) load(last int) (c *contents, end tail, err error) {
 		return c, end, err
 	}
 	first := slices.Max(append(snapshots, 1))
-	if first > 1 {
+	if c.first = first; first > 1 {
 		path := j.path(first, snapshotSuffix)
 		sound, rest, err := c.read(path, true)
 		if err == nil && (len(rest) > 0 || !c.closed) {
@@ -59,9 +59,7 @@ func (j *Journal) load(last int) (c *contents, end tail, err error) {
 		if c.closed = false; err != nil {
 			return c, end, err
 		}
-		j.mu.Lock()
-		j.snapshotSize = int64(sound)
-		j.mu.Unlock()
+		c.snapshotSize = int64(sound)
 	}
 	for n := first; n <= max(last, first); n++ {
 		sound, rest, err := c.read(j.path(n, logSuffix), false)
@@ -74,6 +72,7 @@ func (j *Journal) load(last int) (c *contents, end tail, err error) {
 		if len(end.rest) > 0 { // a log is flushed before the next is begun
 			return c, end, damaged(j.path(end.generation, logSuffix), end.sound)
 		}
+		c.earlierLogs += int64(end.sound)
 		end = tail{n, sound, rest}
 	}
 	return c, end, nil
@@ -84,42 +83,51 @@ func (j *Journal) recover() (err error) {
 	if j.tip, err = openTip(filepath.Join(j.dir, "tip")); err != nil {
 		return err
 	}
+	t := j.tip
 	logs, err := j.generations(logSuffix)
 	snapshots, _ := j.generations(snapshotSuffix)
-	tipGeneration, tipSize, sameBoot := j.tip.get()
-	if err == nil && len(logs)+len(snapshots) == 0 && tipGeneration == 0 {
+	if err == nil && len(logs)+len(snapshots) == 0 && !t.known {
 		err = j.create(j.path(1, logSuffix), func(*os.File) error { return nil })
 	}
 	if err != nil {
 		return err
 	}
-	c, end, err := j.load(slices.Max(append(logs, 1)))
+	c, end, err := j.load(slices.Max(append(logs, 1, t.generation)))
 	if j.opened = c; errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("a part of the journal is missing: %w", err)
+		return fmt.Errorf("a part of the journal is missing: %w; %s", err, remedy)
 	} else if err != nil {
 		return err
 	}
 	path := j.path(end.generation, logSuffix)
-	if !isTorn(end, sameBoot) {
+	if !isTorn(end, t.sameBoot) {
 		return damaged(path, end.sound)
 	}
-	isNew := end.generation == 1 && end.sound == len(fileHeader)
-	if sameBoot { // the kernel has kept all that was written, unless someone took it away
-		j.tailLost = end.generation < tipGeneration || end.generation == tipGeneration && int64(end.sound) < tipSize
+	if t.sameBoot { // the kernel has kept all that was written, unless someone took it away
+		j.tailLost = end.generation < t.generation || end.generation == t.generation && int64(end.sound) < t.size
 	} else {
-		j.tailLost = !c.closed && !isNew
+		isNew := end.generation == 1 && end.sound == len(fileHeader) && !t.known
+		j.tailLost = !isNew && (!c.closed || len(end.rest) > 0)
 	}
 
-	j.generation, j.size = end.generation, int64(end.sound)
 	j.names = &table{j, 0}
 	for number, name := range j.names.All() {
-		j.tables[string(name)] = &table{j, number}
+		if j.tables[string(name)] = (&table{j, number}); number != uint64(len(j.tables)) {
+			return fmt.Errorf("the list of tables in %s is damaged: %s", j.dir, remedy)
+		}
 	}
-	j.startClock(c.now)
+	j.generation, j.size, j.flushed = end.generation, int64(end.sound), int64(end.sound)
+	j.snapshotSize, j.earlierLogs = c.snapshotSize, c.earlierLogs
 	if j.log, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
 		return err
 	}
-	return j.log.Truncate(j.size)
+	// What is cut off must be gone for good before new frames take its place.
+	if err := errors.Join(j.log.Truncate(j.size), j.log.Sync(), j.syncDir()); err != nil {
+		return err
+	}
+	j.removeBefore(c.first)
+	_ = os.Remove(filepath.Join(j.dir, unfinished)) // there is rarely one
+	j.start = t.clock(c.now)
+	return nil
 }
 
 // isTorn reports whether what follows the last sound frame can be an unfinished write. A power cut
@@ -138,11 +146,12 @@ func isTorn(end tail, sameBoot bool) bool {
 
 // create makes a file appear whole or not at all.
 func (j *Journal) create(path string, fill func(*os.File) error) error {
-	f, err := os.OpenFile(filepath.Join(j.dir, "next"+unfinished), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	f, err := os.OpenFile(filepath.Join(j.dir, unfinished), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	defer os.Remove(f.Name()) // after a failure, a full disk needs the room
 	if _, err := f.Write(fileHeader); err != nil {
 		return err
 	}
@@ -152,6 +161,10 @@ func (j *Journal) create(path string, fill func(*os.File) error) error {
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
+	return j.syncDir()
+}
+
+func (j *Journal) syncDir() error {
 	dir, err := os.Open(j.dir)
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ type Store interface {
 type Table interface {
 	Put(id uint64, value []byte)
 	Delete(id uint64)
-	// Trim deletes every record below id, for good.
+	// Trim deletes every record below id, for good: none may be put there again.
 	Trim(id uint64)
 	// All yields, by number, what the table held when the store was opened. A value is valid until
 	// the next one.
