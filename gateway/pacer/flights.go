@@ -104,17 +104,34 @@ func (v *venue) resendAsked(m *fix.Message) {
 func (v *venue) gapFilled(from, to int) {
 	for seq, r := range v.flights {
 		if r.fate == underway && seq >= from && seq <= to {
-			r.setFate(doubtful)
+			v.suspect(r)
 		}
 	}
 	v.outOfStep()
+}
+
+// skip notes a gap fill from the venue, which may have swallowed reports or the answer to a probe.
+func (v *venue) skip() {
+	if v.probeAt = v.p.now; v.recovering && !v.skipped {
+		v.skipped = true
+		v.saveState()
+	}
+}
+
+// suspect casts doubt on a flight. One that was proved, and has no order to ask about, is done with.
+func (v *venue) suspect(r *request) {
+	if r.sibling == nil && r.fate == underway && r.seq > 0 && r.seq <= v.received && !r.order.isOpen() {
+		r.end(0)
+		return
+	}
+	r.setFate(doubtful)
 }
 
 // cutOff notes that the sequence numbers of all flights have lost their meaning.
 func (v *venue) cutOff() {
 	for _, r := range v.flights {
 		if r.fate != missed {
-			r.setFate(doubtful)
+			v.suspect(r)
 		}
 		for m := r; m != nil; m = m.sibling {
 			m.seq = 0
@@ -126,16 +143,22 @@ func (v *venue) cutOff() {
 	v.received = 0
 }
 
+// unanswered returns the messages that have left, oldest first.
+func (v *venue) unanswered() []*request {
+	all := append(slices.Collect(maps.Values(v.flights)), v.doubts...)
+	slices.SortFunc(all, func(a, b *request) int { return cmp.Compare(a.number, b.number) })
+	return all
+}
+
 // backInStep settles the messages that went astray: every report of them has come by now.
 func (v *venue) backInStep() {
-	unsettled := append(slices.Collect(maps.Values(v.flights)), v.doubts...)
-	slices.SortFunc(unsettled, func(a, b *request) int { return cmp.Compare(a.number, b.number) })
+	unsettled := v.unanswered()
 	v.doubts = nil
 	for _, lead := range unsettled {
 		switch {
 		case lead.fate == missed:
 			v.takeBack(lead)
-		case lead.fate == doubtful, lead.stale && v.skipped:
+		case lead.fate == doubtful, lead.stale && v.skipped && (lead.kind == opens || lead.order.isOpen()):
 			for r := lead; r != nil; r = r.sibling {
 				if r.state == flying {
 					v.lose(r)
@@ -146,9 +169,9 @@ func (v *venue) backInStep() {
 	if v.recovering {
 		v.notify("venue up", "venue "+v.cfg.Name+" is up")
 	}
-	v.inStep, v.recovering, v.skipped = true, false, false
-	if v.tailLost {
-		v.tailLost = false
+	v.inStep, v.recovering = true, false
+	if v.tailLost || v.skipped {
+		v.tailLost, v.skipped = false, false
 		v.saveState()
 	}
 	v.stir()
@@ -171,12 +194,23 @@ func (v *venue) takeBack(r *request) {
 	}
 }
 
+// mayHaveLeft reports whether a power cut can have wiped out the record of sending this request. A
+// resend by number comes before anything new; one with PossResend(97) can come at any time.
+func (in *submission) mayHaveLeft() bool {
+	return in.doubted || in.venue.p.now < in.venue.doubtUntil && in.m.Char(fix.PossResend) == 'Y'
+}
+
 // doubt takes a request that may have left before a power cut.
 func (v *venue) doubt(lead *request) {
 	lead.decide(Netted)
 	for r := lead; r != nil; r = r.sibling {
 		v.lose(r)
+	}
+	for r := lead; r != nil; r = r.sibling {
 		v.adoptOrphans(r.id)
+		if r.kind == opens && r.order.owner.cfg.CancelOnDisconnect {
+			r.order.doom() // the power cut was a disconnect
+		}
 	}
 }
 
@@ -184,13 +218,29 @@ func (v *venue) doubt(lead *request) {
 // does no harm twice, so the gateway also makes sure of that.
 func (v *venue) lose(r *request) {
 	o, s := r.order, r.order.owner
-	if r.msgType == fix.OrderMassCancelRequest {
-		s.notify("request unknown", "the venue may not have received mass cancel "+strings.TrimPrefix(r.id, s.cfg.IDPrefix))
+	if r.state == done {
+		return
 	}
-	if r.kind == inquires && r.message == nil && o.isOpen() {
+	if o.is(foreign) && !o.is(finished) && (r.kind == cancels || r.kind == replaces) {
+		o.flags &^= stray | foreign // the venue may hold it, so it must be shown
+		s.keep(o)
+		o.save()
+	}
+	switch {
+	case r.kind == inquires && o.isOpen():
 		v.inquire(o, r.origID)
-	}
-	if !o.isOpen() || r.kind == inquires {
+		r.end(0)
+		return
+	case r.kind == inquires, r.kind == other && r.patient:
+		// These only ask or cancel, so the safe answer is the one that has the strategy try again.
+		s.turnDown(r, fix.RefusedOther, string(status.NotReceived)+": the venue may not have got the request; send it again", 0)
+		return
+	case r.kind == other:
+		id := strings.TrimPrefix(r.id, s.cfg.IDPrefix)
+		v.p.opts.Logger.Warn("a request is unknown", "strategy", s.cfg.Name, "msg_type", r.msgType, "cl_ord_id", id)
+		s.notify("request unknown", strings.TrimSpace("the venue may not have got a message of type "+string(r.msgType)+" "+id))
+		fallthrough
+	case !o.isOpen():
 		r.end(0)
 		return
 	}

@@ -30,27 +30,35 @@ func (v *venue) keepOrphan(m *fix.Message) {
 	}
 }
 
+// linksOf returns the IDs that tie a report to an order.
+func linksOf(report []byte) []string {
+	ids := []string{string(fix.Find(report, fix.ClOrdID)), string(fix.Find(report, fix.OrigClOrdID))}
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" })
+}
+
 func (os *orphans) add(report []byte) {
 	if os.byID == nil {
 		os.byID = map[string][]uint64{}
 	}
-	id := string(fix.Find(report, fix.ClOrdID))
-	os.byID[id] = append(os.byID[id], os.reports.End())
+	for _, id := range linksOf(report) {
+		os.byID[id] = append(os.byID[id], os.reports.End())
+	}
 	os.reports.Push(report)
 	os.count++
 	os.bytes += len(report)
 }
 
-// dropOrphan removes a report, which must be the oldest of its ID, and returns it.
+// dropOrphan removes a report, which must be the oldest of its IDs, and returns it.
 func (v *venue) dropOrphan(n uint64) []byte {
 	os := &v.orphans
 	report := *os.reports.At(n)
 	*os.reports.At(n) = nil
 	os.count--
 	os.bytes -= len(report)
-	id := string(fix.Find(report, fix.ClOrdID))
-	if os.byID[id] = os.byID[id][1:]; len(os.byID[id]) == 0 {
-		delete(os.byID, id)
+	for _, id := range linksOf(report) {
+		if os.byID[id] = os.byID[id][1:]; len(os.byID[id]) == 0 {
+			delete(os.byID, id)
+		}
 	}
 	for os.reports.Len() > 0 && *os.reports.At(os.reports.First()) == nil {
 		os.reports.Pop()
@@ -59,14 +67,32 @@ func (v *venue) dropOrphan(n uint64) []byte {
 	return report
 }
 
+// chain returns the reports about an ID and about all that replaced or cancelled it, oldest first.
+func (os *orphans) chain(id string) (found []uint64) {
+	seen := map[string]bool{}
+	for ids := []string{id}; len(ids) > 0; ids = ids[1:] {
+		if seen[ids[0]] {
+			continue
+		}
+		seen[ids[0]] = true
+		for _, n := range os.byID[ids[0]] {
+			found, ids = append(found, n), append(ids, linksOf(*os.reports.At(n))...)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
 // adoptOrphans delivers the reports that came before the gateway learned, again, whose an ID is.
 func (v *venue) adoptOrphans(id string) {
-	if id == "" {
-		return
+	var reports [][]byte
+	for _, n := range v.orphans.chain(id) {
+		reports = append(reports, v.dropOrphan(n))
 	}
-	for _, n := range slices.Clone(v.orphans.byID[id]) {
+	for _, report := range reports {
 		var m fix.Message
-		_ = m.Parse(fix.Builder(nil).Char(fix.PossResend, 'Y').Copy(v.dropOrphan(n), func(t fix.Tag) bool { return t != fix.PossResend }))
+		// A report passes with the fields that can be read.
+		_ = m.Parse(fix.Builder(nil).Char(fix.PossResend, 'Y').Copy(report, func(t fix.Tag) bool { return t != fix.PossResend }))
 		v.report(&m)
 	}
 }
@@ -74,7 +100,10 @@ func (v *venue) adoptOrphans(id string) {
 // infer finds the owner of an order that a power cut made the gateway forget, where only one
 // strategy can have sent it.
 func (v *venue) infer(m *fix.Message) (*strategy, *order) {
-	id := m.Get(fix.ClOrdID)
+	id := m.Get(fix.OrigClOrdID) // ClOrdID may be that of one of the gateway's own cancels
+	if len(id) == 0 {
+		id = m.Get(fix.ClOrdID)
+	}
 	if !v.tailLost || m.Type() != fix.ExecutionReport || len(id) == 0 {
 		return nil, nil
 	}
@@ -85,5 +114,35 @@ func (v *venue) infer(m *fix.Message) (*strategy, *order) {
 		return nil, nil
 	}
 	o := candidates[0].newOrder(string(id), v.p.termsOf(m.Body()), 0)
+	if o.owner.cfg.CancelOnDisconnect {
+		o.flags |= doomed
+		o.cancelAgain()
+	}
 	return o.owner, o
+}
+
+// recall learns from a report about requests whose own answers, or whose records, were lost.
+func (o *order) recall(m *fix.Message) {
+	v := o.owner.venue
+	if !o.is(unknown) && v.p.now >= v.doubtUntil {
+		return
+	}
+	id, execType, ordStatus := string(m.Get(fix.ClOrdID)), m.Char(fix.ExecType), m.Char(fix.OrdStatus)
+	if execType == '6' || execType == 'E' || ordStatus == '6' || ordStatus == 'E' {
+		return // the outcome is still to come
+	}
+	accepted := m.Type() == fix.ExecutionReport && execType != '8' && ordStatus != '8'
+	if earlier := o.sentAs(string(m.Get(fix.OrigClOrdID))); accepted && earlier != nil && earlier.kind == replaces && earlier.state == lost && earlier.id != id {
+		earlier.end(0) // the venue knows it, and has gone on to a later one
+	}
+	switch n, _, _ := v.lookup(fix.ClOrdID, id); {
+	case id == "" || n.owner != 0:
+	case accepted && ordStatus != '4' && o.isOpen():
+		o.retire(fix.ClOrdID, o.id, 0)
+		o.id = id
+		o.claim(fix.ClOrdID, id, 0)
+		o.save()
+	case accepted || m.Type() == fix.OrderCancelReject:
+		o.retire(fix.ClOrdID, id, 0) // so that a resend of that request is known
+	}
 }

@@ -44,17 +44,20 @@ func (p *Pacer) restore() error {
 		p.distrust()
 	}
 	p.buildLimits()
+	var doubted []*request
 	for _, r := range waiting {
-		s := r.order.owner
-		switch {
-		case r.state == done:
-		case p.opts.TailLost && (r.kind == opens || r.kind == replaces || r.kind == cancels):
-			s.venue.doubt(r)
-		case p.opts.TailLost && !r.patient && r.kind != inquires:
-			r.end(0) // it may have left, so it cannot be rejected
-		default:
-			s.enqueue(r)
+		// After a power cut it may have left, so it can be neither sent nor rejected.
+		if p.opts.TailLost && r.kind != inquires && (r.kind != other || !r.patient) {
+			for m := r; m != nil; m = m.sibling {
+				m.state = flying
+			}
+			doubted = append(doubted, r)
+		} else {
+			r.order.owner.enqueue(r)
 		}
+	}
+	for _, r := range doubted {
+		r.order.owner.venue.doubt(r)
 	}
 	for _, s := range p.strategies {
 		s.leave(status.Disconnected, "the gateway restarted while the request was queued")
@@ -65,13 +68,14 @@ func (p *Pacer) restore() error {
 
 // distrust allows for all that the gateway may have done in the journal's lost tail.
 func (p *Pacer) distrust() {
+	const doubtFor = 24 * time.Hour // FIX lets an ID be used again the next day
 	for _, v := range p.venues {
-		v.tailLost = true
+		v.tailLost, v.doubtUntil = true, p.now+doubtFor
 		v.entries.Push(entry{at: p.now, assumed: cmp.Or(v.ahead, anyNumber)})
 		v.saveEntry(v.entries.End() - 1)
-		for _, r := range v.flights {
-			if r.fate != missed || r.patient {
-				r.setFate(doubtful)
+		for _, r := range v.unanswered() {
+			if r.fate != missed || r.patient { // a cancel that was missed may have left again
+				v.suspect(r)
 			}
 		}
 	}
@@ -88,7 +92,8 @@ func (v *venue) restore(in *record.Reader) {
 		proofs: store.Table("proofs/" + name), orphans: store.Table("orphans/" + name),
 	}
 	for _, value := range v.tables.state.All() {
-		v.halted, v.epoch, v.tailLost, v.ahead = in.Start(value).Bool(), in.Int(), in.Bool(), int(in.Int())
+		v.halted, v.epoch, v.tailLost, v.skipped = in.Start(value).Bool(), in.Int(), in.Bool(), in.Bool()
+		v.doubtUntil, v.ahead = time.Duration(in.Int()), int(in.Int())
 		v.began, v.forgotten = time.Duration(in.Int()), time.Duration(in.Int())
 		v.oldRate = rate{int(in.Int()), time.Duration(in.Int())}
 	}
@@ -204,7 +209,7 @@ func (s *strategy) restore(in *record.Reader) (waiting []*request) {
 // resumeCancels takes up the gateway's own cancels that were waiting to be repeated.
 func (s *strategy) resumeCancels() {
 	for _, o := range s.orders {
-		if o.is(doomed) && o.cancel == nil {
+		if o.is(doomed) {
 			s.venue.p.retries.push(int64(s.venue.p.now)-int64(s.venue.p.orders-o.key), o) // oldest first
 		}
 	}

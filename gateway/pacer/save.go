@@ -109,7 +109,8 @@ func (s *strategy) saveState() {
 
 func (v *venue) saveState() {
 	if l := &v.p.ledger; l.store != nil {
-		l.put(v.tables.state, 0, l.w.Bool(v.halted).Int(v.epoch).Bool(v.tailLost).Int(int64(v.ahead)).
+		l.put(v.tables.state, 0, l.w.Bool(v.halted).Int(v.epoch).Bool(v.tailLost).Bool(v.skipped).
+			Int(int64(v.doubtUntil)).Int(int64(v.ahead)).
 			Int(int64(v.began)).Int(int64(v.forgotten)).Int(int64(v.oldRate.n)).Int(int64(v.oldRate.per)))
 	}
 }

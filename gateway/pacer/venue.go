@@ -38,6 +38,7 @@ type venue struct {
 	skipped              bool // the venue gap-filled meanwhile, so reports may be lost
 	tailLost             bool // has not been in step since a power cut
 	congested            bool
+	doubtUntil           time.Duration // how long a request with PossResend(97) may date from before a power cut
 	pausedUntil          time.Duration
 	probes               []probe
 	probeAt              time.Duration // when to repeat the last probe
