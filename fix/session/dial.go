@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"reflect"
 	"strconv"
 	"sync"
 	"time"
@@ -56,6 +57,7 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 	}, s)
 	if err == nil {
 		if i.engine, err = quickfix.NewInitiator(e, stores{e}, e.settings, logs{e}); err == nil {
+			e.runner = reflect.ValueOf(i.engine)
 			err = i.engine.Start()
 		}
 		if err != nil {

@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -16,10 +17,11 @@ import (
 type engine struct {
 	settings *quickfix.Settings
 	sessions map[quickfix.SessionID]*Session
+	runner   reflect.Value // its Acceptor or Initiator, for drainInbox
 }
 
 func newEngine(global map[string]string, sessions ...*Session) (*engine, error) {
-	e := &engine{quickfix.NewSettings(), map[quickfix.SessionID]*Session{}}
+	e := &engine{settings: quickfix.NewSettings(), sessions: map[quickfix.SessionID]*Session{}}
 	for key, value := range global {
 		e.settings.GlobalSettings().Set(key, value)
 	}
@@ -59,8 +61,14 @@ func (e *engine) unregister() {
 }
 
 func (e *engine) OnCreate(quickfix.SessionID)                       {}
-func (e *engine) ToAdmin(*quickfix.Message, quickfix.SessionID)     {}
 func (e *engine) ToApp(*quickfix.Message, quickfix.SessionID) error { return nil }
+
+// ToAdmin tells a session message that came through Send from those that the engine makes.
+func (e *engine) ToAdmin(msg *quickfix.Message, id quickfix.SessionID) {
+	if s := e.sessions[id]; msg == s.composed.Load() {
+		s.ownAdmin = true
+	}
+}
 
 func (e *engine) OnLogon(id quickfix.SessionID) {
 	s := e.sessions[id]
@@ -95,13 +103,11 @@ func (e *engine) FromAdmin(msg *quickfix.Message, id quickfix.SessionID) quickfi
 
 // FromApp reads the message's bytes, because the engine's parsed fields lose repeating groups.
 func (e *engine) FromApp(msg *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
-	s, frame := e.sessions[id], msg.Bytes()
-	if isSealed(frame) {
-		frame = unseal(fix.Find(frame, sealTag))
-	}
+	s := e.sessions[id]
 	// A client can mend its message and send it again. A venue's report is never dropped, so it
-	// passes with the fields that can be read.
-	if err := s.incoming.Parse(frame); err != nil && s.acceptor && !s.incoming.Type().IsSession() {
+	// passes with the fields that can be read, unless it does not even say what it is.
+	err := s.incoming.Parse(opened(msg.Bytes()))
+	if msgType := s.incoming.Type(); msgType == "" || err != nil && s.acceptor && !msgType.IsSession() {
 		const incorrectDataFormat = 6
 		return quickfix.NewMessageRejectError(err.Error(), incorrectDataFormat, nil)
 	}
@@ -115,10 +121,13 @@ type logs struct{ *engine }
 func (logs) Create() (quickfix.Log, error) { return quickfix.NewNullLogFactory().Create() }
 
 func (l logs) CreateSessionLog(id quickfix.SessionID) (quickfix.Log, error) {
-	return sessionLog{l.sessions[id]}, nil
+	return sessionLog{l.sessions[id], l.engine}, nil
 }
 
-type sessionLog struct{ *Session }
+type sessionLog struct {
+	*Session
+	engine *engine
+}
 
 func (l sessionLog) OnIncoming(frame []byte) {
 	seq, _ := strconv.Atoi(string(fix.Find(frame, fix.MsgSeqNum)))
@@ -139,7 +148,10 @@ func (l sessionLog) OnOutgoing(frame []byte) { l.takeResent(frame) }
 
 // OnEvent keeps what an operator must know. Other events may quote whole messages.
 func (l sessionLog) OnEvent(event string) {
-	for _, trouble := range []string{"MsgSeqNum too low", "Session Timeout", "Timed out waiting for logon", "SendingTime accuracy", "CompID problem"} {
+	if event == "Disconnected" { // the one sign of every connection's end, logged on or not
+		drainInbox(l.engine.runner, l.id)
+	}
+	for _, trouble := range []string{"MsgSeqNum too low", "Session Timeout", "Timed out waiting for logon", "SendingTime accuracy", "CompID problem", "Incorrect BeginString"} {
 		if strings.HasPrefix(event, trouble) {
 			l.fail(event)
 		}

@@ -78,7 +78,11 @@ func (g *guard) attach(s *Session) (other *guard) {
 func (g *guard) Read(p []byte) (int, error) {
 	for len(g.ready) == 0 {
 		if err := g.fill(); err != nil {
-			if !g.leaving && !g.isDone() && !errors.Is(err, net.ErrClosed) {
+			switch cause := g.spool.broken.Load(); {
+			case g.leaving || g.isDone():
+			case cause != nil:
+				g.session.fail((*cause).Error())
+			default:
 				g.session.fail("connection lost: " + err.Error())
 			}
 			return 0, err
@@ -89,9 +93,8 @@ func (g *guard) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// fill waits for a frame, and takes along those that came with it. The engine's reader hangs for
-// ever on a frame that follows one that ends the session, so none follows a Logout, or a Logon
-// until it is accepted.
+// fill waits for a frame, and takes along those that came with it. None follows a Logout, or a
+// Logon until it is accepted.
 func (g *guard) fill() error {
 	if g.leaving {
 		return io.EOF
@@ -127,8 +130,8 @@ func (g *guard) pass(frame []byte) error {
 	s, m := g.session, &g.message
 	s.cfg.Trace(false, frame)
 	malformed := m.Parse(frame)
-	if _, ok := m.Int(fix.MsgSeqNum); !ok || m.Type() == "" {
-		return errors.New("a message has no valid MsgSeqNum(34) or MsgType(35)")
+	if _, ok := m.Int(fix.MsgSeqNum); !ok {
+		return errors.New("a message has no valid MsgSeqNum(34)")
 	}
 	if m.Type() == fix.Logout {
 		// The engine tells nobody of a Logout that answers our Logon, and the operator needs its text.
@@ -139,7 +142,7 @@ func (g *guard) pass(frame []byte) error {
 		s.cfg.Logger.Info("peer sent Logout", "text", text)
 		g.leaving = true
 	}
-	g.buf = forEngine(g.buf, m, malformed == nil && startsWithType(frame))
+	g.buf = s.forEngine(g.buf, m, malformed == nil && startsWithType(frame))
 	g.greeted = true
 	g.unseen.Add(1)
 	return nil
@@ -175,10 +178,10 @@ func (g *guard) isDone() bool {
 
 // abort cuts the connection, which the engine learns from its next Read.
 func (g *guard) abort(cause error) {
-	g.session.fail(cause.Error())
-	g.spool.reset()
-	g.paused.Store(false)
-	g.signal()
+	if !g.spool.isBroken() {
+		g.session.fail(cause.Error())
+	}
+	g.spool.reset(cause)
 }
 
 // finish lets the last frames leave once the engine is done, and closes the connection.
@@ -202,8 +205,8 @@ func (g *guard) finish() {
 // backlog returns the bytes that wait for the peer. It needs the session's mutex.
 func (g *guard) backlog() int { return g.queued + int(g.spool.size.Load()) }
 
-// await waits until ready holds under the session's mutex. It gives up on the timeout, or if there
-// is none, when the engine is done.
+// await waits until ready holds under the session's mutex. It gives up when the connection breaks,
+// and on the timeout, or if there is none, when the engine is done.
 func (g *guard) await(timeout <-chan time.Time, ready func() bool) {
 	var done <-chan struct{}
 	if timeout == nil {
@@ -211,7 +214,7 @@ func (g *guard) await(timeout <-chan time.Time, ready func() bool) {
 	}
 	for s := g.session; ; {
 		s.mu.Lock()
-		if ready() {
+		if ready() || g.spool.isBroken() {
 			s.mu.Unlock()
 			return
 		}

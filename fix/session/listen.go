@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"reflect"
 	"strconv"
 	"sync"
 	"time"
@@ -89,6 +90,7 @@ func (a *Acceptor) startEngine(sessions []*Session) error {
 		return err
 	}
 	if a.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e}); err == nil {
+		e.runner = reflect.ValueOf(a.engine)
 		a.engine.SetConnectionValidator(validator{a})
 		err = a.engine.Start()
 	}
@@ -107,7 +109,14 @@ func (a *Acceptor) Close() {
 		_ = e.Value.(net.Conn).Close()
 	}
 	a.mu.Unlock()
+	// The engine cannot stop in the middle of a replay, which lasts as long as the client likes.
+	impatient := time.AfterFunc(2*farewell, func() {
+		for _, s := range a.sessions {
+			s.Disconnect("still busy with a resend at shutdown")
+		}
+	})
 	a.engine.Stop()
+	impatient.Stop()
 	for _, s := range a.sessions {
 		if g := s.connection(); g != nil {
 			_ = g.Close() // the engine never answers a connection that arrived as it stopped

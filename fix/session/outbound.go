@@ -28,7 +28,8 @@ type outgoing struct {
 // therefore in order.
 func (s *Session) take(seq int, frame []byte) error {
 	msgType := fix.Type(fix.Find(frame, fix.MsgType))
-	own := !msgType.IsSession() || msgType == fix.TestRequest && string(fix.Find(frame, fix.TestReqID)) != "TEST"
+	own := !msgType.IsSession() || s.ownAdmin
+	s.ownAdmin = false
 	if msgType == fix.Logon && s.cfg.Sign != nil {
 		var err error
 		if frame, err = s.signed(frame); err != nil {
@@ -186,17 +187,17 @@ func (s *Session) Release() (flowing bool) {
 		return true
 	}
 	s.release()
-	return s.guard.backlog()+s.guard.deferred < congested
+	return s.guard.backlog()+s.guard.deferred < congested && !s.guard.spool.isBroken()
 }
 
 func (s *Session) release() {
 	g, n := s.guard, s.guard.staged
+	if n == 0 {
+		return
+	}
 	g.batch = g.batch[:0]
 	for _, out := range g.pending[:n] {
 		g.batch = append(g.batch, out.frame...)
-	}
-	if n == 0 {
-		return
 	}
 	_, _ = g.Conn.Write(g.batch) // the spool closes the connection on an error, which the reader reports
 	for _, out := range g.pending[:n] {

@@ -2,7 +2,11 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
+	"time"
+
+	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
 )
@@ -24,11 +28,20 @@ func unseal(value []byte) []byte {
 	return message
 }
 
+// opened returns a frame from forEngine as the peer sent it.
+func opened(frame []byte) []byte {
+	if isSealed(frame) {
+		return unseal(fix.Find(frame, sealTag))
+	}
+	return frame
+}
+
 // forEngine appends an incoming frame in a form that is safe for the engine. A Logon loses its
 // secrets, and its sub IDs, which would make the engine look for another session.
-func forEngine(b fix.Builder, m *fix.Message, wellFormed bool) fix.Builder {
-	msgType := m.Type()
-	if wellFormed && m.IsPlain() && !msgType.IsSession() && !isSealed(m.Bytes()) {
+func (s *Session) forEngine(b fix.Builder, m *fix.Message, wellFormed bool) fix.Builder {
+	msgType := cmp.Or(m.Type(), "?") // FromApp rejects it; ignored, it would be resent for ever
+	mend := !s.acceptor && !hasHeader(m)
+	if wellFormed && !mend && m.IsPlain() && !msgType.IsSession() && !isSealed(m.Bytes()) {
 		return append(b, m.Bytes()...)
 	}
 	bare := fix.Builder(nil).Start(msgType)
@@ -37,7 +50,13 @@ func forEngine(b fix.Builder, m *fix.Message, wellFormed bool) fix.Builder {
 			bare = bare.String(tag, string(m.Get(tag)))
 		}
 	}
-	copyOf(fix.MsgSeqNum, fix.SenderCompID, fix.TargetCompID, fix.SendingTime, fix.PossDupFlag, fix.OrigSendingTime)
+	copyOf(fix.MsgSeqNum, fix.PossDupFlag, fix.OrigSendingTime)
+	if mend && msgType != fix.Logon {
+		bare = bare.String(fix.SenderCompID, cmp.Or(string(m.Get(fix.SenderCompID)), s.cfg.Target)).
+			String(fix.TargetCompID, cmp.Or(string(m.Get(fix.TargetCompID)), s.cfg.Sender)).Time(fix.SendingTime, time.Now())
+	} else {
+		copyOf(fix.SenderCompID, fix.TargetCompID, fix.SendingTime)
+	}
 	if msgType.IsSession() {
 		copyOf(fix.ResetSeqNumFlag, fix.DefaultApplVerID, fix.GapFillFlag, fix.TestReqID)
 		for _, tag := range []fix.Tag{fix.BeginSeqNo, fix.EndSeqNo, fix.NewSeqNo} {
@@ -52,6 +71,13 @@ func forEngine(b fix.Builder, m *fix.Message, wellFormed bool) fix.Builder {
 		bare = seal(bare, m.Bytes())
 	}
 	return b.Frame(fix.Version(m.Get(fix.BeginString)), bare)
+}
+
+// hasHeader reports whether the engine can read the header. If not it would reject the message and
+// move on, which must not happen to a venue's report.
+func hasHeader(m *fix.Message) bool {
+	var sent quickfix.FIXUTCTimestamp
+	return len(m.Get(fix.SenderCompID)) > 0 && len(m.Get(fix.TargetCompID)) > 0 && sent.Read(m.Get(fix.SendingTime)) == nil
 }
 
 // heartbeatSeconds stands in for an interval of 0, on which the engine disconnects at once.

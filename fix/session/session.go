@@ -30,7 +30,7 @@ type Config struct {
 	// Store makes the session durable. Without one, messages leave as they are sent, and the
 	// latest are kept in memory for resends.
 	Store Store
-	// Sign returns fields to add to each outgoing Logon.
+	// Sign returns fields to add to each outgoing Logon. It runs under the engine's send lock.
 	Sign func(logon *fix.Message) (fix.Builder, error)
 	// Trace sees every frame that crosses the socket, secrets included. It must not block for long.
 	Trace  func(outgoing bool, frame []byte)
@@ -87,8 +87,10 @@ type Session struct {
 	acceptor bool
 	incoming fix.Message // only the engine's goroutine uses it
 
-	sending sync.Mutex
-	reused  *quickfix.Message
+	sending  sync.Mutex
+	reused   *quickfix.Message
+	composed atomic.Pointer[quickfix.Message] // what Send last passed to the engine
+	ownAdmin bool                             // under the engine's send lock: it is numbering a session message from Send
 
 	// mu is taken under the engine's send lock, so nothing that waits for the engine may hold it.
 	mu       sync.Mutex
@@ -134,13 +136,15 @@ func (s *Session) Info() Info {
 	return s.info
 }
 
-// Send numbers a bare message and returns its MsgSeqNum. The only session message that it takes is
-// TestRequest. While logged out, a session with a Store sends nothing and returns 0; one without
-// keeps the message for a resend.
+// Send numbers a bare message and returns its MsgSeqNum. Of the session messages it is for
+// TestRequest, Reject and Logout. While logged out, a session with a Store sends nothing and returns
+// 0; one without keeps an application message for a resend.
 func (s *Session) Send(bare []byte) int {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	if err := quickfix.SendToTarget(s.compose(bare), s.id); !errors.Is(err, errTaken) {
+	msg := s.compose(bare)
+	s.composed.Store(msg)
+	if err := quickfix.SendToTarget(msg, s.id); !errors.Is(err, errTaken) {
 		return 0
 	}
 	return s.lastOwn // written under s.sending, on this goroutine

@@ -1,7 +1,10 @@
 package session
 
 import (
+	"errors"
+	"fmt"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -17,7 +20,8 @@ type spool struct {
 	net.Conn
 	raw     syscall.RawConn
 	size    atomic.Int64
-	drained atomic.Pointer[func()] // called whenever the backlog has shrunk
+	drained atomic.Pointer[func()] // called whenever the backlog has shrunk, or the connection broke
+	broken  atomic.Pointer[error]  // why the connection was reset
 
 	mu       sync.Mutex
 	backlog  []byte
@@ -72,20 +76,30 @@ func (s *spool) drain() {
 		}
 		s.mu.Unlock()
 		_ = s.Conn.SetWriteDeadline(time.Now().Add(stallTimeout))
-		if _, err := s.Conn.Write(next); err != nil {
-			s.reset()
+		if _, err := s.Conn.Write(next); errors.Is(err, os.ErrDeadlineExceeded) {
+			s.reset(errors.New("the peer has stopped reading"))
+		} else if err != nil {
+			s.reset(fmt.Errorf("connection lost: %w", err))
 		}
 		s.size.Add(-int64(len(next)))
-		if notify := s.drained.Load(); notify != nil {
-			(*notify)()
-		}
+		s.notify()
 	}
 }
 
+func (s *spool) notify() {
+	if drained := s.drained.Load(); drained != nil {
+		(*drained)()
+	}
+}
+
+func (s *spool) isBroken() bool { return s.broken.Load() != nil }
+
 // reset closes the connection so that the kernel delivers nothing more.
-func (s *spool) reset() {
+func (s *spool) reset(cause error) {
+	s.broken.CompareAndSwap(nil, &cause)
 	if tcp, ok := s.Conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
 	_ = s.Conn.Close()
+	s.notify()
 }

@@ -70,8 +70,12 @@ func (s store) IterateMessages(from, to int, resend func([]byte) error) error {
 		messages = append(messages, Stored{to, time.Now(), fix.Builder(nil).Start(fix.Heartbeat)})
 	}
 	for _, m := range messages {
-		// A peer that asks and does not read holds up only its own session, until it times out.
-		g.await(time.After(stallTimeout), func() bool { return g.backlog() < congested })
+		// A peer that asks and does not read holds up only its own session, until the spool gives up.
+		g.await(nil, func() bool { return len(messages) == 1 || g.backlog() < congested })
+		if cause := g.spool.broken.Load(); cause != nil {
+			s.fail((*cause).Error())
+			return *cause
+		}
 		bare := fix.Builder(nil).Bytes(fix.MsgType, fix.Find(m.Bare, fix.MsgType)).Int(fix.MsgSeqNum, m.Seq).
 			String(fix.SenderCompID, s.cfg.Sender).String(fix.TargetCompID, s.cfg.Target).Time(fix.SendingTime, m.At)
 		if err := resend(fix.Builder(nil).Frame(s.cfg.Version, seal(bare, m.Bare))); err != nil {

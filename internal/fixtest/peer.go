@@ -57,7 +57,8 @@ type Peer struct {
 	sent            map[int]string
 	received        []Message
 	taken           map[int]bool
-	asked, leaving  bool
+	askedFrom       int // by the last ResendRequest
+	leaving         bool
 }
 
 func newPeer(t testing.TB, version fix.Version, sender, target string) *Peer {
@@ -71,22 +72,32 @@ func newPeer(t testing.TB, version fix.Version, sender, target string) *Peer {
 func (p *Peer) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.nextOut, p.nextIn, p.sent = 1, 1, map[int]string{}
+	p.nextOut, p.nextIn, p.askedFrom, p.sent = 1, 1, 0, map[int]string{}
 }
 
 // Send numbers and writes messages, in one write. Each is written with pipes and starts with its
 // MsgType. While there is no connection they are only kept for a resend.
 func (p *Peer) Send(messages ...string) {
 	p.mu.Lock()
-	var frames fix.Builder
+	defer p.mu.Unlock()
+	p.write(p.number(messages))
+}
+
+// Frames numbers messages as Send does, but returns them unwritten: to lose, or to damage and Write.
+func (p *Peer) Frames(messages ...string) []byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.number(messages)
+}
+
+func (p *Peer) number(messages []string) (frames fix.Builder) {
 	for _, message := range messages {
 		p.sent[p.nextOut] = message
 		p.leaving = p.leaving || strings.HasPrefix(message, "35=5")
 		frames = p.frame(frames, p.nextOut, message, false)
 		p.nextOut++
 	}
-	defer p.mu.Unlock()
-	p.write(frames)
+	return frames
 }
 
 func (p *Peer) frame(b fix.Builder, seq int, message string, resent bool) fix.Builder {
@@ -209,7 +220,7 @@ func (s *stamping) Read(p []byte) (int, error) {
 func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{}) {
 	done := make(chan struct{})
 	p.mu.Lock()
-	p.conn, p.closed, p.asked, p.leaving = conn, done, false, false
+	p.conn, p.closed, p.askedFrom, p.leaving = conn, done, 0, false
 	p.mu.Unlock()
 	go func() {
 		defer close(done)
@@ -240,10 +251,12 @@ func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{
 func (p *Peer) take(m Message) {
 	seq, _ := m.Int(fix.MsgSeqNum)
 	p.mu.Lock()
-	expected, ask := p.nextIn, seq > p.nextIn && !p.asked
+	expected, ask := p.nextIn, seq > p.nextIn && p.askedFrom != p.nextIn && m.Char(fix.PossDupFlag) != 'Y'
 	always := m.Type() == fix.Logon || m.Type() == fix.Logout || m.Type() == fix.ResendRequest
-	if p.asked = p.asked || ask; seq == expected {
-		p.nextIn, p.asked = seq+1, p.asked && m.IsResent()
+	if ask {
+		p.askedFrom = expected
+	} else if seq == expected {
+		p.nextIn++
 		if next, ok := m.Int(fix.NewSeqNo); ok && m.Type() == fix.SequenceReset {
 			p.nextIn = next
 		}

@@ -27,11 +27,7 @@ func (c Client) Start(conn net.Conn, extra string) {
 // LogOn connects, sends a Logon with extra fields, and waits for the answer.
 func (c Client) LogOn(address, extra string) Client {
 	c.t.Helper()
-	conn, err := net.Dial("tcp", address)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	c.Start(conn, extra)
+	c.Start(Dial(c.t, address), extra)
 	c.Expect("35=A")
 	return c
 }
@@ -65,13 +61,8 @@ type Venue struct {
 // Handle is changed. Call Serve once it is set up.
 func NewVenue(t testing.TB, version fix.Version) *Venue {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	v := &Venue{newPeer(t, version, "EXCH", "FIRM"), listener}
-	v.Handle = v.Acknowledge
-	t.Cleanup(func() { _ = listener.Close() })
+	v := &Venue{Peer: newPeer(t, version, "EXCH", "FIRM")}
+	v.Listener, v.Handle = Listen(t), v.Acknowledge
 	return v
 }
 

@@ -1,0 +1,38 @@
+package session
+
+import (
+	"reflect"
+
+	"github.com/quickfixgo/quickfix"
+)
+
+// drainInbox frees the engine's reader when the engine drops a connection. The reader hands over
+// frames on a channel that the session then forgets, so with a frame in hand it would wait for ever,
+// and a peer could strand another, with its buffers, on each reconnection.
+//
+// The engine offers no way to that channel but reflection. runner is its Acceptor or Initiator. The
+// caller is the session's goroutine, which alone writes the field.
+func drainInbox(runner reflect.Value, id quickfix.SessionID) {
+	sessions := runner.Elem().FieldByName("sessions")
+	if sessions.Kind() != reflect.Map { // a program may link a later engine
+		return
+	}
+	session := sessions.MapIndex(reflect.ValueOf(id))
+	if id.Qualifier = ""; !session.IsValid() { // as an Acceptor knows it
+		session = sessions.MapIndex(reflect.ValueOf(id))
+	}
+	if session.Kind() != reflect.Pointer {
+		return
+	}
+	field := session.Elem().FieldByName("messageIn")
+	if field.Kind() != reflect.Chan || field.IsNil() {
+		return
+	}
+	inbox := reflect.New(field.Type()).Elem()
+	inbox.Set(reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem())
+	go func() {
+		for open := true; open; {
+			_, open = inbox.Recv()
+		}
+	}()
+}
