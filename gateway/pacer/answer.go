@@ -43,12 +43,12 @@ func (s *strategy) turnDown(lead *request, why fix.Refusal, text string, m marks
 		switch {
 		case r.state == done || r.made:
 		case r.kind == opens:
-			o.status, state.Status = '8', '8'
+			o.status, state.Status = rejected, rejected
 			s.reply(p.buf.OrderEnded(version, state, p.newID(), why, text))
 			o.finishUnsent(m)
 		case r.kind == replaces || r.kind == cancels:
 			if why == fix.RefusedUnknownOrder {
-				state.Status = '8' // as FIX prescribes
+				state.Status = rejected // as FIX prescribes
 			}
 			s.reply(p.buf.CancelRejected(version, state, r.kind == replaces, why, text))
 		case r.kind == inquires:
@@ -74,7 +74,7 @@ func (o *order) finishUnsent(m marks) {
 func (o *order) reportCanceled(by *request, text string) {
 	s := o.owner
 	p := s.venue.p
-	o.status = '4'
+	o.status = canceled
 	state := fix.OrderState{ClOrdID: o.id, OrderID: o.orderID, Status: o.status, Terms: o.terms}
 	if by != nil {
 		state.ClOrdID, state.OrigClOrdID = by.id, o.id

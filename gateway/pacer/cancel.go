@@ -1,8 +1,6 @@
 package pacer
 
 import (
-	"bytes"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/config"
@@ -13,7 +11,7 @@ import (
 // cancel takes a strategy's cancel. earlier is the order's previous one, if that is unanswered.
 func (in *submission) cancel(r, earlier *request) {
 	o := r.order
-	r.patient, r.urgent, r.onLimit = true, o.isOpen(), config.Queue
+	r.treatAsCancel(o.isOpen())
 	if earlier != nil && earlier.state == queued {
 		if !earlier.made {
 			in.rejectAs(r, status.Superseded, fix.RefusedPending, "a cancel of the order is already queued")
@@ -28,6 +26,11 @@ func (in *submission) cancel(r, earlier *request) {
 	}
 	o.dropQueuedReplaces()
 	in.admit(r)
+}
+
+// treatAsCancel has r wait for as long as it takes, and if urgent, ahead of orders.
+func (r *request) treatAsCancel(urgent bool) {
+	r.patient, r.urgent, r.onLimit = true, urgent, config.Queue
 }
 
 func (o *order) dropQueuedReplaces() {
@@ -64,65 +67,8 @@ func (in *submission) cancelQueuedList() bool {
 	return true
 }
 
-// massScopes gives the fields that select orders for each MassCancelRequestType that the gateway
-// can judge: by security, product, CFI code, security type, or all.
-var massScopes = map[byte][]fix.Tag{
-	'1': {fix.Symbol, fix.SecurityID, 65, 200, 201, 202, 207, 541}, '3': {460}, '4': {461}, '5': {167}, '7': {},
-}
-
-func (in *submission) massCancel() {
-	v, scopeType := in.venue, in.m.Char(fix.MassCancelRequestType)
-	scope, judged := massScopes[scopeType]
-	alone := len(v.strategies) == 1
-	if given := func(tag fix.Tag) bool { return in.m.Get(tag) != nil }; len(scope) > 0 && !slices.ContainsFunc(scope, given) {
-		in.refuse(status.Invalid, "the mass cancel does not say which orders it covers")
-		return
-	}
-	if !alone && (!judged || v.cfg.BeginString == fix.FIX42) {
-		in.refuse(status.Invalid, "this kind of mass cancel cannot be confined to one strategy's orders")
-		return
-	}
-	scope = append(slices.Clip(scope), fix.Side)
-	covers := func(o *order) bool {
-		return !slices.ContainsFunc(scope, func(tag fix.Tag) bool {
-			want, have := in.m.Get(tag), fix.Find(o.terms, tag)
-			// An order that lacks a detail of the instrument is judged by the rest.
-			return want != nil && !bytes.Equal(want, have) && (have != nil || tag == scope[0])
-		})
-	}
-	affected := 0
-	for _, o := range in.openOrders() {
-		if !covers(o) {
-			continue
-		}
-		switch affected++; {
-		case o.isQueued():
-			o.withdraw(nil)
-		case alone:
-			o.dropQueuedReplaces()
-		default:
-			o.doom()
-		}
-	}
-	r := in.strayRequest()
-	r.urgent, r.patient, r.onLimit = true, true, config.Queue
-	if alone {
-		in.admit(r)
-		return
-	}
-	const totalAffectedOrders, massActionReportID = 533, 1369
-	id := v.p.newID()
-	report := v.p.buf.Start(fix.OrderMassCancelReport).String(fix.ClOrdID, r.id).String(fix.OrderID, id)
-	if v.cfg.DefaultApplVerID == "9" {
-		report = report.String(massActionReportID, id)
-	}
-	in.reply(report.Char(fix.MassCancelRequestType, scopeType).Char(fix.MassCancelResponse, scopeType).Int(totalAffectedOrders, affected))
-	r.decide(Netted)
-	r.end(unsent)
-}
-
 func (s *strategy) cancelAll() {
-	for _, o := range s.openOrders() {
+	for _, o := range s.oldestOpen(s.open, func(*order) bool { return true }) {
 		o.doom()
 	}
 }

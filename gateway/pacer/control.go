@@ -161,7 +161,7 @@ func (p *Pacer) Stop(now time.Duration) {
 
 // Drained reports whether no cancel waits, and no connected venue has a message unproved.
 func (p *Pacer) Drained() bool {
-	return !slices.ContainsFunc(p.venues, func(v *venue) bool {
-		return len(v.turns[rank(true)]) > 0 || v.connected && v.proved < v.entries.End()
+	return len(p.retries) == 0 && !slices.ContainsFunc(p.venues, func(v *venue) bool {
+		return len(v.turns[rank(true)]) > 0 || v.connected && len(v.turns[rank(false)]) > 0 || v.connected && v.proved < v.entries.End()
 	})
 }

@@ -58,8 +58,11 @@ func (l *limit) key(terms []byte) []byte {
 	}
 }
 
+// noSymbol stands in Symbol(55) for an instrument that has none.
+const noSymbol = "[N/A]"
+
 func symbolOf(terms []byte) []byte {
-	if symbol := fix.Find(terms, fix.Symbol); symbol != nil && string(symbol) != "[N/A]" {
+	if symbol := fix.Find(terms, fix.Symbol); symbol != nil && string(symbol) != noSymbol {
 		return symbol
 	}
 	return fix.Find(terms, fix.SecurityID)

@@ -12,9 +12,9 @@ import (
 // room and the collector need not scan them; two collide about once in 10^12 look-ups.
 type names struct {
 	seed  maphash.Seed
-	known map[uint64]name
-	past  deque.Deque[pastName] // IDs that are done with, oldest first
-	ended int                   // how many of them ended an order
+	known nameTable
+	past  deque.Deque[hashedName] // IDs that are done with, oldest first
+	ended int                     // how many of them ended an order
 	bound int
 }
 
@@ -37,25 +37,26 @@ const (
 
 func (n name) has(m marks) bool { return n.marks&m != 0 }
 
-type pastName struct {
+type hashedName struct {
 	hash uint64
 	name
 }
 
 func (ns *names) init(bound int) {
-	ns.seed, ns.known, ns.bound = maphash.MakeSeed(), map[uint64]name{}, bound
+	ns.seed, ns.bound = maphash.MakeSeed(), bound
 }
 
 // hash gives each kind of ID on each venue session a space of its own.
 func (ns *names) hash(v *venue, kind fix.Tag, id string) uint64 {
-	return maphash.String(ns.seed, id) + uint64(v.index)<<32 + uint64(kind)
+	const scatter = 0x9e3779b97f4a7c15 // odd, so no two spaces coincide
+	return maphash.String(ns.seed, id) + (uint64(v.index)<<32+uint64(kind))*scatter
 }
 
 func (ns *names) find(v *venue, kind fix.Tag, id string) name {
 	if id == "" {
 		return name{}
 	}
-	return ns.known[ns.hash(v, kind, id)]
+	return ns.known.get(ns.hash(v, kind, id))
 }
 
 // lookup returns the owner of an ID, and its order if that lasts.
@@ -71,7 +72,7 @@ func (v *venue) lookup(kind fix.Tag, id string) (n name, owner *strategy, o *ord
 func (o *order) claim(kind fix.Tag, id string, m marks) {
 	if s := o.owner; id != "" {
 		ns := &s.venue.p.names
-		ns.known[ns.hash(s.venue, kind, id)] = name{o.key, uint16(s.index + 1), m}
+		ns.known.put(hashedName{ns.hash(s.venue, kind, id), name{o.key, uint16(s.index + 1), m}})
 	}
 }
 
@@ -89,8 +90,8 @@ func (o *order) retire(kind fix.Tag, id string, m marks) {
 
 func (ns *names) add(hash uint64, n name) {
 	const namesPerOrder = 4
-	ns.known[hash] = n
-	ns.past.Push(pastName{hash, n})
+	ns.known.put(hashedName{hash, n})
+	ns.past.Push(hashedName{hash, n})
 	if n.has(endsOrder) {
 		ns.ended++
 	}
@@ -99,9 +100,7 @@ func (ns *names) add(hash uint64, n name) {
 		if oldest.has(endsOrder) {
 			ns.ended--
 		}
-		if ns.known[oldest.hash] == oldest.name { // or it has been used again since
-			delete(ns.known, oldest.hash)
-		}
+		ns.known.remove(oldest) // unless it has been used again since
 	}
 }
 

@@ -2,9 +2,7 @@ package pacer
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -140,7 +138,7 @@ func (s *strategy) newOrder(id string, terms []byte, flags orderFlags) *order {
 	for p.orders++; p.orders == 0 || s.orders[p.orders] != nil; {
 		p.orders++
 	}
-	o := &order{owner: s, id: id, terms: terms, key: p.orders, status: 'A', flags: flags}
+	o := &order{owner: s, id: id, terms: terms, key: p.orders, status: pendingNew, flags: flags}
 	s.keep(o)
 	o.save()
 	return o
@@ -169,11 +167,22 @@ func (o *order) marks() marks {
 	}
 }
 
-// openOrders returns the strategy's open orders, oldest first.
-func (s *strategy) openOrders() []*order {
-	open := slices.DeleteFunc(slices.Collect(maps.Values(s.orders)), func(o *order) bool { return !o.isOpen() })
-	slices.SortFunc(open, func(a, b *order) int { return cmp.Compare(a.key, b.key) })
-	return open
+// oldestOpen returns the oldest of the strategy's open orders that are wanted, in order.
+func (s *strategy) oldestOpen(most int, wanted func(*order) bool) []*order {
+	var kept heap[*order] // the newest on top
+	for key, o := range s.orders {
+		if len(kept) >= most && (most <= 0 || -int64(key) < kept[0].key) || !o.isOpen() || !wanted(o) {
+			continue
+		}
+		if kept.push(-int64(key), o); len(kept) > most {
+			kept.pop()
+		}
+	}
+	orders := make([]*order, len(kept))
+	for i := range slices.Backward(orders) {
+		orders[i] = kept.pop().item
+	}
+	return orders
 }
 
 // newRequest attaches a request to an order, and claims its ID.
@@ -301,7 +310,7 @@ func (o *order) finish(flags orderFlags) {
 	o.save()
 	for r := range o.all() {
 		switch {
-		case r.made, r.state == lost, r.kind == opens, r.kind == cancels && r.state == flying && o.status == '4':
+		case r.made, r.state == lost, r.kind == opens, r.kind == cancels && r.state == flying && o.status == canceled:
 			r.end(0)
 		case o.is(neverSent):
 			s.reject(r, status.UnknownOrder, "the order never reached the venue")

@@ -78,8 +78,8 @@ type Pacer struct {
 	stopping bool
 	arrivals uint64 // numbers the requests
 	orders   uint32 // numbers the orders
-	pass     uint64 // numbers the calls of Pump
-	turn     uint64 // numbers the sends
+	pass     uint64 // numbers the rounds of Pump
+	turn     int64  // numbers the places in line
 	run      string // sets this run's IDs apart from those of others
 	made     uint64
 
@@ -88,6 +88,7 @@ type Pacer struct {
 
 	// Storage that calls reuse.
 	active    []*venue
+	line      heap[*request]
 	charged   []*window
 	buf, bare fix.Builder
 }
@@ -125,28 +126,12 @@ func (p *Pacer) at(now time.Duration) { p.now = max(p.now, now) }
 // last call is one batch.
 func (p *Pacer) Pump(now time.Duration) {
 	p.at(now)
-	p.pass++
 	p.unpark()
 	p.retryCancels()
-	p.active = p.active[:0]
-	for _, v := range p.venues {
-		if v.touched || v.wake <= p.now {
-			v.prepare()
-			p.active = append(p.active, v)
-		}
-	}
-	// Venues take turns too, since they may draw on one window.
-	if len(p.active) > 1 {
-		slices.SortStableFunc(p.active, func(a, b *venue) int { return cmp.Compare(a.lastTurn, b.lastTurn) })
-	}
-	for sending := true; sending; {
-		sending = false
-		for _, v := range p.active {
-			sending = v.sendNext() || sending
-		}
-	}
-	for _, v := range p.active {
-		v.conclude()
+	p.round(func(v *venue) bool { return v.touched || v.wake <= p.now })
+	// A request that was rejected may have stood in the way of others.
+	for isStirred := func(v *venue) bool { return v.stirred }; slices.ContainsFunc(p.venues, isStirred); {
+		p.round(isStirred)
 	}
 }
 

@@ -26,9 +26,12 @@ type lane struct {
 	key      string
 	requests chain
 	size     int
-	parked   bool  // on a window with a key
-	readyAs  int64 // its key in class.ready, or 0
+	returned *request // the last that came back, from where the next need not search far
+	parked   bool     // on a window with a key
+	readyAs  int64    // its key in class.ready, or 0
 }
+
+const ranks = 2
 
 // rank indexes what cancels and other requests have one each of. Cancels come first.
 func rank(urgent bool) int {
@@ -63,7 +66,7 @@ func (c *class) laneOf(r *request) *lane {
 	if !c.keyed {
 		return &c.only
 	}
-	var key []byte // stays empty for lists, which may span windows
+	key := make([]byte, 0, 64) // stays empty for lists, which may span windows
 	for _, l := range c.limits {
 		if r.sibling == nil {
 			key = append(append(key, l.key(r.order.terms)...), 1)
@@ -79,6 +82,9 @@ func (c *class) laneOf(r *request) *lane {
 
 // enqueue makes r wait for slots.
 func (s *strategy) enqueue(r *request) {
+	if r.made && s.rejectIfTooHeavy(r) {
+		return
+	}
 	for m := r; m != nil; m = m.sibling {
 		m.state = queued
 		m.save()
@@ -92,49 +98,53 @@ func (s *strategy) enqueue(r *request) {
 		}
 		s.aging.insert(byAge, after, r)
 	}
-	if r.bounded() {
-		s.bounded++
-	}
 	i := rank(r.urgent)
-	if s.queued[i]++; s.queued[i] == 1 {
+	if s.count(r, 1); s.queued[i] == 1 {
 		s.venue.turns[i] = append(s.venue.turns[i], s)
+		s.stepBack(r)
 	}
-	s.venue.touched = true
 }
 
 // dequeue takes r out of the queue, and lets those that waited behind it for its order go on.
 func (s *strategy) dequeue(r *request) {
-	v := s.venue
 	if r.lane != nil {
 		r.lane.leave(r)
 	}
 	if !r.patient {
 		s.aging.remove(byAge, r)
 	}
-	if r.bounded() {
-		s.bounded--
-	}
-	i := rank(r.urgent)
-	if s.queued[i]--; s.queued[i] == 0 {
+	v, i := s.venue, rank(r.urgent)
+	if s.count(r, -1); s.queued[i] == 0 {
 		v.turns[i] = slices.DeleteFunc(v.turns[i], func(other *strategy) bool { return other == s })
 	}
-	for _, w := range r.saving {
-		if w.saver == r {
-			w.saver = nil
-			v.p.freed(w)
-		}
-	}
-	r.saving, r.class, v.touched = nil, nil, true
+	r.stopSaving()
+	r.class = nil
 	for m := r; m != nil; m = m.sibling {
 		m.state = unqueued
-		for next := m.links[ofOrder].next; next != nil; next = next.links[ofOrder].next {
-			if next.class != nil && next.lane == nil {
-				next.class.join(next, true)
-			}
-			if m.kind != opens {
-				break
-			}
+		m.links[ofOrder].next.comeBack()
+		if m.kind == opens {
+			m.order.cancel.comeBack()
 		}
+	}
+}
+
+// count adds r to the strategy's tallies of what waits, or with -1 takes it off.
+func (s *strategy) count(r *request, by int) {
+	i := rank(r.urgent)
+	s.queued[i] += by
+	if r.bounded() {
+		s.bounded[i] += by
+	}
+	if isUnvalued(r.msgType) {
+		s.unvalued += by
+	}
+	s.venue.touched = true
+}
+
+// comeBack returns r, which may be nil, to its lane if it stepped aside.
+func (r *request) comeBack() {
+	if r != nil && r.class != nil && r.lane == nil {
+		r.class.join(r, true)
 	}
 }
 
@@ -143,10 +153,7 @@ func (c *class) join(r *request, returning bool) {
 	ln := c.laneOf(r)
 	after := ln.requests.last
 	if returning {
-		after = nil
-		for next := ln.requests.first; next != nil && next.number < r.number; next = next.links[inLane].next {
-			after = next
-		}
+		after, ln.returned = ln.lastBefore(r), r
 	}
 	ln.requests.insert(inLane, after, r)
 	r.lane = ln
@@ -157,8 +164,23 @@ func (c *class) join(r *request, returning bool) {
 	}
 }
 
+// lastBefore returns the last request in the lane that is older than r, if any.
+func (ln *lane) lastBefore(r *request) (last *request) {
+	next := ln.requests.first
+	if ln.returned != nil && ln.returned.number < r.number {
+		next = ln.returned
+	}
+	for ; next != nil && next.number < r.number; next = next.links[inLane].next {
+		last = next
+	}
+	return last
+}
+
 func (ln *lane) leave(r *request) {
 	wasHead := ln.requests.first == r
+	if ln.returned == r {
+		ln.returned = r.links[inLane].prev
+	}
 	ln.requests.remove(inLane, r)
 	r.lane = nil
 	ln.size--
@@ -175,6 +197,7 @@ func (ln *lane) leave(r *request) {
 func (ln *lane) offer() {
 	c, head := ln.class, ln.requests.first
 	ln.parked, ln.readyAs = false, 0
+	c.head() // drops what is stale in c.ready, which nothing else does while the venue is down
 	if head == nil {
 		return
 	}
@@ -228,7 +251,7 @@ func (s *strategy) waiting() []*request {
 			}
 		}
 	}
-	for _, c := range slices.Concat(s.classes[0], s.classes[1]) {
+	for _, c := range slices.Concat(s.classes[:]...) {
 		add(&c.only)
 		for _, ln := range c.lanes {
 			add(ln)
@@ -242,7 +265,7 @@ func (s *strategy) waiting() []*request {
 func (v *venue) requeue() {
 	for _, s := range v.strategies {
 		waiting := s.waiting()
-		s.classes = [2][]*class{}
+		s.classes = [ranks][]*class{}
 		for _, r := range waiting {
 			r.saving, r.class = nil, s.classOf(r)
 			r.class.join(r, false)

@@ -3,7 +3,6 @@ package pacer
 import (
 	"maps"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -93,10 +92,8 @@ func (p *Pacer) Orders(scope status.Scope, unknownOnly bool, most int) (orders [
 		if total += count; count == 0 || len(orders) >= most {
 			continue
 		}
-		for _, o := range slices.DeleteFunc(s.openOrders(), func(o *order) bool { return unknownOnly && !o.is(unknown) }) {
-			if len(orders) < most {
-				orders = append(orders, o.describe())
-			}
+		for _, o := range s.oldestOpen(most-len(orders), func(o *order) bool { return !unknownOnly || o.is(unknown) }) {
+			orders = append(orders, o.describe())
 		}
 	}
 	return orders, total, err

@@ -20,11 +20,16 @@ type strategy struct {
 	orders  map[uint32]*order
 	tables  strategyTables
 
-	classes [2][]*class // by rank
-	queued  [2]int
-	bounded int // queued requests that count towards max_queue
-	aging   chain
-	counted []*limit // scratch
+	classes  [ranks][]*class
+	queued   [ranks]int
+	bounded  [ranks]int // those of them that count towards max_queue
+	unvalued int        // those that are quotes or crosses
+	aging    chain
+	counted  []*limit // scratch
+
+	places      [ranks]int64 // in line
+	oldestPlace int64
+	hasSaved    bool // one of its requests may be saving up slots
 
 	open, unknown          int
 	received, sent, netted uint64
@@ -79,7 +84,7 @@ func (s *strategy) prefixed(m *fix.Message) []byte {
 	if p.bare = m.AppendBare(p.bare[:0]); s.cfg.IDPrefix == "" {
 		return bytes.Clone(p.bare)
 	}
-	return rewrite(nil, p.bare, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
+	return rewrite(make([]byte, 0, len(p.bare)+2*len(s.cfg.IDPrefix)), p.bare, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
 		if hasID(tag) && len(value) > 0 {
 			return b.String(tag, s.id(value))
 		}
@@ -89,8 +94,8 @@ func (s *strategy) prefixed(m *fix.Message) []byte {
 
 // id returns one of the strategy's IDs as the venue sees it.
 func (s *strategy) id(own []byte) string {
-	if len(own) == 0 {
-		return ""
+	if len(own) == 0 || s.cfg.IDPrefix == "" {
+		return string(own)
 	}
 	return s.cfg.IDPrefix + string(own)
 }

@@ -13,6 +13,8 @@ import (
 // maxID is the longest ID, symbol or account that a request may hold.
 const maxID = 256
 
+const namesAnother = "the message names another strategy's order"
+
 // Submit takes a message from a strategy. Nothing leaves before the next Pump. ref comes back in
 // Output.Decided. Session messages and rejects are ignored, so that two sides never trade rejects.
 func (p *Pacer) Submit(strategy int, m *fix.Message, ref uint64, now time.Duration) {
@@ -35,7 +37,7 @@ func (p *Pacer) Submit(strategy int, m *fix.Message, ref uint64, now time.Durati
 	}
 	switch {
 	case in.kind == opens:
-		in.open()
+		in.takeOrder()
 	case in.kind != other:
 		in.amend()
 	case in.msgType == fix.OrderMassCancelRequest:
@@ -87,58 +89,11 @@ func (in *submission) isWellFormed() bool {
 			return false
 		}
 	}
-	if in.clOrdID == "" && in.kind != other && in.kind != inquires {
+	if in.clOrdID == "" && (in.kind != other && in.kind != inquires || in.msgType == fix.OrderMassCancelRequest) {
 		in.refuse(status.Invalid, "ClOrdID(11) is missing")
 		return false
 	}
 	return true
-}
-
-// isNew reports whether the IDs that the message introduces are free. If not, it is settled.
-func (in *submission) isNew() bool {
-	switch {
-	case in.kind == inquires:
-		return true
-	case !in.m.Repeats(fix.ClOrdID):
-		return in.isFree(fix.ClOrdID, in.clOrdID) && in.isListFree()
-	}
-	seen := map[string]bool{}
-	for tag, value := range in.m.Fields() {
-		if tag != fix.ClOrdID {
-			continue
-		}
-		if len(value) == 0 || len(value) > maxID || seen[string(value)] {
-			in.refuse(status.Invalid, "a ClOrdID(11) is empty, too long, or appears twice")
-			return false
-		}
-		if seen[string(value)] = true; !in.isFree(tag, in.id(value)) {
-			return false
-		}
-	}
-	return in.isListFree()
-}
-
-// isListFree lets a strategy continue its own list, as FIX allows for long ones.
-func (in *submission) isListFree() bool {
-	id := in.id(in.m.Get(fix.ListID))
-	_, owner, _ := in.venue.lookup(fix.ListID, id)
-	return in.kind != opens || owner == in.strategy || in.isFree(fix.ListID, id)
-}
-
-func (in *submission) isFree(kind fix.Tag, id string) bool {
-	n, owner, o := in.venue.lookup(kind, id)
-	switch {
-	case owner == nil:
-		return true
-	case owner == in.strategy && in.m.IsResent() && !n.has(borrowed):
-		in.drop()
-	case in.venue.p.isFree(n, o):
-		in.reused = true
-		return true
-	default:
-		in.refuse(status.Duplicate, "the ID in tag "+strconv.Itoa(int(kind))+" is already in use on this venue session")
-	}
-	return false
 }
 
 // request turns the submission into a request about o.
@@ -163,38 +118,49 @@ func (in *submission) request(o *order, id string) *request {
 	return r
 }
 
-// open takes a new order or a list.
-func (in *submission) open() {
+// takeOrder takes a new order or a list.
+func (in *submission) takeOrder() {
 	if !in.ownsNamed() {
-		in.refuse(status.UnknownOrder, "the message names another strategy's order")
+		in.refuse(status.UnknownOrder, namesAnother)
 		return
 	}
-	p, message := in.venue.p, in.prefixed(in.m)
-	common, entries := []byte(nil), [][]byte{message}
+	p, message, listID := in.venue.p, in.prefixed(in.m), in.id(in.m.Get(fix.ListID))
+	var lead *request
+	orders := [][]byte{message}
 	if in.msgType == fix.NewOrderList {
-		common, entries = fix.Split(message, fix.ClOrdID)
-	}
-	var lead, last *request
-	for _, fields := range entries {
-		id, timeInForce := in.clOrdID, in.m.Get(fix.TimeInForce)
-		terms := p.termsOf(fields)
-		if common != nil {
-			id, timeInForce = string(fix.Find(fields, fix.ClOrdID)), fix.Find(fields, fix.TimeInForce)
-			terms = listTerms(common, terms, in.id(in.m.Get(fix.ListID)))
-		}
-		o := in.newOrder(id, terms, 0)
-		if string(timeInForce) == "1" || string(timeInForce) == "6" {
-			o.flags |= lasting
-		}
-		if r := in.request(o, id); lead == nil {
-			lead, last = r, r
-		} else {
-			r.lead, r.undecided, last.sibling, last = lead, false, r, r
-		}
+		lead, orders = in.openList(message, listID)
+	} else {
+		lead = in.openOne(in.clOrdID, p.termsOf(message), in.m.Get(fix.TimeInForce))
 	}
 	lead.message = message
-	lead.order.retire(fix.ListID, in.id(in.m.Get(fix.ListID)), 0)
-	in.admit(lead, entries...)
+	lead.order.retire(fix.ListID, listID, 0)
+	in.admit(lead, orders...)
+}
+
+func (in *submission) openOne(id string, terms, timeInForce []byte) *request {
+	const goodTillCancel, goodTillDate = "1", "6"
+	var flags orderFlags
+	if string(timeInForce) == goodTillCancel || string(timeInForce) == goodTillDate {
+		flags = lasting
+	}
+	return in.request(in.newOrder(id, terms, flags), id)
+}
+
+// openList returns the request of a list's first order, and the fields of each.
+func (in *submission) openList(message []byte, listID string) (lead *request, orders [][]byte) {
+	common, orders := fix.Split(message, fix.ClOrdID)
+	var last *request
+	for _, fields := range orders {
+		terms := listTerms(common, in.venue.p.termsOf(fields), listID)
+		r := in.openOne(string(fix.Find(fields, fix.ClOrdID)), terms, fix.Find(fields, fix.TimeInForce))
+		if lead == nil {
+			lead = r
+		} else {
+			r.lead, r.undecided, last.sibling = lead, false, r
+		}
+		last = r
+	}
+	return lead, orders
 }
 
 // listTerms adds to a member's terms what the list says for all.
@@ -209,69 +175,25 @@ func (in *submission) amend() {
 	if in.kind == inquires {
 		named, id = id, ""
 	}
-	n, owner, o := in.venue.lookup(fix.ClOrdID, named)
-	if named == "" {
-		n, owner, o = in.venue.lookup(fix.OrderID, string(in.m.Get(fix.OrderID)))
-	}
-	if n.has(borrowed) && o == nil {
-		owner = nil
-	}
-	refused := owner != nil && owner != in.strategy || !in.ownsNamed() || n.has(unsent) && (o == nil || o.is(stray|neverSent))
-	p, message := in.venue.p, in.prefixed(in.m)
-	switch {
-	case refused || named == id:
-		o = in.newOrder("", p.termsOf(message), stray)
-	case o == nil && owner == nil:
-		o = in.newOrder(named, p.termsOf(message), stray|foreign)
-	case o == nil:
-		o = in.newOrder(named, p.termsOf(message), stray)
-	}
+	message := in.prefixed(in.m)
+	o, ok := in.subject(named, message)
 	waiting := o.cancel
 	r := in.request(o, id)
 	r.origID, r.message = named, message
 	switch {
-	case refused:
+	case !ok:
 		in.reject(r, status.UnknownOrder, "the venue holds no such order of this strategy")
 	case in.kind == cancels:
 		in.cancel(r, waiting)
-	case in.kind == replaces && waiting != nil && waiting.state == queued:
+	case in.kind == replaces && waiting != nil && waiting.state == queued && !in.mayHaveLeft():
 		in.rejectAs(r, status.Superseded, fix.RefusedPending, "a cancel of the order is queued")
 	case in.kind == replaces:
-		r.terms = p.termsOf(message)
+		r.terms = in.venue.p.termsOf(message)
 		in.admit(r, message)
 	default:
 		in.admit(r)
 	}
 }
-
-// ownsNamed reports whether no ID in the message is another strategy's.
-func (in *submission) ownsNamed() bool {
-	owns := func(tag fix.Tag, value []byte) bool {
-		id := string(value)
-		if hasID(tag) {
-			id = in.id(value)
-		}
-		if tag == fix.OrigClOrdID {
-			tag = fix.ClOrdID
-		}
-		n, owner, o := in.venue.lookup(tag, id)
-		return owner == nil || owner == in.strategy || tag != fix.OrderID && in.venue.p.isFree(n, o)
-	}
-	if len(in.venue.strategies) == 1 {
-		return true
-	}
-	for tag, value := range in.m.Fields() {
-		if (hasID(tag) || tag == fix.OrderID || slices.Contains(correlating, tag)) && !owns(tag, value) {
-			return false
-		}
-	}
-	return true
-}
-
-// correlating lists the tags by which answers to requests other than orders find their way back:
-// QuoteID, QuoteReqID, MDReqID, SecurityReqID, SecurityStatusReqID, TradSesReqID, CrossID,
-// TradeRequestID, MassStatusReqID, QuoteStatusReqID, PosReqID, CollInquiryID and UserRequestID.
-var correlating = []fix.Tag{117, 131, 262, 320, 324, 335, 548, 568, 584, 649, 710, 909, 923}
 
 // forward takes any other message.
 func (in *submission) forward() {
@@ -280,7 +202,7 @@ func (in *submission) forward() {
 	sweeping := in.msgType == fix.OrderMassActionRequest || in.msgType == quoteCancel && in.m.Get(quoteID) == nil
 	switch {
 	case !in.ownsNamed():
-		in.refuse(status.UnknownOrder, "the message names another strategy's order")
+		in.refuse(status.UnknownOrder, namesAnother)
 		return
 	case sweeping && len(in.venue.strategies) > 1:
 		in.refuse(status.Invalid, "the message could reach other strategies' orders on this venue session")
@@ -294,8 +216,12 @@ func (in *submission) forward() {
 			r.order.retire(tag, string(value), 0)
 		}
 	}
-	if slices.Contains([]fix.Type{fix.ListCancelRequest, quoteCancel, crossCancel}, in.msgType) {
-		r.urgent, r.patient, r.onLimit = true, true, config.Queue
+	switch in.msgType {
+	case fix.ListCancelRequest:
+		r.treatAsCancel(true)
+	case quoteCancel, crossCancel:
+		r.treatAsCancel(in.unvalued == 0) // it must not overtake what it is to cancel
+	default:
 	}
 	in.admit(r)
 }
@@ -307,16 +233,23 @@ func (in *submission) strayRequest() *request {
 	return r
 }
 
+// isInDoubt reports whether r can be neither sent nor rejected, since it may have left before a
+// power cut. What only asks, or cancels in bulk, does no harm twice.
+func (in *submission) isInDoubt(r *request) bool {
+	return in.mayHaveLeft() && r.kind != inquires && (r.kind != other || !r.patient)
+}
+
 // admit runs the last checks and queues r. orders holds the fields of each order that r puts at risk.
 func (in *submission) admit(r *request, orders ...[]byte) {
+	const listExecute = "L"
 	v := in.venue
 	exposes := len(orders) > 0 || isUnvalued(r.msgType)
 	switch {
-	case in.doubted && r.kind != inquires && (r.kind != other || !r.patient):
+	case in.isInDoubt(r):
 		v.doubt(r)
 	case v.p.stopping && !r.patient:
 		in.reject(r, status.ShuttingDown, "the gateway is stopping")
-	case exposes && in.isHalted():
+	case (exposes || r.msgType == listExecute) && in.isHalted():
 		in.reject(r, status.Halted, "an operator has halted trading")
 	case exposes && in.rejectIfRisky(r, orders):
 	case in.rejectIfTooHeavy(r):
@@ -326,14 +259,4 @@ func (in *submission) admit(r *request, orders ...[]byte) {
 			v.fresh = append(v.fresh, r)
 		}
 	}
-}
-
-func (s *strategy) rejectIfTooHeavy(r *request) bool {
-	for _, w := range s.venue.p.weigh(r, s.limits) {
-		if room := w.limit.Max - w.limit.keep(r.urgent); w.need > room {
-			s.reject(r, status.TooHeavy, "it needs "+strconv.Itoa(w.need)+" slots, and limit "+w.limit.label+" never has more than "+strconv.Itoa(room))
-			return true
-		}
-	}
-	return false
 }

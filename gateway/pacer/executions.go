@@ -1,0 +1,191 @@
+package pacer
+
+import (
+	"bytes"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// Values of OrdStatus(39), which ExecType(150) shares.
+const (
+	partlyFilled   = '1'
+	filled         = '2'
+	doneForDay     = '3'
+	canceled       = '4'
+	wasReplaced    = '5'
+	pendingCancel  = '6'
+	rejected       = '8'
+	pendingNew     = 'A'
+	timedOut       = 'C'
+	pendingReplace = 'E'
+)
+
+// hasEnded reports whether an OrdStatus is the last of an order that the venue accepted.
+func hasEnded(ordStatus byte) bool {
+	return ordStatus == filled || ordStatus == canceled || ordStatus == timedOut
+}
+
+func isRejection(m *fix.Message) bool {
+	return m.Char(fix.ExecType) == rejected || m.Char(fix.OrdStatus) == rejected
+}
+
+// isPending reports whether an ExecutionReport leaves the outcome of a cancel or replace still to come.
+func isPending(m *fix.Message) bool {
+	pending := func(code byte) bool { return code == pendingCancel || code == pendingReplace }
+	execType := m.Char(fix.ExecType)
+	return pending(execType) || execType != wasReplaced && pending(m.Char(fix.OrdStatus))
+}
+
+// isStatusAnswer reports whether an ExecutionReport answers an OrderStatusRequest.
+func (v *venue) isStatusAnswer(m *fix.Message) bool {
+	return m.Char(fix.ExecType) == 'I' || v.cfg.BeginString == fix.FIX42 && m.Char(fix.ExecTransType) == '3'
+}
+
+// executed learns from an ExecutionReport.
+func (o *order) executed(m *fix.Message) {
+	s := o.owner
+	r := o.sentAs(string(m.Get(fix.ClOrdID)))
+	if r != nil {
+		s.venue.proveBy(r)
+	}
+	switch {
+	case r != nil && (r.kind == replaces || r.kind == cancels) && isRejection(m):
+		o.endInquiries()
+		if r.state == lost && s.venue.isStatusAnswer(m) {
+			s.reject(r, status.NotReceived, "the venue does not know the request")
+		} else {
+			o.requestFailed(r, m)
+		}
+	case m.Char(fix.OrdStatus) == rejected && o.opening() == nil && !o.is(stray) && !m.Is(fix.ClOrdID, o.id):
+		s.deliver(m)
+		o.endInquiries() // the venue does not know that ID, which says nothing of the order
+	default:
+		s.deliver(m)
+		o.advance(r, m)
+	}
+}
+
+// advance brings the order up to date with a report of it. r is the request that it names, if any.
+func (o *order) advance(r *request, m *fix.Message) {
+	ordStatus := m.Char(fix.OrdStatus)
+	ended := hasEnded(ordStatus) || ordStatus == rejected || ordStatus == doneForDay && !o.is(lasting)
+	if o.is(stray) && !o.is(finished) && !ended && (r == nil || r.msgType != fix.OrderMassCancelRequest) {
+		o.adopt(m)
+	}
+	answered := r != nil && (r.kind != cancels || ended) && (r.kind != replaces || !isPending(m))
+	if answered && r.kind == replaces {
+		o.replaced(r)
+	}
+	o.update(m, ordStatus)
+	if opening := o.opening(); opening != nil {
+		opening.lead.setFate(mentioned)
+		opening.end(0)
+	}
+	if answered {
+		r.end(0)
+	} else if r != nil {
+		r.mention()
+	}
+	if o.owner.venue.isStatusAnswer(m) {
+		o.endInquiries()
+	}
+	if ended {
+		o.finish(0)
+	}
+}
+
+// mention notes that the venue has r, and has yet to answer it.
+func (r *request) mention() {
+	wasLost := r.state == lost
+	r.state, r.fate = flying, mentioned
+	r.save()
+	if wasLost {
+		r.order.recountUnknown()
+	}
+}
+
+// endInquiries ends what an answer about the order's status settles.
+func (o *order) endInquiries() {
+	for r := range o.all() {
+		if r.kind == inquires && r.state == flying || r.kind == cancels && r.state == lost {
+			r.end(0)
+		}
+	}
+}
+
+// adopt turns a stray into an order, since the venue says that it is open.
+func (o *order) adopt(m *fix.Message) {
+	if o.id == "" {
+		o.id = string(m.Get(fix.ClOrdID))
+	}
+	if fix.Find(o.terms, fix.OrderQty) == nil {
+		o.terms = o.owner.venue.p.termsOf(m.Body())
+	}
+	o.flags &^= stray | foreign
+	o.owner.keep(o)
+	o.save()
+}
+
+func (o *order) replaced(by *request) {
+	o.retire(fix.ClOrdID, o.id, 0)
+	if o.id = by.id; fix.Find(by.terms, fix.Side) != nil {
+		o.terms = by.terms
+	}
+	o.save()
+}
+
+func (o *order) update(m *fix.Message, ordStatus byte) {
+	if bytes.IndexByte([]byte("0123456789ABCDE"), ordStatus) >= 0 && ordStatus != o.status {
+		o.status = ordStatus
+		o.save()
+	}
+	if id := m.Get(fix.OrderID); string(id) != o.orderID && len(id) > 0 && string(id) != "NONE" && ordStatus != rejected {
+		o.retire(fix.OrderID, o.orderID, 0)
+		o.orderID = string(id)
+		o.claim(fix.OrderID, o.orderID, 0)
+		o.save()
+	}
+	if ordStatus == partlyFilled {
+		isFill := func(t fix.Tag) bool { return t == fix.CumQty || t == fix.AvgPx }
+		p := o.owner.venue.p
+		p.buf = p.buf[:0].Copy(o.terms, isTerm).Copy(m.Body(), isFill)
+		o.terms = bytes.Clone(p.buf)
+		o.save()
+	}
+}
+
+// refused learns from an OrderCancelReject.
+func (o *order) refused(m *fix.Message) {
+	r := o.sentAs(string(m.Get(fix.ClOrdID)))
+	if r == nil || r.kind == opens {
+		o.owner.deliver(m)
+		return
+	}
+	o.owner.venue.proveBy(r)
+	o.requestFailed(r, m)
+}
+
+// requestFailed ends a cancel or replace that the venue refused. Its word that the order is gone
+// holds only if the request named the order rightly.
+func (o *order) requestFailed(r *request, m *fix.Message) {
+	const tooLate, unknownOrder = "0", "1"
+	if !r.made {
+		o.owner.deliver(m)
+	}
+	named := r.origID == o.id && o.latestID() == o.id
+	r.end(0)
+	reason := string(m.Get(fix.CxlRejReason))
+	switch ordStatus := m.Char(fix.OrdStatus); {
+	case named && !o.is(unknown) && hasEnded(ordStatus):
+		o.status = ordStatus
+		o.finish(0)
+	case named && !o.is(unknown) && reason == unknownOrder:
+		o.finish(0)
+	case named && (reason == tooLate || reason == unknownOrder) && r.kind == cancels:
+		o.flags &^= doomed
+		o.save()
+	case r.kind == cancels:
+		o.cancelAgain()
+	}
+}
