@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,25 +91,24 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*Report, error) {
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(out, "Status page: %s\nPress Ctrl-C to stop at the end of a round of %v.\n\n", client.Link(), demoRound)
+		fmt.Fprintf(out, "Status page: %s\nPress Ctrl-C to stop.\n\n", client.Link())
 	}
-	directs := p.directs()
-	for round := 0; round == 0 || stay && ctx.Err() == nil; round++ {
-		if err := playRound(running, s, round, directs); err != nil {
+	for round := 0; ctx.Err() == nil && (stay || round == 0); round++ {
+		if err := cmp.Or(playRound(ctx, s, round), context.Cause(running)); err != nil && ctx.Err() == nil {
 			return nil, err
 		}
 	}
-	result, err := s.finish(running, directs)
+	result, err := s.finish(running)
 	if err != nil {
 		return nil, err
 	}
 	return &Report{Result: *result, plan: p}, nil
 }
 
-func playRound(ctx context.Context, s *stand, round int, directs []direct) (err error) {
+func playRound(ctx context.Context, s *stand, round int) (err error) {
 	p := *s.plan
 	if p.rec, err = loadRound(ctx, round); err != nil {
 		return err
 	}
-	return errors.Join(p.feed(ctx, directs, func(r *request) error { return s.submit(ctx, r) }), p.rec.Close())
+	return errors.Join(s.play(ctx, &p), p.rec.Close())
 }

@@ -41,9 +41,14 @@ func (p *plan) directs() (directs []direct) {
 	return directs
 }
 
+func (d direct) count(r *request) {
+	d.gauge.Count(&r.message, r.at)
+	d.throttle.Count(&r.message, d.link.Arrival(r.at))
+}
+
 // feed calls each with every request of the recording, which is valid during the call. Meanwhile
-// another goroutine reads ahead, and plays the flow to the directs.
-func (p *plan) feed(ctx context.Context, directs []direct, each func(*request) error) error {
+// another goroutine reads on, and shows what it reads to ahead.
+func (p *plan) feed(ctx context.Context, ahead func(*request), each func(*request) error) error {
 	const batches, batchSize = 4, 512
 	empty, full := make(chan *batch, batches), make(chan *batch, batches)
 	for range batches {
@@ -56,7 +61,7 @@ func (p *plan) feed(ctx context.Context, directs []direct, each func(*request) e
 		reader := p.rec.Read()
 		defer reader.Close()
 		for b := range empty {
-			readErr = p.fill(b, reader, directs)
+			readErr = p.fill(b, reader, ahead)
 			if full <- b; readErr != nil {
 				return
 			}
@@ -76,7 +81,7 @@ func (p *plan) feed(ctx context.Context, directs []direct, each func(*request) e
 		empty <- b
 	}
 	close(empty)
-	for range full { //nolint:revive // waits for the reader to end
+	for range full { // waits for the reader to end
 	}
 	if !errors.Is(readErr, io.EOF) {
 		err = cmp.Or(err, readErr)
@@ -84,7 +89,7 @@ func (p *plan) feed(ctx context.Context, directs []direct, each func(*request) e
 	return err
 }
 
-func (p *plan) fill(b *batch, reader *recording.Reader, directs []direct) error {
+func (p *plan) fill(b *batch, reader *recording.Reader, ahead func(*request)) error {
 	b.requests, b.bytes = b.requests[:0], b.bytes[:0]
 	for len(b.requests) < cap(b.requests) {
 		event, err := reader.Next()
@@ -101,9 +106,7 @@ func (p *plan) fill(b *batch, reader *recording.Reader, directs []direct) error 
 		b.bytes = append(b.bytes, event.Message...)
 		r.at, r.strategy = time.Duration(event.Time), p.strategyOf[event.Session]
 		_ = r.message.Parse(b.bytes[from:]) // what is wrong with a request is the gateway's to answer
-		d := &directs[p.venueOf[r.strategy]]
-		d.gauge.Count(&r.message, r.at)
-		d.throttle.Count(&r.message, d.link.Arrival(r.at))
+		ahead(r)
 	}
 	return nil
 }

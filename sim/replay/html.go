@@ -34,7 +34,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		page.Figures = append(page.Figures, figure{c.title, template.HTML(svg[bytes.Index(svg, []byte("<svg")):])})
+		_, element, _ := bytes.Cut(svg, []byte("<svg")) // a page takes no XML prologue
+		page.Figures = append(page.Figures, figure{c.title, "<svg" + template.HTML(element)})
 	}
 	return template.Must(template.New("report").Parse(pageSource)).Execute(w, page)
 }

@@ -37,6 +37,7 @@ type stand struct {
 	gateway    *gateway.Gateway
 	strategies []*session.Session
 	watch      *watch
+	directs    []direct
 
 	stop       context.CancelCauseFunc
 	running    sync.WaitGroup
@@ -50,15 +51,14 @@ func playLive(ctx context.Context, p *plan) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	directs := p.directs()
-	if err := p.feed(ctx, directs, func(r *request) error { return s.submit(ctx, r) }); err != nil {
+	if err := s.play(ctx, p); err != nil {
 		return nil, err
 	}
-	return s.finish(ctx, directs)
+	return s.finish(ctx)
 }
 
 func newStand(p *plan) *stand {
-	s := &stand{plan: p, opened: time.Now(), stop: func(error) {}}
+	s := &stand{plan: p, directs: p.directs(), opened: time.Now(), stop: func(error) {}}
 	s.watch = newWatch(p, s.now)
 	return s
 }
@@ -198,18 +198,21 @@ func (s *stand) sampleQueue(ctx context.Context) {
 	}
 }
 
-// submit sends a request to the gateway when its time has come.
-func (s *stand) submit(ctx context.Context, r *request) error {
-	if err := sleep(ctx, r.at+s.late-s.now()); err != nil {
-		return err
-	}
-	s.watch.submitted(r)
-	s.strategies[r.strategy].Send(r.message.Bytes())
-	return nil
+// play sends each request of p's recording to the gateway when its time has come.
+func (s *stand) play(ctx context.Context, p *plan) error {
+	return p.feed(ctx, func(*request) {}, func(r *request) error {
+		if err := sleep(ctx, r.at+s.late-s.now()); err != nil {
+			return err
+		}
+		s.watch.submitted(r)
+		s.strategies[r.strategy].Send(r.message.Bytes())
+		s.directs[p.venueOf[r.strategy]].count(r)
+		return nil
+	})
 }
 
 // finish waits until every request has its answer.
-func (s *stand) finish(ctx context.Context, directs []direct) (*Result, error) {
+func (s *stand) finish(ctx context.Context) (*Result, error) {
 	p := s.plan
 	patience := 15*time.Second + 4*(p.Network.Latency+p.Network.Jitter+p.Network.Stalls.Longest) + p.Network.Outages.Longest
 	var longest config.Duration
@@ -223,7 +226,7 @@ func (s *stand) finish(ctx context.Context, directs []direct) (*Result, error) {
 	}
 	state, seen := s.gateway.Status(), s.venue.Stats()
 	s.close()
-	return s.watch.tally.finish(state, seen, directs)
+	return s.watch.tally.finish(state, seen, s.directs)
 }
 
 // close stops everything and removes the data directory. A second call does nothing.

@@ -76,7 +76,7 @@ func (r *Report) findings() []string {
 		breaches += " and " + count(r.Logouts) + " logouts"
 	}
 	found := []string{fmt.Sprintf("With Sluice: %s. With no gateway the venue would have refused %s messages (%.1f%%).",
-		breaches, count(r.WithoutGateway), 100*float64(r.WithoutGateway)/float64(r.Messages))}
+		breaches, count(r.WithoutGateway), 100*float64(r.WithoutGateway)/float64(max(r.Messages, 1)))}
 	var causes []string
 	for _, cause := range status.Causes {
 		if n := r.RejectedFor[cause]; n > 0 {

@@ -48,7 +48,8 @@ func playVirtual(ctx context.Context, p *plan) (*Result, error) {
 		return nil, err
 	}
 	directs := p.directs()
-	err := p.feed(ctx, directs, func(r *request) error {
+	ahead := func(r *request) { directs[p.venueOf[r.strategy]].count(r) }
+	err := p.feed(ctx, ahead, func(r *request) error {
 		if r.at > s.now {
 			s.runUntil(r.at)
 			s.now = r.at
