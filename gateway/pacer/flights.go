@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
@@ -75,6 +74,9 @@ func (v *venue) proveBy(r *request) {
 }
 
 func (r *request) setFate(f fate) {
+	if f == mentioned && (r.fate == missed || r.fate == doubtful) {
+		f = doubtful // the list arrived, but the answers for its other orders may not have
+	}
 	for m := r; m != nil; m = m.sibling {
 		if m.state == flying {
 			m.fate = f
@@ -112,7 +114,11 @@ func (v *venue) gapFilled(from, to int) {
 
 // skip notes a gap fill from the venue, which may have swallowed reports or the answer to a probe.
 func (v *venue) skip() {
-	if v.probeAt = v.p.now; v.recovering && !v.skipped {
+	switch v.probeAt = v.p.now; {
+	case !v.recovering:
+		v.suspectAll()
+		v.outOfStep()
+	case !v.skipped: // the logon's ResendRequest may yet tell more
 		v.skipped = true
 		v.saveState()
 	}
@@ -127,12 +133,18 @@ func (v *venue) suspect(r *request) {
 	r.setFate(doubtful)
 }
 
-// cutOff notes that the sequence numbers of all flights have lost their meaning.
-func (v *venue) cutOff() {
+func (v *venue) suspectAll() {
 	for _, r := range v.flights {
 		if r.fate != missed {
 			v.suspect(r)
 		}
+	}
+}
+
+// cutOff notes that the sequence numbers of all flights have lost their meaning.
+func (v *venue) cutOff() {
+	v.suspectAll()
+	for _, r := range v.flights {
 		for m := r; m != nil; m = m.sibling {
 			m.seq = 0
 			m.save()
@@ -166,6 +178,7 @@ func (v *venue) backInStep() {
 			}
 		}
 	}
+	v.askAgain()
 	if v.recovering {
 		v.notify("venue up", "venue "+v.cfg.Name+" is up")
 	}
@@ -191,109 +204,5 @@ func (v *venue) takeBack(r *request) {
 		v.land(r)
 		r.seq = 0
 		o.owner.enqueue(r)
-	}
-}
-
-// mayHaveLeft reports whether a power cut can have wiped out the record of sending this request. A
-// resend by number comes before anything new; one with PossResend(97) can come at any time.
-func (in *submission) mayHaveLeft() bool {
-	return in.doubted || in.venue.p.now < in.venue.doubtUntil && in.m.Char(fix.PossResend) == 'Y'
-}
-
-// doubt takes a request that may have left before a power cut.
-func (v *venue) doubt(lead *request) {
-	lead.decide(Netted)
-	for r := lead; r != nil; r = r.sibling {
-		v.lose(r)
-	}
-	for r := lead; r != nil; r = r.sibling {
-		v.adoptOrphans(r.id)
-		if r.kind == opens && r.order.owner.cfg.CancelOnDisconnect {
-			r.order.doom() // the power cut was a disconnect
-		}
-	}
-}
-
-// lose gives up on knowing whether a request arrived, and asks the venue about its order. A cancel
-// does no harm twice, so the gateway also makes sure of that.
-func (v *venue) lose(r *request) {
-	o, s := r.order, r.order.owner
-	if r.state == done {
-		return
-	}
-	if o.is(foreign) && !o.is(finished) && (r.kind == cancels || r.kind == replaces) {
-		o.flags &^= stray | foreign // the venue may hold it, so it must be shown
-		s.keep(o)
-		o.save()
-	}
-	switch {
-	case r.kind == inquires && o.isOpen():
-		v.inquire(o, r.origID)
-		r.end(0)
-		return
-	case r.kind == inquires, r.kind == other && r.patient:
-		// These only ask or cancel, so the safe answer is the one that has the strategy try again.
-		s.turnDown(r, fix.RefusedOther, string(status.NotReceived)+": the venue may not have got the request; send it again", 0)
-		return
-	case r.kind == other:
-		id := strings.TrimPrefix(r.id, s.cfg.IDPrefix)
-		v.p.opts.Logger.Warn("a request is unknown", "strategy", s.cfg.Name, "msg_type", r.msgType, "cl_ord_id", id)
-		s.notify("request unknown", strings.TrimSpace("the venue may not have got a message of type "+string(r.msgType)+" "+id))
-		fallthrough
-	case !o.isOpen():
-		r.end(0)
-		return
-	}
-	r.state, r.message = lost, nil
-	v.land(r.lead)
-	r.save()
-	if !o.is(unknown) {
-		id := strings.TrimPrefix(o.id, s.cfg.IDPrefix)
-		v.p.opts.Logger.Warn("an order is unknown", "strategy", s.cfg.Name, "cl_ord_id", id)
-		s.notify("order unknown", "the state of order "+id+" is unknown")
-	}
-	o.recountUnknown()
-	if r.kind == replaces {
-		v.inquire(o, r.id)
-	} else {
-		v.inquire(o, o.id)
-	}
-	if r.kind == cancels {
-		o.doom()
-	}
-}
-
-// inquire asks the venue about an ID of an order.
-func (v *venue) inquire(o *order, id string) {
-	for r := range o.all() {
-		if r.made && r.kind == inquires && r.state == queued && r.origID == id {
-			return
-		}
-	}
-	if !v.cfg.NoStatusRequest {
-		r := o.newRequest(fix.OrderStatusRequest, "")
-		r.origID, r.made, r.patient = id, true, true
-		o.owner.enqueue(r)
-	}
-}
-
-// recountUnknown keeps an order unknown for as long as one of its requests is lost.
-func (o *order) recountUnknown() {
-	isUnknown := false
-	for r := o.requests.first; r != nil && !isUnknown; r = r.links[ofOrder].next {
-		isUnknown = r.state == lost
-	}
-	if isUnknown == o.is(unknown) {
-		return
-	}
-	if o.flags ^= unknown; isUnknown {
-		o.owner.unknown++
-		return
-	}
-	o.owner.unknown--
-	for r := range o.all() {
-		if r.made && r.kind == inquires && r.state == queued {
-			r.end(0) // no need to ask any more
-		}
 	}
 }

@@ -121,23 +121,40 @@ func (v *venue) infer(m *fix.Message) (*strategy, *order) {
 	return o.owner, o
 }
 
+// merge ends an order that a report shows under a later ID, which a power cut had cut it off from.
+// later is nil if the order is finished.
+func (s *strategy) merge(later *order, m *fix.Message) {
+	v := s.venue
+	if v.p.now >= v.doubtUntil || m.Type() != fix.ExecutionReport || isRejection(m) {
+		return
+	}
+	_, owner, earlier := v.lookup(fix.ClOrdID, string(m.Get(fix.OrigClOrdID)))
+	if owner != s || earlier == nil || earlier == later || !earlier.isOpen() || earlier.isQueued() {
+		return
+	}
+	if later != nil && earlier.is(doomed) {
+		later.doom()
+	}
+	earlier.orderID = "" // that is the later one's
+	earlier.finish(0)
+}
+
 // recall learns from a report about requests whose own answers, or whose records, were lost.
 func (o *order) recall(m *fix.Message) {
 	v := o.owner.venue
 	if !o.is(unknown) && v.p.now >= v.doubtUntil {
 		return
 	}
-	id, execType, ordStatus := string(m.Get(fix.ClOrdID)), m.Char(fix.ExecType), m.Char(fix.OrdStatus)
-	if execType == '6' || execType == 'E' || ordStatus == '6' || ordStatus == 'E' {
-		return // the outcome is still to come
+	if isPending(m) {
+		return
 	}
-	accepted := m.Type() == fix.ExecutionReport && execType != '8' && ordStatus != '8'
+	id, accepted := string(m.Get(fix.ClOrdID)), m.Type() == fix.ExecutionReport && !isRejection(m)
 	if earlier := o.sentAs(string(m.Get(fix.OrigClOrdID))); accepted && earlier != nil && earlier.kind == replaces && earlier.state == lost && earlier.id != id {
 		earlier.end(0) // the venue knows it, and has gone on to a later one
 	}
 	switch n, _, _ := v.lookup(fix.ClOrdID, id); {
 	case id == "" || n.owner != 0:
-	case accepted && ordStatus != '4' && o.isOpen():
+	case accepted && m.Char(fix.OrdStatus) != canceled && o.isOpen():
 		o.retire(fix.ClOrdID, o.id, 0)
 		o.id = id
 		o.claim(fix.ClOrdID, id, 0)

@@ -3,15 +3,12 @@ package pacer
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"math"
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal/record"
 	"github.com/sluice/sluice/gateway/status"
 )
-
-var errInconsistent = errors.New("its records contradict each other")
 
 // restore reads the state back, and then treats the restart as a disconnect of every strategy.
 // Tables of venues and strategies that are no longer configured are left as they are.
@@ -21,10 +18,10 @@ func (p *Pacer) restore() error {
 		p.buildLimits()
 		return nil
 	}
-	var in record.Reader
+	in := reader{now: p.now}
 	l.state, l.past = l.store.Table("pacer"), l.store.Table("past")
-	for _, value := range l.state.All() {
-		p.halted = in.Start(value).Bool()
+	for range in.all(l.state) {
+		p.halted = in.Bool()
 	}
 	var waiting []*request
 	for _, v := range p.venues {
@@ -85,36 +82,34 @@ func (p *Pacer) distrust() {
 	}
 }
 
-func (v *venue) restore(in *record.Reader) {
+func (v *venue) restore(in *reader) {
 	store, name := v.p.ledger.store, v.cfg.Name
 	v.tables = venueTables{
 		state: store.Table("venue/" + name), sent: store.Table("sent/" + name),
 		proofs: store.Table("proofs/" + name), orphans: store.Table("orphans/" + name),
 	}
-	for _, value := range v.tables.state.All() {
-		v.halted, v.epoch, v.tailLost, v.skipped = in.Start(value).Bool(), in.Int(), in.Bool(), in.Bool()
-		v.doubtUntil, v.ahead = time.Duration(in.Int()), int(in.Int())
-		v.began, v.forgotten = time.Duration(in.Int()), time.Duration(in.Int())
-		v.oldRate = rate{int(in.Int()), time.Duration(in.Int())}
+	for range in.all(v.tables.state) {
+		v.halted, v.epoch, v.tailLost, v.skipped = in.Bool(), in.Int(), in.Bool(), in.Bool()
+		v.doubtUntil, v.ahead = time.Duration(in.Int()), in.upTo(anyNumber)
+		v.began, v.forgotten = in.past(), in.past()
+		v.oldRate = rate{in.upTo(anyNumber), time.Duration(in.upTo(1 << 62))}
 	}
 	owners := map[string]*strategy{}
 	for _, s := range v.strategies {
 		owners[s.cfg.Name] = s
 	}
-	for n, value := range v.tables.sent.All() {
-		if v.entries.Len() == 0 {
-			v.entries.StartAt(n)
-			v.proved = n
-		}
-		e := entry{at: min(time.Duration(in.Start(value).Int()), v.p.now), owner: owners[string(in.Bytes())], msgType: fix.Type(in.Text())}
+	for n := range in.all(v.tables.sent) {
+		continues(in, &v.entries, n)
+		e := entry{at: in.past(), owner: owners[string(in.Bytes())], msgType: fix.Type(in.Text())}
 		e.terms = fix.Builder(nil).String(fix.Symbol, in.Text()).String(fix.Account, in.Text())
-		if e.assumed = int(in.Int()); n == 0 {
+		if e.assumed = in.upTo(anyNumber); n == 0 {
 			v.began = e.at
 		}
 		v.entries.Push(e)
 	}
-	for end, value := range v.tables.proofs.All() {
-		at, epoch, received := min(time.Duration(in.Start(value).Int()), v.p.now), in.Int(), int(in.Int())
+	v.proved = v.entries.First()
+	for end := range in.all(v.tables.proofs) {
+		at, epoch, received := in.past(), in.Int(), int(in.Int())
 		for ; v.proved < min(end, v.entries.End()); v.proved++ {
 			v.entries.At(v.proved).at = at
 		}
@@ -125,27 +120,26 @@ func (v *venue) restore(in *record.Reader) {
 	if v.leased = v.proved; v.p.opts.Remote != nil {
 		v.leased, v.lapsed = v.entries.End(), v.p.now // the last run's leases end by themselves
 	}
-	for n, value := range v.tables.orphans.All() {
+	for n, report := range in.all(v.tables.orphans) {
 		if v.orphans.reports.Len() == 0 {
 			v.orphans.reports.StartAt(n)
 		}
-		for v.orphans.reports.End() < n {
-			v.orphans.reports.Push(nil)
+		if next := v.orphans.reports.End(); n != next { // closes the gaps that adopted ones left
+			v.saveOrphan(n, nil)
+			v.saveOrphan(next, report)
 		}
-		v.orphans.add(bytes.Clone(value))
+		v.orphans.add(append([]byte{}, report...))
 	}
 }
 
-func (p *Pacer) restorePast(in *record.Reader) {
+func (p *Pacer) restorePast(in *reader) {
 	owners := map[string]*strategy{}
 	for _, s := range p.strategies {
 		owners[s.tables.label] = s
 	}
-	for n, value := range p.ledger.past.All() {
-		if p.names.past.Len() == 0 {
-			p.names.past.StartAt(n)
-		}
-		s, kind, id := owners[string(in.Start(value).Bytes())], fix.Tag(in.Int()), in.Bytes()
+	for n := range in.all(p.ledger.past) {
+		continues(in, &p.names.past, n)
+		s, kind, id := owners[string(in.Bytes())], fix.Tag(in.Int()), in.Bytes()
 		as := name{order: uint32(in.Int()), marks: marks(in.Int())}
 		var hash uint64
 		if s != nil {
@@ -157,40 +151,40 @@ func (p *Pacer) restorePast(in *record.Reader) {
 }
 
 // restore returns the requests that were queued.
-func (s *strategy) restore(in *record.Reader) (waiting []*request) {
+func (s *strategy) restore(in *reader) (waiting []*request) {
 	v, label := s.venue, s.tables.label
 	p, store := v.p, v.p.ledger.store
 	s.tables.state, s.tables.orders, s.tables.requests = store.Table("strategy/"+label), store.Table("orders/"+label), store.Table("requests/"+label)
-	for _, value := range s.tables.state.All() {
-		s.halted, s.doubted = in.Start(value).Bool(), in.Bool()
+	for range in.all(s.tables.state) {
+		s.halted, s.doubted = in.Bool(), in.Bool()
 	}
-	for key, value := range s.tables.orders.All() {
+	for key := range in.all(s.tables.orders) {
+		in.require(key > 0 && key <= math.MaxUint32)
 		s.keep(&order{
-			owner: s, key: uint32(key), flags: orderFlags(in.Start(value).Int()) | orderSaved, status: byte(in.Int()),
+			owner: s, key: uint32(key), flags: orderFlags(in.Int())&^(unknown|orderDirty) | orderSaved, status: byte(in.Int()),
 			id: in.Text(), orderID: in.Text(), terms: bytes.Clone(in.Bytes()),
 		})
 		p.orders = max(p.orders, uint32(key))
 	}
 	var previous *request
 	var previousMessage uint64
-	for number, value := range s.tables.requests.All() {
-		o, message := s.orders[uint32(in.Start(value).Int())], number-uint64(in.Int())
+	for number := range in.all(s.tables.requests) {
+		o, message := s.orders[uint32(in.Int())], number-uint64(in.Int())
 		r := &request{
-			order: o, number: number, msgType: fix.Type(in.Text()), state: state(in.Int()), fate: fate(in.Int()),
+			order: o, number: number, msgType: fix.Type(in.Text()), state: state(in.upTo(int64(lost))), fate: fate(in.upTo(int64(mentioned))),
 			urgent: in.Bool(), patient: in.Bool(), made: in.Bool(), seq: int(in.Int()), id: in.Text(), origID: in.Text(),
 			terms: bytes.Clone(in.Bytes()), message: bytes.Clone(in.Bytes()), born: p.now, stale: true, saved: true,
 		}
-		if o == nil {
-			in.Err = errInconsistent
+		if r.kind, p.arrivals = kindOf(r.msgType), max(p.arrivals, number); !in.require(r.isSound()) {
 			break
 		}
-		r.kind, p.arrivals = kindOf(r.msgType), max(p.arrivals, number)
 		o.attach(r)
 		o.recountUnknown()
 		switch {
 		case r.state == lost:
 			continue
 		case previous != nil && message == previousMessage:
+			in.require(r.kind == opens && previous.kind == opens && r.state == previous.state)
 			r.lead, previous.sibling = previous.lead, r
 		case r.state == queued:
 			waiting = append(waiting, r)
@@ -204,6 +198,24 @@ func (s *strategy) restore(in *record.Reader) (waiting []*request) {
 		previous, previousMessage = r, message
 	}
 	return waiting
+}
+
+// isSound reports whether a restored request is one that the pacer can have saved.
+func (r *request) isSound() bool {
+	mayLeave := r.patient && (r.state == queued || r.state == flying && r.fate <= missed)
+	switch {
+	case r.order == nil || r.state == unqueued:
+		return false
+	case r.kind == opens:
+		return !r.patient && !r.made && !r.urgent && r.order.requests.first == nil
+	case r.made:
+		return r.patient && (r.kind == cancels || r.kind == inquires)
+	case mayLeave:
+		var m fix.Message
+		return m.Parse(r.message) == nil && m.Type() == r.msgType
+	default:
+		return r.patient || !r.urgent
+	}
 }
 
 // resumeCancels takes up the gateway's own cancels that were waiting to be repeated.
