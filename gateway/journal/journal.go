@@ -8,6 +8,7 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -32,19 +33,24 @@ type Journal struct {
 	due      chan struct{}
 
 	batch record.Writer // the frame under construction
-	risk  float64       // of batch
+	risk  risk          // of batch
 
 	mu                  sync.Mutex
 	log                 *os.File
 	generation          int
 	size, flushed       int64
-	risked, riskFlushed float64
+	risked, riskFlushed risk // running sums, which may wrap
 	snapshotSize        int64
 	earlierLogs         int64 // bytes that a compaction which was cut short left behind
 	err                 error
 
 	compacting sync.Mutex
 }
+
+// risk is a share in fixed point: in a sum of floats, a whole one could come to just under 1.
+type risk uint64
+
+const whole = 1 << 32
 
 // Open opens or creates the journal in dir, and locks it against other processes.
 func Open(dir string) (j *Journal, err error) {
@@ -84,7 +90,7 @@ func (j *Journal) Table(name string) record.Table {
 }
 
 // Risk counts a share of what a power cut may lose. Commit flushes before the shares reach 1.
-func (j *Journal) Risk(share float64) { j.risk += share }
+func (j *Journal) Risk(share float64) { j.risk += risk(math.Ceil(min(max(share, 0), 1) * whole)) }
 
 // Due signals that Flush should run now, so that a commit need not wait for it.
 func (j *Journal) Due() <-chan struct{} { return j.due }
@@ -106,9 +112,9 @@ func (j *Journal) Commit(now time.Duration) error {
 		j.batch = nil
 	}
 	switch {
-	case err == nil && atRisk >= 1:
+	case err == nil && atRisk >= whole:
 		return j.Flush()
-	case atRisk >= 0.5:
+	case atRisk >= whole/2:
 		select {
 		case j.due <- struct{}{}:
 		default:
@@ -163,7 +169,9 @@ func (j *Journal) Flush() error {
 	if j.log == log {
 		j.flushed = max(j.flushed, size)
 	}
-	j.riskFlushed = max(j.riskFlushed, risked)
+	if j.risked-risked < j.risked-j.riskFlushed {
+		j.riskFlushed = risked
+	}
 	return j.err
 }
 

@@ -341,6 +341,21 @@ func TestRiskFlushesBeforeItReachesOne(t *testing.T) {
 	}
 }
 
+func TestAWholeRiskAlwaysFlushes(t *testing.T) {
+	j := open(t, scratch(t))
+	defer j.Abandon()
+	for n := range 1000 {
+		j.Risk(float64(n) / 7919)
+		put(t, j, 0, "a")
+		check(t, j.Flush())
+		j.Risk(1)
+		put(t, j, 0, "b")
+		if _, from, to := j.Unflushed(); from != to {
+			t.Fatalf("round %d left %d bytes unflushed", n, to-from)
+		}
+	}
+}
+
 func TestTheClockNeverRunsAhead(t *testing.T) {
 	const m = time.Minute
 	for name, c := range map[string]struct {
