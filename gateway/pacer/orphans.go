@@ -118,6 +118,7 @@ func (v *venue) infer(m *fix.Message) (*strategy, *order) {
 		o.flags |= doomed
 		o.cancelAgain()
 	}
+	v.adoptOrphans(o.id)
 	return o.owner, o
 }
 
@@ -159,7 +160,9 @@ func (o *order) recall(m *fix.Message) {
 		o.id = id
 		o.claim(fix.ClOrdID, id, 0)
 		o.save()
+		v.adoptOrphans(id)
 	case accepted || m.Type() == fix.OrderCancelReject:
 		o.retire(fix.ClOrdID, id, 0) // so that a resend of that request is known
+		v.adoptOrphans(id)
 	}
 }

@@ -2,6 +2,7 @@ package pacer
 
 import (
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
@@ -38,6 +39,7 @@ func (v *venue) lose(r *request) {
 		o.flags &^= stray | foreign // the venue may hold it, so it must be shown
 		s.keep(o)
 		o.save()
+		v.inquire(o, o.id)
 	}
 	switch {
 	case r.kind == inquires && o.isOpen():
@@ -90,7 +92,7 @@ func (v *venue) askAgain() {
 		}
 		for _, o := range s.oldestOpen(s.unknown, func(o *order) bool { return o.is(unknown) }) {
 			for r := range o.all() {
-				if r.state == lost {
+				if r.state == lost && !o.hasInquiry(r.telltale(), flying) {
 					v.inquire(o, r.telltale())
 				}
 			}
@@ -98,14 +100,28 @@ func (v *venue) askAgain() {
 	}
 }
 
-// inquire asks the venue about an ID of an order.
-func (v *venue) inquire(o *order, id string) {
+// inquiryRefused has the gateway's own status requests repeated, ever more slowly, unless the
+// venue's reject says that it has none.
+func (v *venue) inquiryRefused(m *fix.Message) {
+	const unsupportedType, invalidType = "3", "11"
+	if v.askAt == never && !m.Is(fix.BusinessRejectReason, unsupportedType) && !m.Is(fix.SessionRejectReason, invalidType) {
+		v.askAfter = min(max(2*v.askAfter, time.Second), time.Minute)
+		v.askAt = v.p.now + v.askAfter
+	}
+}
+
+func (o *order) hasInquiry(id string, in state) bool {
 	for r := range o.all() {
-		if r.made && r.kind == inquires && r.state == queued && r.origID == id {
-			return
+		if r.made && r.kind == inquires && r.state == in && r.origID == id && (in == queued || !r.stale) {
+			return true
 		}
 	}
-	if !v.cfg.NoStatusRequest {
+	return false
+}
+
+// inquire asks the venue about an ID of an order.
+func (v *venue) inquire(o *order, id string) {
+	if !v.cfg.NoStatusRequest && !o.hasInquiry(id, queued) {
 		r := o.newRequest(fix.OrderStatusRequest, "")
 		r.origID, r.made, r.patient = id, true, true
 		o.owner.enqueue(r)
@@ -166,7 +182,7 @@ func (o *order) recountUnknown() {
 	o.tries = 0
 	o.cancelAgain()
 	for r := range o.all() {
-		if r.made && r.kind == inquires && r.state == queued {
+		if r.made && r.kind == inquires && r.state == queued && o.status != pendingNew {
 			r.end(0) // no need to ask any more
 		}
 	}

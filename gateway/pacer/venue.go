@@ -38,6 +38,7 @@ type venue struct {
 	skipped              bool // the venue gap-filled meanwhile, so reports may be lost
 	tailLost             bool // has not been in step since a power cut
 	congested            bool
+	barred               bool          // the session message that is held has its number, so nothing can pass it
 	doubtUntil           time.Duration // how long a request with PossResend(97) may date from before a power cut
 	pausedUntil          time.Duration
 	probes               []probe
@@ -57,6 +58,8 @@ type venue struct {
 	loose    deque.Deque[*request]
 	received int // the highest MsgSeqNum that was proved
 
+	askAt, askAfter time.Duration // when to repeat refused status requests, and the last delay
+
 	sent, heard, throttled uint64
 }
 
@@ -68,7 +71,7 @@ type probe struct {
 }
 
 func newVenue(p *Pacer, index int, cfg config.Venue) *venue {
-	v := &venue{p: p, index: index, cfg: cfg, slotAt: never, wake: never, sessionSlotAt: never, logon: p.now}
+	v := &venue{p: p, index: index, cfg: cfg, slotAt: never, wake: never, askAt: never, sessionSlotAt: never, logon: p.now}
 	v.flights, v.wantedAt = map[int]*request{}, map[*window]int{}
 	return v
 }
@@ -100,7 +103,7 @@ func (p *Pacer) VenueUp(venue int, epoch int64, now time.Duration) {
 		v.cutOff()
 		v.saveState()
 	}
-	v.connected, v.recovering = true, true
+	v.connected, v.recovering, v.askAfter = true, true, 0
 	v.prove(v.entries.End()) // whatever the last connection held has arrived by now, or never will
 	v.outOfStep()
 }
@@ -133,11 +136,20 @@ func (p *Pacer) Congest(venue int, congested bool) {
 // outOfStep holds orders until a new probe is answered.
 func (v *venue) outOfStep() { v.inStep, v.probes, v.touched = false, nil, true }
 
-// probeIfDue sends a TestRequest if one is needed, and returns when the next might be.
+// probeIfDue asks the venue what must be asked, and returns when that might next be needed.
 func (v *venue) probeIfDue() time.Duration {
+	if v.askAt <= v.p.now {
+		v.askAt = never
+		v.askAgain()
+	}
+	return min(v.askAt, v.probe())
+}
+
+// probe sends a TestRequest if one is needed, and returns when the next might be.
+func (v *venue) probe() time.Duration {
 	due, now := v.probeAt, v.p.now
 	switch {
-	case !v.connected || v.sessionSlotAt != never || v.congested || v.inStep && v.proved == v.entries.End():
+	case !v.connected || v.barred || v.congested || v.inStep && v.proved == v.entries.End():
 		return never
 	case len(v.probes) > 0:
 	case v.inStep:
@@ -211,7 +223,7 @@ func (p *Pacer) AdmitSession(venue int, m *fix.Message, now time.Duration) bool 
 		at = min(v.sessionSlot(1), max(v.logon+v.retain, p.now))
 	}
 	if at > p.now {
-		v.sessionSlotAt, v.wake = at, min(v.wake, at)
+		v.sessionSlotAt, v.wake, v.barred = at, min(v.wake, at), m.Type() != fix.Heartbeat
 		return false
 	}
 	v.chargeSession(m.Type())
@@ -231,7 +243,7 @@ func (p *Pacer) AdmitSession(venue int, m *fix.Message, now time.Duration) bool 
 // releaseSession ends the wait for a session message, which has left or is gone.
 func (v *venue) releaseSession() {
 	if v.sessionSlotAt != never {
-		v.sessionSlotAt = never
+		v.sessionSlotAt, v.barred = never, false
 		v.stir()
 	}
 }
