@@ -23,7 +23,7 @@ import (
 const (
 	callTimeout = 500 * time.Millisecond // an ask waits for at most the call in flight and its own
 	checkEvery  = 500 * time.Millisecond // keeps the status, and the watch on Redis's clock, fresh
-	pollEvery   = 50 * time.Millisecond  // when slots may open without notice
+	pollEvery   = 20 * time.Millisecond  // when slots may open without notice
 	perCall     = 1000                   // asks or settlements, so that one call does not hog Redis
 )
 
@@ -225,7 +225,9 @@ func (c *Client) accept(q question, grants []redis.Grant) []pacer.Grant {
 		if g.N > 0 {
 			c.ledger.lend(accountOf(q.venue, ask.Window), g)
 		}
-		if g.MaybeSooner || g.Err != nil { // an operator may end a quarantine early
+		// The venue itself returns these slots if another window has none for the same messages, and
+		// an operator may end a quarantine early.
+		if mayReturn := g.N > 0 && len(q.asks) > 1; mayReturn || g.MaybeSooner || g.Err != nil {
 			g.RetryAfter = min(g.RetryAfter, pollEvery)
 		}
 		answers[i] = pacer.Grant{N: g.N, RetryAfter: g.RetryAfter, Err: g.Err}

@@ -126,8 +126,31 @@ func TestAClaimLapsesAndNeverHoldsUpTheReserve(t *testing.T) {
 
 	b.now = orders.Window
 	g := b.expect(4, other, order) // half is kept for the holder that was first
-	b.now += g.RetryAfter
-	b.expect(4, other, order)
+	for g.N = 0; g.N == 0; g = b.ask(other, order) {
+		b.now += g.RetryAfter
+	}
+	if waited := b.now - orders.Window; g.N != 4 || waited < 250*ms || waited > 270*ms {
+		t.Errorf("got %d after %v", g.N, waited)
+	}
+}
+
+// Each holder leads one line, and can use a slot only together with one of the other limit.
+func TestHoldersThatAskTwoLimitsApartDoNotBlockEachOther(t *testing.T) {
+	b := newBed(t)
+	x, y := redis.Limit{Name: "x", Max: 1, Window: time.Second}, redis.Limit{Name: "y", Max: 1, Window: time.Second}
+	first, second := b.limiter(), b.limiter()
+	b.expect(1, first, request(x, 9))
+	b.expect(1, second, request(y, 9))
+
+	b.now = time.Second
+	b.expect(0, first, hold(y, 9))
+	b.expect(0, second, hold(x, 9))
+	for l, limit := range map[*redis.Limiter]redis.Limit{first: x, second: y} {
+		g := b.expect(1, l, hold(limit, 9))
+		must(l.Exchange(t.Context(), []redis.Settlement{{Lease: g.Lease, Returned: 1}}, nil))
+	}
+	b.expect(1, first, hold(x, 9))
+	b.expect(1, first, hold(y, 9))
 }
 
 func TestDisagreement(t *testing.T) {

@@ -62,9 +62,10 @@ type Grant struct {
 // not settled within the limiter's lease time count from its end. The server starts that time, so
 // a holder must count it from before its call.
 type Lease struct {
-	n     int
-	ends  int64
-	parts []leasePart
+	holder string
+	n      int
+	ends   int64
+	parts  []leasePart
 }
 
 type leasePart struct {

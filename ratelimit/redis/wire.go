@@ -44,11 +44,12 @@ type seen struct {
 }
 
 type wireSettlement struct {
-	Key       int   `json:"key"`
-	ID        int64 `json:"id"`
-	Ends      int64 `json:"ends"`
-	Confirmed int64 `json:"confirmed"`
-	Returned  int64 `json:"returned"`
+	Holder    string `json:"holder"`
+	Key       int    `json:"key"`
+	ID        int64  `json:"id"`
+	Ends      int64  `json:"ends"`
+	Confirmed int64  `json:"confirmed"`
+	Returned  int64  `json:"returned"`
 }
 
 type wireRequest struct {
@@ -84,7 +85,7 @@ func (c *call) key(name string) int {
 func (c *call) settle(s *Settlement) {
 	for _, part := range s.Lease.parts {
 		c.Settlements = append(c.Settlements, wireSettlement{
-			Key: c.key(part.name), ID: part.id, Ends: s.Lease.ends,
+			Holder: s.Lease.holder, Key: c.key(part.name), ID: part.id, Ends: s.Lease.ends,
 			Confirmed: int64(s.Confirmed) * part.weight, Returned: int64(s.Returned) * part.weight,
 		})
 	}
@@ -141,7 +142,7 @@ func (c *call) grant(r *Request, now int64, reply []int64) (Grant, []int64) {
 	case verdict == refused:
 		g.Err, g.Rival = g.Rival, nil
 	case r.Hold && g.N > 0:
-		g.Lease = Lease{n: g.N, ends: now + c.Lease}
+		g.Lease = Lease{holder: r.Holder, n: g.N, ends: now + c.Lease}
 		for i, charge := range r.Charges {
 			g.Lease.parts = append(g.Lease.parts, leasePart{charge.Name, ids[i], int64(max(charge.Weight, 1))})
 		}

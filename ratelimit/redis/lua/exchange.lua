@@ -76,9 +76,13 @@ local function decide(request)
 end
 
 for _, s in ipairs(call.settlements or {}) do
-  if windows[s.key] then
-    settle(windows[s.key], s)
-    prune(windows[s.key])
+  local w = windows[s.key]
+  if w then
+    local returned, all = settle(w, s)
+    if returned > 0 then
+      standAside(w, call.id .. s.holder, returned, all)
+    end
+    prune(w)
   end
 end
 

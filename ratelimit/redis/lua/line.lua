@@ -3,6 +3,7 @@
 -- Without this the holder nearest to the server would win every slot.
 
 local GRACE = 0.25 * SECOND -- how late a holder may come back and still have its place
+local RECHECK = 0.02 * SECOND -- how long free slots may wait for a claim that was given up
 local LONGEST_LINE = 256
 
 -- enter drops those who did not come back, and returns the holder's place and its index. A new
@@ -25,6 +26,20 @@ local function enter(w, holder, keep)
   return line[index], index
 end
 
+-- standAside lifts a holder's claim until it asks again. One that returns slots is held back by
+-- something else, and would only keep them from the others. If it used none, its turn is still to
+-- come: otherwise two holders that each lead one of two lines would swap places for ever.
+local function standAside(w, holder, returned, usedNone)
+  for i, place in ipairs(w.line) do
+    if place.holder == holder then
+      place.want, place.served = 0, math.max(place.served - returned, 0)
+      if usedNone then
+        table.insert(w.line, 1, table.remove(w.line, i))
+      end
+    end
+  end
+end
+
 local function shareLeft(w, place)
   return math.ceil((w.size.max - place.keep) / #w.line) - place.served
 end
@@ -33,18 +48,18 @@ local function claim(w, place)
   return math.min(place.want, math.max(place.least, shareLeft(w, place)))
 end
 
--- claims sums what the others claim, before index and after it, and tells when the first claim
--- before it lapses. A holder that may use more of the reserve does not wait for one that may not.
+-- claims sums what the others claim, before index and after it. A holder that may use more of the
+-- reserve does not wait for one that may not.
 local function claims(w, index)
-  local ahead, behind, lapses = 0, 0, math.huge
+  local ahead, behind = 0, 0
   for i, other in ipairs(w.line) do
     if i < index and other.keep <= w.line[index].keep then
-      ahead, lapses = ahead + claim(w, other), math.min(lapses, other.expires)
+      ahead = ahead + claim(w, other)
     elseif i > index then
       behind = behind + claim(w, other)
     end
   end
-  return ahead, behind, lapses
+  return ahead, behind
 end
 
 -- room returns how many slots the holder at index may take now.
@@ -65,8 +80,11 @@ local function leave(w, index, took, heldBack)
       table.insert(w.line, table.remove(w.line, index))
       place.served, index = 0, #w.line
     end
-    local ahead, _, lapses = claims(w, index)
-    wait = math.min(opensIn(w, place.keep + ahead + math.min(place.least, place.want)), lapses - now)
+    local need, ahead = place.keep + math.min(place.least, place.want), claims(w, index)
+    wait = opensIn(w, need)
+    if ahead > 0 then
+      wait = math.min(opensIn(w, need + ahead), wait + RECHECK)
+    end
     place.expires = now + wait + GRACE
   end
   if not heldBack or index > LONGEST_LINE then

@@ -66,12 +66,13 @@ local function prune(w)
   end
 end
 
--- settle brings a lease up to the totals in s, so to repeat it does no harm.
+-- settle brings a lease up to the totals in s, so to repeat it does no harm. It tells how many
+-- slots that gave back, and whether that was all of them.
 local function settle(w, s)
   local field = 'l' .. s.id
   local ends, slots, confirmed, returned = get(w, field)
   if ends ~= s.ends then
-    return
+    return 0
   end
   local unused = math.min(math.max(s.returned - returned, 0), slots - confirmed - returned)
   w.used, returned = w.used - unused, returned + unused
@@ -85,6 +86,7 @@ local function settle(w, s)
   else
     put(w, field, ends, slots, confirmed, returned)
   end
+  return unused, returned == slots
 end
 
 -- opensIn returns how long it is at least until that many slots are free, if none is returned.
