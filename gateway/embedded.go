@@ -101,7 +101,7 @@ func (r *Result) count(outcome pacer.Outcome) {
 }
 
 // Send submits messages as one batch. Of the header they need only MsgType(35). If one is
-// malformed, Send submits none.
+// malformed, Send submits none. One that quickfixgo parsed goes as the bytes that it was parsed from.
 func (s *Strategy) Send(messages ...quickfix.Messagable) (Result, error) {
 	views := make([]fix.Message, len(messages))
 	for i, message := range messages {
@@ -174,6 +174,11 @@ type Report struct{ *fix.Message }
 
 // QuickFIX parses the report for quickfixgo's typed messages. That fails if a data field holds SOH.
 func (r Report) QuickFIX() (*quickfix.Message, error) {
+	for tag, value := range r.Fields() {
+		if bytes.IndexByte(value, fix.SOH) >= 0 { // the engine might take the rest for further fields
+			return nil, fmt.Errorf("tag %d holds SOH, which quickfixgo cannot parse", tag)
+		}
+	}
 	msg := quickfix.NewMessage()
 	return msg, quickfix.ParseMessage(msg, bytes.NewBuffer(r.Bytes()))
 }

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,7 +34,7 @@ var ErrClosed = errors.New("the gateway has stopped")
 // Options are what a program may supply besides the configuration.
 type Options struct {
 	Logger *slog.Logger // nil means slog.Default()
-	// Signers sign the Logons of the venues that they are named after.
+	// Signers sign the Logons of the venues that they are named after. They must not call the gateway.
 	Signers map[string]logon.Signer
 }
 
@@ -52,7 +53,6 @@ type Gateway struct {
 	logs         []*messageLog
 
 	failed chan struct{} // closed when the journal cannot be written
-	closed chan struct{}
 	bell   chan struct{} // a session has something to write
 	rungMu sync.Mutex
 	rung   []*leg
@@ -78,7 +78,7 @@ type Gateway struct {
 func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	g := &Gateway{
 		cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), timer: time.NewTimer(never), armedAt: never, mailAt: never,
-		failed: make(chan struct{}), closed: make(chan struct{}), bell: make(chan struct{}, 1),
+		failed: make(chan struct{}), bell: make(chan struct{}, 1),
 	}
 	if err := g.configure(opts); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
@@ -101,6 +101,11 @@ func (g *Gateway) configure(opts Options) (err error) {
 	}
 	if cfg.DataDir == "" {
 		return errors.New("data_dir is not set")
+	}
+	for name := range opts.Signers {
+		if !slices.ContainsFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == name }) {
+			return fmt.Errorf("there is a signer for %q, but no such venue", name)
+		}
 	}
 	if g.tls, err = cfg.Listen.TLS.Server(); err != nil {
 		return err
@@ -213,7 +218,6 @@ func (g *Gateway) close() error {
 	g.release()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	defer close(g.closed)
 	for _, s := range g.strategies {
 		s.detach()
 	}

@@ -89,7 +89,7 @@ func (g *Gateway) drain() {
 			s.askReceipt(g.now())
 		}
 		g.commit(g.now())
-		return !slices.ContainsFunc(g.strategies, (*strategyLeg).owesReceipt)
+		return !slices.ContainsFunc(g.strategies, (*strategyLeg).isBehind)
 	})
 }
 
@@ -126,10 +126,10 @@ func (g *Gateway) keepTime(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		g.mu.Lock()
-		g.armedAt = never
-		g.step()
-		g.mu.Unlock()
+		_ = g.do(func(time.Duration) error {
+			g.armedAt = never
+			return nil
+		})
 	}
 }
 

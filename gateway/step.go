@@ -89,8 +89,8 @@ func (g *Gateway) commit(now time.Duration) {
 		}
 	}
 
-	for _, l := range g.dirty {
-		l.side.stage(now)
+	for i := 0; i < len(g.dirty); i++ { // staging one leg may touch another
+		g.dirty[i].side.stage(now)
 	}
 	g.pacer.Save()
 	if g.cfg.Sync == config.SyncAlways {

@@ -34,6 +34,7 @@ type strategyLeg struct {
 	box      mailbox
 
 	loggedOn, flowing bool
+	muted             bool          // it sent a request to a full mailbox, and is not read until there is room
 	caughtUp          bool          // it lacks no report of an earlier connection
 	receiptID         string        // of the TestRequest that is outstanding
 	receiptCovers     uint64        // the mailbox's sent at that time
@@ -87,7 +88,7 @@ func (s *strategyLeg) LoggedOn(*session.Session) {
 		if epoch := s.session.Info().Epoch; epoch != s.box.epoch {
 			s.box.rewind(epoch)
 		}
-		s.loggedOn, s.flowing, s.receiptID, s.receiptAt = true, true, "", never
+		s.loggedOn, s.flowing, s.muted, s.receiptID, s.receiptAt = true, true, false, "", never
 		s.caughtUp = s.box.proved == s.box.sent
 		s.touch()
 		return nil
@@ -112,12 +113,15 @@ func (s *strategyLeg) Received(_ *session.Session, m *fix.Message) {
 				s.receiptID, s.receiptAt, s.caughtUp = "", never, true
 			}
 		case fix.Logout:
-			if s.caughtUp { // it reads on until our Logout, which follows them all
+			if s.caughtUp && s.flowing { // it reads on until our Logout, which follows them all
 				s.box.prove(s.box.sent)
 			}
 			s.loggedOn = false
 		default:
 			s.g.pacer.Submit(s.index, m, 0, now)
+			// More requests would only bring more reports. A strategy that returns to a full mailbox is
+			// not muted before it has asked for what it missed.
+			s.muted = s.muted || s.box.isFull() && !m.Type().IsSession()
 		}
 	})
 }
@@ -180,6 +184,11 @@ func (s *strategyLeg) offer() {
 
 func (s *strategyLeg) owesReceipt() bool { return s.loggedOn && s.box.proved < s.box.sent }
 
+// isBehind reports whether the strategy is connected and may lack some of its reports.
+func (s *strategyLeg) isBehind() bool {
+	return s.owesReceipt() || (s.loggedOn || s.handle != nil) && s.box.waiting() > 0
+}
+
 func (s *strategyLeg) askReceipt(now time.Duration) {
 	if s.owesReceipt() && s.receiptID == "" {
 		s.receiptID, s.receiptCovers, s.receiptAt = "R"+strconv.FormatInt(int64(now), 36), s.box.sent, now+receiptRepeat
@@ -195,7 +204,8 @@ func (s *strategyLeg) release() {
 		return
 	}
 	s.flowing = s.session.Release()
-	s.session.Pause(s.box.isFull()) // more requests would only bring more reports
+	s.muted = s.muted && s.box.isFull()
+	s.session.Pause(s.muted)
 	if s.loggedOn && s.flowing && s.box.waiting() > 0 {
 		s.Wake()
 	}

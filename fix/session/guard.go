@@ -40,6 +40,7 @@ type guard struct {
 	staged               int // how many of pending may leave
 	queued, deferred     int // bytes in pending and in afterReplay
 	replayEnd            int
+	postponed            [][]byte // bare Heartbeats
 	batch                []byte
 	gap                  gap
 	changed              chan struct{} // made by a waiter, closed when there may be room
@@ -190,7 +191,7 @@ func (g *guard) finish() {
 	g.await(time.After(farewell), func() bool { return g.backlog() == 0 })
 	g.session.mu.Lock()
 	g.session.guard = nil
-	g.pending, g.afterReplay = nil, nil
+	g.pending, g.afterReplay, g.postponed = nil, nil, nil
 	g.session.mu.Unlock()
 	close(g.detached)
 

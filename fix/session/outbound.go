@@ -43,6 +43,10 @@ func (s *Session) take(seq int, frame []byte) error {
 	if own && !s.info.LoggedOn && s.cfg.Store != nil {
 		return errLoggedOut
 	}
+	if !own && msgType == fix.Heartbeat && s.cfg.Store != nil && !s.acceptor {
+		s.postpone(frame)
+		return nil // the engine writes it to the guard, which swallows it
+	}
 	s.info.NextOut = seq + 1
 	if s.cfg.Store == nil && !msgType.IsSession() {
 		s.keep(seq, frame)
@@ -164,19 +168,51 @@ func Between(sorted []Stored, from, to int) []Stored {
 
 // Stage marks what was sent so far as ready to leave, and returns the numbers to save first. admit,
 // if not nil, sees each session message that the engine made, and may hold it back, with all behind
-// it, until a later Stage. It must not call the session.
+// it, until a later Stage. On a session that dials, a Heartbeat comes bare and holds up nothing.
+// admit must not call the session.
 func (s *Session) Stage(admit func(*fix.Message) bool) Numbers {
+	for {
+		numbers, heartbeat := s.stage(admit)
+		if heartbeat == nil {
+			return numbers
+		}
+		s.Send(heartbeat)
+	}
+}
+
+// stage also returns the oldest postponed Heartbeat, if it may leave.
+func (s *Session) stage(admit func(*fix.Message) bool) (numbers Numbers, heartbeat []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for g := s.guard; g != nil && g.staged < len(g.pending); g.staged++ {
-		out := g.pending[g.staged]
-		if out.unasked && admit != nil && s.scratch.Parse(out.frame) == nil && !admit(&s.scratch) {
-			break
+	numbers = s.info.Numbers
+	numbers.NextIn = max(numbers.NextIn, s.consumed)
+	g := s.guard
+	if g == nil {
+		return numbers, nil
+	}
+	holds := func(message []byte) bool {
+		return admit != nil && s.scratch.Parse(message) == nil && !admit(&s.scratch)
+	}
+	for ; g.staged < len(g.pending); g.staged++ {
+		if out := g.pending[g.staged]; out.unasked && holds(out.frame) {
+			return numbers, nil
 		}
 	}
-	numbers := s.info.Numbers
-	numbers.NextIn = max(numbers.NextIn, s.consumed)
-	return numbers
+	if len(g.postponed) > 0 && s.info.LoggedOn && !holds(g.postponed[0]) {
+		heartbeat, g.postponed = g.postponed[0], g.postponed[1:]
+	}
+	return numbers, heartbeat
+}
+
+// postpone keeps a Heartbeat without a number until Stage admits it. With a number it would hold up
+// the TestRequest whose answer frees the slot that it waits for.
+func (s *Session) postpone(frame []byte) {
+	const most, longest = 1000, 4 << 10
+	if g := s.guard; g != nil && len(frame) <= longest {
+		heartbeat := fix.Builder(nil).Start(fix.Heartbeat).String(fix.TestReqID, string(fix.Find(frame, fix.TestReqID)))
+		g.postponed = append(g.postponed[max(len(g.postponed)-most+1, 0):], heartbeat)
+		s.wake()
+	}
 }
 
 // Release writes what Stage marked, without waiting, and reports whether the peer is keeping up.

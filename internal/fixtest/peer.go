@@ -58,7 +58,7 @@ type Peer struct {
 	received        []Message
 	taken           map[int]bool
 	askedFrom       int // by the last ResendRequest
-	leaving         bool
+	leaving, deaf   bool
 }
 
 func newPeer(t testing.TB, version fix.Version, sender, target string) *Peer {
@@ -137,6 +137,13 @@ func (p *Peer) Cut() {
 		_ = conn.Close()
 		<-closed
 	}
+}
+
+// Deafen loses all that the present connection brings from now on.
+func (p *Peer) Deafen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.deaf = true
 }
 
 // Connected reports whether there is a connection.
@@ -220,7 +227,7 @@ func (s *stamping) Read(p []byte) (int, error) {
 func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{}) {
 	done := make(chan struct{})
 	p.mu.Lock()
-	p.conn, p.closed, p.askedFrom, p.leaving = conn, done, 0, false
+	p.conn, p.closed, p.askedFrom, p.leaving, p.deaf = conn, done, 0, false, false
 	p.mu.Unlock()
 	go func() {
 		defer close(done)
@@ -250,7 +257,10 @@ func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{
 // take checks a message's number. What comes after a gap is dropped, and asked for again.
 func (p *Peer) take(m Message) {
 	seq, _ := m.Int(fix.MsgSeqNum)
-	p.mu.Lock()
+	if p.mu.Lock(); p.deaf {
+		p.mu.Unlock()
+		return
+	}
 	expected, ask := p.nextIn, seq > p.nextIn && p.askedFrom != p.nextIn && m.Char(fix.PossDupFlag) != 'Y'
 	always := m.Type() == fix.Logon || m.Type() == fix.Logout || m.Type() == fix.ResendRequest
 	if ask {

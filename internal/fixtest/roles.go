@@ -51,6 +51,11 @@ func Cancel(id, of string) string {
 	return "35=F|41=" + of + "|11=" + id + "|55=ABC|54=1|60=20270102-10:00:00|38=10"
 }
 
+// Fill returns a venue's report of a partial fill, for Send.
+func Fill(id, execID string) string {
+	return "35=8|11=" + id + "|37=V" + id + "|17=" + execID + "|150=F|39=1|55=ABC|54=1|32=1|31=1.50|151=9|14=1|6=1.50"
+}
+
 // Venue is an exchange whose CompID is EXCH, and which takes logons from FIRM.
 type Venue struct {
 	*Peer
