@@ -62,6 +62,7 @@ func (b Builder) OrderEnded(v Version, o OrderState, execID string, why Refusal,
 		b = b.Int(OrdRejReason, reason)
 	}
 	symbol, side, cumQty, avgPx := []byte("[N/A]"), byte('7'), []byte("0"), []byte("0") // 7: undisclosed
+	echoed := make([]Tag, 0, 3)
 	for tag, value := range Fields(o.Terms) {
 		switch {
 		case len(value) == 0:
@@ -74,8 +75,8 @@ func (b Builder) OrderEnded(v Version, o OrderState, execID string, why Refusal,
 		case tag == AvgPx:
 			avgPx = value
 		case tag == Account, tag == ListID, tag == OrderQty && IsDecimal(value):
-			if Find(b, tag) == nil {
-				b = b.Bytes(tag, value)
+			if !slices.Contains(echoed, tag) {
+				b, echoed = b.Bytes(tag, value), append(echoed, tag)
 			}
 		}
 	}

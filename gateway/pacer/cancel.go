@@ -100,14 +100,14 @@ func (o *order) cancelIfDoomed() {
 // always refuses cannot use up the limit.
 func (o *order) cancelAgain() {
 	const firstDelay, doublings = 50 * time.Millisecond, 8
-	if !o.is(doomed) {
+	if !o.is(doomed) || o.hasTriedEveryID() {
 		return
 	}
 	p, delay := o.owner.venue.p, time.Duration(0)
 	if o.tries > 0 {
-		delay = firstDelay << o.tries
+		delay = firstDelay << min(o.tries, doublings)
 	}
-	o.tries = min(o.tries+1, doublings)
+	o.tries++
 	p.retries.push(int64(p.now+delay), o)
 }
 
@@ -123,8 +123,8 @@ func (r *request) compose() []byte {
 	p := o.owner.venue.p
 	b := p.buf.Start(r.msgType).Copy(o.terms, fix.Tag.IsRouting)
 	if r.kind == cancels {
-		r.origID = o.id
-		b = b.String(fix.OrigClOrdID, o.id).String(fix.OrderID, o.orderID).String(fix.ClOrdID, r.id).
+		r.origID = o.idToCancel()
+		b = b.String(fix.OrigClOrdID, r.origID).String(fix.OrderID, o.orderID).String(fix.ClOrdID, r.id).
 			Time(fix.TransactTime, p.opts.Wall(p.now))
 	} else if b = b.String(fix.ClOrdID, r.origID); r.origID == o.id {
 		b = b.String(fix.OrderID, o.orderID)

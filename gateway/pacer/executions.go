@@ -2,6 +2,7 @@ package pacer
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
@@ -51,19 +52,37 @@ func (o *order) executed(m *fix.Message) {
 	}
 	switch {
 	case r != nil && (r.kind == replaces || r.kind == cancels) && isRejection(m):
-		o.endInquiries()
+		o.endInquiries(m)
 		if r.state == lost && s.venue.isStatusAnswer(m) {
 			s.reject(r, status.NotReceived, "the venue does not know the request")
 		} else {
 			o.requestFailed(r, m)
 		}
-	case m.Char(fix.OrdStatus) == rejected && o.opening() == nil && !o.is(stray) && !m.Is(fix.ClOrdID, o.id):
-		s.deliver(m)
-		o.endInquiries() // the venue does not know that ID, which says nothing of the order
+	case o.isDeniedID(m):
+		if !s.venue.isStatusAnswer(m) || o.isAskedByOwner() { // unasked, it would read as a reject of the order
+			s.deliver(m)
+		}
+		o.endInquiries(m)
 	default:
 		s.deliver(m)
 		o.advance(r, m)
 	}
+}
+
+// isDeniedID reports whether m says that the venue does not know another of the order's IDs, which
+// says nothing of the order.
+func (o *order) isDeniedID(m *fix.Message) bool {
+	return m.Char(fix.OrdStatus) == rejected && !o.is(stray) && !m.Is(fix.ClOrdID, o.id) &&
+		(o.opening() == nil || o.owner.venue.isStatusAnswer(m))
+}
+
+func (o *order) isAskedByOwner() bool {
+	for r := range o.all() {
+		if r.kind == inquires && r.state == flying && !r.made {
+			return true
+		}
+	}
+	return false
 }
 
 // advance brings the order up to date with a report of it. r is the request that it names, if any.
@@ -88,7 +107,7 @@ func (o *order) advance(r *request, m *fix.Message) {
 		r.mention()
 	}
 	if o.owner.venue.isStatusAnswer(m) {
-		o.endInquiries()
+		o.endInquiries(m)
 	}
 	if ended {
 		o.finish(0)
@@ -106,9 +125,10 @@ func (r *request) mention() {
 }
 
 // endInquiries ends what an answer about the order's status settles.
-func (o *order) endInquiries() {
+func (o *order) endInquiries(m *fix.Message) {
 	for r := range o.all() {
-		if r.kind == inquires && r.state == flying || r.kind == cancels && r.state == lost {
+		answers := !r.made || m.Is(fix.ClOrdID, r.origID) || m.Is(fix.OrigClOrdID, r.origID)
+		if r.kind == inquires && r.state == flying && answers || r.kind == cancels && r.state == lost {
 			r.end(0)
 		}
 	}
@@ -127,10 +147,14 @@ func (o *order) adopt(m *fix.Message) {
 	o.save()
 }
 
+// replaced gives the order the ID and terms of a replace, and keeps what a replace need not repeat.
 func (o *order) replaced(by *request) {
 	o.retire(fix.ClOrdID, o.id, 0)
 	if o.id = by.id; fix.Find(by.terms, fix.Side) != nil {
-		o.terms = by.terms
+		o.terms = fix.Builder(slices.Clip(by.terms)).Copy(o.terms, func(t fix.Tag) bool {
+			stays := t == fix.Account || t == fix.ListID || t == fix.CumQty || t == fix.AvgPx || t.IsRouting()
+			return stays && fix.Find(by.terms, t) == nil
+		})
 	}
 	o.save()
 }
@@ -170,17 +194,18 @@ func (o *order) refused(m *fix.Message) {
 // holds only if the request named the order rightly.
 func (o *order) requestFailed(r *request, m *fix.Message) {
 	const tooLate, unknownOrder = "0", "1"
-	if !r.made {
-		o.owner.deliver(m)
-	}
 	named := r.origID == o.id && o.latestID() == o.id
 	r.end(0)
-	reason := string(m.Get(fix.CxlRejReason))
-	switch ordStatus := m.Char(fix.OrdStatus); {
-	case named && !o.is(unknown) && hasEnded(ordStatus):
-		o.status = ordStatus
-		o.finish(0)
-	case named && !o.is(unknown) && reason == unknownOrder:
+	reason, ordStatus := string(m.Get(fix.CxlRejReason)), m.Char(fix.OrdStatus)
+	gone := named && (hasEnded(ordStatus) || reason == unknownOrder) && !o.isInDoubt()
+	if !r.made || gone && o.isOpen() { // it may be all that the owner ever hears of the order's end
+		o.owner.deliver(m)
+	}
+	switch {
+	case gone:
+		if hasEnded(ordStatus) {
+			o.status = ordStatus
+		}
 		o.finish(0)
 	case named && (reason == tooLate || reason == unknownOrder) && r.kind == cancels:
 		o.flags &^= doomed

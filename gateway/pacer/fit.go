@@ -2,6 +2,7 @@ package pacer
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/gateway/status"
@@ -136,6 +137,9 @@ func wakeLanes(lanes []*lane) []*lane {
 }
 
 func (s *strategy) rejectIfTooHeavy(r *request) bool {
+	if r.sibling == nil && !slices.ContainsFunc(s.limits, func(l *limit) bool { return len(l.Weights) > 0 }) {
+		return false // every limit leaves room for one
+	}
 	for _, w := range s.venue.p.weigh(r, s.limits) {
 		if room := w.limit.Max - w.limit.keep(r.urgent); w.need > room {
 			s.reject(r, status.TooHeavy, fmt.Sprintf("it needs %d slots, and limit %s never has more than %d", w.need, w.limit.label, room))

@@ -111,7 +111,7 @@ func (pl *pool) sweep(now time.Duration) {
 func (pl *pool) open(key string, proved []stamp, unproved int, now time.Duration) *window {
 	slots, err := ratelimit.New(pl.max, pl.span, ratelimit.UntilConfirmed())
 	must(err)
-	w := &window{RateLimit: slots, key: key, used: now, held: unproved, excess: max(unproved-pl.max, 0)}
+	w := &window{RateLimit: slots, key: key, used: now, bound: pl.max, held: unproved, excess: max(unproved-pl.max, 0)}
 	pl.assumed = slices.DeleteFunc(pl.assumed, func(s stamp) bool { return s.at+pl.span <= now })
 	proved = append(proved, pl.assumed...)
 	slices.SortStableFunc(proved, func(a, b stamp) int { return cmp.Compare(a.at, b.at) })
@@ -138,6 +138,7 @@ type window struct {
 	key    string
 	used   time.Duration // when a slot was last confirmed
 	held   int           // unproved slots
+	bound  int           // at least as many as are taken, so that a status need not count every window
 	excess int           // those of them that do not fit in the window
 
 	// While a request is being weighed.
@@ -174,6 +175,7 @@ func (w *window) take(n int, now time.Duration) {
 	accepted, err := w.CheckRateLimit(n, now)
 	must(err)
 	w.held += n
+	w.bound += n
 	w.excess += n - accepted
 }
 

@@ -24,7 +24,7 @@ func (t *nameTable) put(n hashedName) {
 		return
 	}
 	s := t.shard(n.hash)
-	if s.used >= len(s.slots)*3/4 {
+	if s.used >= len(s.slots)*4/5 {
 		s.grow()
 	}
 	slot := &s.slots[s.seek(n.hash)]
@@ -81,7 +81,7 @@ func (s *nameShard) distance(from, to int) int {
 
 func (s *nameShard) grow() {
 	old := s.slots
-	s.slots = make([]hashedName, len(old)*3/2+8)
+	s.slots = make([]hashedName, len(old)*5/4+8)
 	for _, n := range old {
 		if n.owner != 0 {
 			s.slots[s.seek(n.hash)] = n

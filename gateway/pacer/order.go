@@ -2,6 +2,7 @@ package pacer
 
 import (
 	"bytes"
+	"hash/maphash"
 	"iter"
 	"slices"
 	"time"
@@ -128,9 +129,14 @@ func isTerm(t fix.Tag) bool {
 	}
 }
 
+// termsOf returns the terms among some fields. Orders tend to repeat them, and then share one copy.
 func (p *Pacer) termsOf(fields []byte) []byte {
 	p.buf = p.buf[:0].Copy(fields, isTerm)
-	return bytes.Clone(p.buf)
+	recent := &p.terms[maphash.Bytes(p.names.seed, p.buf)%uint64(len(p.terms))]
+	if !bytes.Equal(*recent, p.buf) {
+		*recent = slices.Clip(bytes.Clone(p.buf))
+	}
+	return *recent
 }
 
 func (s *strategy) newOrder(id string, terms []byte, flags orderFlags) *order {

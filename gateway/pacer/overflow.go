@@ -15,7 +15,11 @@ func (v *venue) expire(by time.Duration) {
 		for s.deadline() <= by {
 			r := s.aging.first
 			_, why := v.whyWaiting(r)
-			s.reject(r, status.Expired, "not sent within max_wait "+time.Duration(s.cfg.MaxWait).String()+"; "+why)
+			separator := "; "
+			if why == behindAnother { // or it was stale when it came
+				separator, why = "", ""
+			}
+			s.reject(r, status.Expired, "not sent within max_wait "+time.Duration(s.cfg.MaxWait).String()+separator+why)
 		}
 	}
 }

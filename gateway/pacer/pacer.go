@@ -91,6 +91,7 @@ type Pacer struct {
 	line      heap[*request]
 	charged   []*window
 	buf, bare fix.Builder
+	terms     [4096][]byte // recent ones, by hash
 }
 
 // New returns a pacer whose venues are all down. cfg must be valid. If there is state to restore,

@@ -70,6 +70,8 @@ func (v *venue) traceReject(m *fix.Message) {
 	r.order.owner.turnDown(r.lead, fix.RefusedOther, "rejected by the venue: "+string(m.Get(fix.Text)), 0)
 	if r.kind == cancels {
 		r.order.cancelAgain()
+	} else if r.made {
+		v.inquiryRefused(m)
 	}
 }
 
@@ -104,6 +106,9 @@ func (v *venue) report(m *fix.Message) {
 		return
 	}
 	owner, o := v.route(m)
+	if owner != nil {
+		owner.merge(o, m)
+	}
 	if o != nil {
 		o.recall(m)
 	}

@@ -1,6 +1,7 @@
 package pacer
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -34,45 +35,92 @@ func (s *strategy) rejectIfRisky(r *request, orders [][]byte) bool {
 	return err != nil
 }
 
-// checkRisk holds one order to max_order_qty and max_order_notional.
-func (s *strategy) checkRisk(fields []byte) error {
-	values := map[fix.Tag]decimal.Decimal{}
-	limited := false
+// valuation holds the fields by which an order is valued.
+type valuation struct{ ordType, qty, cash, price, multiplier []byte }
+
+func (v *valuation) read(fields []byte) error {
 	for tag, value := range fix.Fields(fields) {
+		var field *[]byte
 		switch tag {
-		case fix.OrdType, fix.OrderQty, fix.CashOrderQty, fix.Price, fix.ContractMultiplier:
-			if _, twice := values[tag]; twice {
-				return fmt.Errorf("tag %d appears twice", tag)
-			}
-			number, err := fix.ParseDecimal(value)
-			if tag == fix.OrdType { // limit, stop limit, limit on close: only these bound the price
-				limited = string(value) == "2" || string(value) == "4" || string(value) == "B"
-			} else if err != nil {
-				return fmt.Errorf("tag %d is %w", tag, err)
-			}
-			values[tag] = number.Abs()
+		case fix.OrdType:
+			field = &v.ordType
+		case fix.OrderQty:
+			field = &v.qty
+		case fix.CashOrderQty:
+			field = &v.cash
+		case fix.Price:
+			field = &v.price
+		case fix.ContractMultiplier:
+			field = &v.multiplier
 		default:
+			continue
+		}
+		if *field != nil {
+			return fmt.Errorf("tag %d appears twice", tag)
+		}
+		if *field = value; tag != fix.OrdType && !fix.IsDecimal(value) {
+			return fmt.Errorf("tag %d is not a plain decimal number of at most 40 characters", tag)
 		}
 	}
-	qty, hasQty := values[fix.OrderQty]
-	if most := s.cfg.MaxOrderQty; most != nil && !hasQty {
+	return nil
+}
+
+// boundsPrice reports whether the order is a limit, a stop limit or a limit on close.
+func (v *valuation) boundsPrice() bool {
+	return v.price != nil && (string(v.ordType) == "2" || string(v.ordType) == "4" || string(v.ordType) == "B")
+}
+
+// magnitude returns the absolute value of a number that read has accepted.
+func magnitude(value []byte) decimal.Decimal {
+	number, err := decimal.NewFromString(string(bytes.TrimPrefix(value, []byte("-"))))
+	must(err)
+	return number
+}
+
+// checkRisk holds one order to max_order_qty and max_order_notional.
+func (s *strategy) checkRisk(fields []byte) error {
+	var v valuation
+	if err := v.read(fields); err != nil {
+		return err
+	}
+	var qty decimal.Decimal
+	if v.qty != nil {
+		qty = magnitude(v.qty)
+	}
+	switch most := s.cfg.MaxOrderQty; {
+	case most == nil:
+	case v.qty == nil:
 		return errors.New("max_order_qty is set, and the order has no OrderQty(38)")
-	} else if most != nil && qty.GreaterThan(most.Decimal) {
+	case qty.GreaterThan(most.Decimal):
 		return fmt.Errorf("quantity %s is over max_order_qty %s", qty, most.Decimal)
 	}
 	most := s.cfg.MaxOrderNotional
 	if most == nil {
 		return nil
 	}
-	notional, hasCash := values[fix.CashOrderQty]
-	if price, hasPrice := values[fix.Price]; hasQty && hasPrice && limited {
-		multiplier := decimal.Max(values[fix.ContractMultiplier], decimal.NewFromInt(1))
-		notional = decimal.Max(notional, qty.Mul(price).Mul(multiplier))
-	} else if hasQty || !hasCash {
+	notional, ok := v.notional(qty)
+	if !ok {
 		return errors.New("max_order_notional is set, and the order has neither a quantity with a limit price nor a cash amount alone")
 	}
 	if notional.GreaterThan(most.Decimal) {
 		return fmt.Errorf("notional %s is over max_order_notional %s", notional, most.Decimal)
 	}
 	return nil
+}
+
+func (v *valuation) notional(qty decimal.Decimal) (notional decimal.Decimal, ok bool) {
+	if v.qty == nil && v.cash != nil {
+		return magnitude(v.cash), true
+	}
+	if v.qty == nil || !v.boundsPrice() {
+		return notional, false
+	}
+	notional = qty.Mul(magnitude(v.price))
+	if v.multiplier != nil {
+		notional = decimal.Max(notional, notional.Mul(magnitude(v.multiplier)))
+	}
+	if v.cash != nil {
+		notional = decimal.Max(notional, magnitude(v.cash))
+	}
+	return notional, true
 }

@@ -61,8 +61,12 @@ func (p *Pacer) usage(limits []*limit) []status.Limit {
 		use := status.Limit{Name: l.name, Max: l.Max, Per: time.Duration(l.Per)}
 		l.pool.window(nil, p.now) // there may be none yet to show what is assumed
 		for key, w := range l.pool.windows {
-			if used := l.Max - w.left(p.now); used > use.Used || used == use.Used && key < use.Key {
-				use.Used, use.Key = used, key
+			isFuller := func() bool { return w.bound > use.Used || w.bound == use.Used && key < use.Key }
+			if isFuller() {
+				w.bound = l.Max - w.left(p.now)
+			}
+			if isFuller() {
+				use.Used, use.Key = w.bound, key
 			}
 		}
 		all[i] = use
