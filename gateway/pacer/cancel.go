@@ -3,7 +3,6 @@ package pacer
 import (
 	"time"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 )
@@ -30,7 +29,7 @@ func (in *submission) cancel(r, earlier *request) {
 
 // treatAsCancel has r wait for as long as it takes, and if urgent, ahead of orders.
 func (r *request) treatAsCancel(urgent bool) {
-	r.patient, r.urgent, r.onLimit = true, urgent, config.Queue
+	r.patient, r.urgent, r.nowOrNever = true, urgent, false
 }
 
 func (o *order) dropQueuedReplaces() {

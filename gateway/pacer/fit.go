@@ -33,7 +33,7 @@ func (p *Pacer) blocker(r *request) (last *window, at time.Duration) {
 	at = p.now
 	for _, w := range p.weigh(r, r.class.limits) {
 		need := w.need + w.limit.keep(r.urgent)
-		if w.saver != nil && w.saver.outranks(r) {
+		if w.isSaved() && w.saver.outranks(r) {
 			need += w.saved
 		}
 		opens := w.opens(need, w.limit.pool.span, p.now)
@@ -82,18 +82,25 @@ func (v *venue) fits(r *request) bool {
 	return false
 }
 
+// isSaved reports whether slots are being saved up. A saver may have left without telling w, if a
+// replace moved its order to another window meanwhile.
+func (w *window) isSaved() bool { return w.saver != nil && w.saver.saving }
+
 // saveUp keeps the slots that open in w for r, which lighter requests would otherwise take one by one.
 func (r *request) saveUp(w *window) {
-	if w.saver == nil || r.outranks(w.saver) {
-		w.saver, w.saved, r.saving = r, w.need, append(r.saving, w)
+	if !w.isSaved() || r.outranks(w.saver) {
+		w.saver, w.saved, r.saving = r, w.need, true
 		r.order.owner.hasSaved = true
 	}
 }
 
 // stopSaving gives up r's saved slots, and lets everyone try again.
 func (r *request) stopSaving() {
+	if !r.saving {
+		return
+	}
 	p := r.order.owner.venue.p
-	for _, w := range r.saving {
+	for _, w := range p.weigh(r, r.class.limits) {
 		if w.saver != r {
 			continue
 		}
@@ -103,7 +110,7 @@ func (r *request) stopSaving() {
 			v.stir()
 		}
 	}
-	r.saving = nil
+	r.saving = false
 }
 
 // stopSaving keeps a venue that cannot send from holding slots that other venues could use.
@@ -127,13 +134,15 @@ func (p *Pacer) unpark() {
 	}
 }
 
+// wakeLanes offers the lanes again, and returns their list emptied.
 func wakeLanes(lanes []*lane) []*lane {
 	for _, ln := range lanes {
 		if ln.parked {
 			ln.offer()
 		}
 	}
-	return nil
+	clear(lanes)
+	return lanes[:0]
 }
 
 func (s *strategy) rejectIfTooHeavy(r *request) bool {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 )
@@ -57,29 +56,29 @@ type request struct {
 	terms         []byte // of a replace, for when it is confirmed
 
 	// While queued.
-	class   *class
-	lane    *lane // nil while it steps aside
-	saving  []*window
-	born    time.Duration
-	onLimit config.OnLimit
-	ref     uint64
-	refSeq  int // the strategy's MsgSeqNum
+	class  *class
+	lane   *lane // nil while it steps aside
+	born   time.Duration
+	ref    uint64
+	refSeq int // the strategy's MsgSeqNum
 
 	// Once sent.
 	seq    int
 	proves uint64 // the end of the history up to it, if a report of its ID proves that
 
-	kind      kind
-	state     state
-	fate      fate
-	urgent    bool // goes first, and may use the reserve
-	patient   bool // never expires
-	made      bool // by the gateway
-	reused    bool // its ID was in use on an earlier day
-	stale     bool // left on an earlier connection
-	undecided bool
-	dirty     bool
-	saved     bool
+	kind       kind
+	state      state
+	fate       fate
+	urgent     bool // goes first, and may use the reserve
+	patient    bool // never expires
+	nowOrNever bool // is rejected unless it fits at once
+	saving     bool // may have slots saved up for it
+	made       bool // by the gateway
+	reused     bool // its ID was in use on an earlier day
+	stale      bool // left on an earlier connection
+	undecided  bool
+	dirty      bool
+	saved      bool
 }
 
 type kind uint8

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -28,7 +27,7 @@ func (v *venue) expire(by time.Duration) {
 func (v *venue) turnAwayFresh() {
 	again := false
 	for _, r := range v.fresh {
-		if r.state != queued || r.onLimit != config.Reject || v.awaitsGrant(r) {
+		if r.state != queued || !r.nowOrNever || v.awaitsGrant(r) {
 			continue
 		}
 		if cause, why := v.whyWaiting(r); why == behindAnother && v.stirred {
@@ -46,7 +45,7 @@ func (v *venue) turnAwayFresh() {
 			s.reject(r, status.QueueFull, "max_queue is "+strconv.Itoa(s.cfg.MaxQueue)+"; "+why)
 		}
 	}
-	v.fresh = slices.DeleteFunc(v.fresh, func(r *request) bool { return r.state != queued || r.onLimit != config.Reject })
+	v.fresh = slices.DeleteFunc(v.fresh, func(r *request) bool { return r.state != queued || !r.nowOrNever })
 }
 
 const behindAnother = "waiting behind an earlier request"

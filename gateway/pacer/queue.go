@@ -267,7 +267,7 @@ func (v *venue) requeue() {
 		waiting := s.waiting()
 		s.classes = [ranks][]*class{}
 		for _, r := range waiting {
-			r.saving, r.class = nil, s.classOf(r)
+			r.saving, r.class = false, s.classOf(r)
 			r.class.join(r, false)
 		}
 		for _, r := range waiting {

@@ -101,12 +101,9 @@ func (in *submission) request(o *order, id string) *request {
 	r := o.newRequest(in.msgType, id)
 	r.ref, r.undecided, r.reused = in.ref, true, in.reused
 	r.refSeq, _ = in.m.Int(fix.MsgSeqNum)
-	switch r.onLimit = in.cfg.OnLimit; in.m.Char(fix.ThrottleInst) {
-	case '0':
-		r.onLimit = config.Reject
-	case '1':
-		r.onLimit = config.Queue
-	}
+	const rejectIt, queueIt = '0', '1'
+	inst := in.m.Char(fix.ThrottleInst)
+	r.nowOrNever = inst == rejectIt || inst != queueIt && in.cfg.OnLimit == config.Reject
 	if in.m.IsResent() {
 		// Both times are on the strategy's clock, which need not agree with ours.
 		first, err1 := fix.ParseTime(in.m.Get(fix.OrigSendingTime))
