@@ -130,9 +130,6 @@ func (v *venue) forget() {
 		for range step {
 			v.forgotten = v.entries.Pop().at
 		}
-		if v.oldRate.n == 0 || v.rate.perSecond() > v.oldRate.perSecond() {
-			v.oldRate = v.rate
-		}
 		v.saveForgotten()
 	}
 }
@@ -152,6 +149,13 @@ func (v *venue) measure() {
 		if r := (rate{l.Max, time.Duration(l.Per)}); l.By == "" && len(l.Types) == 0 && r.perSecond() < v.rate.perSecond() {
 			v.rate = r
 		}
+	}
+}
+
+// noteRate keeps the fastest rate that any entry can have been sent at.
+func (v *venue) noteRate() {
+	if v.oldRate.n == 0 || v.rate.perSecond() > v.oldRate.perSecond() {
+		v.oldRate = v.rate
 	}
 	v.saveState()
 }
@@ -173,6 +177,7 @@ func (p *Pacer) refill() {
 		for _, l := range all {
 			v.assumeForgotten(l)
 		}
+		v.noteRate()
 		for n := v.entries.First(); n < v.entries.End(); n++ {
 			e := v.entries.At(n)
 			if e.assumed > 0 {
@@ -211,7 +216,7 @@ func (p *Pacer) refill() {
 // assumeForgotten counts the part of a lengthened window that is no longer known as full at the
 // old rate.
 func (v *venue) assumeForgotten(l *limit) {
-	if v.oldRate.n == 0 {
+	if v.entries.First() == 0 || v.oldRate.n == 0 {
 		return
 	}
 	n := v.oldRate.n * l.heaviest()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/deque"
 )
 
@@ -104,7 +105,7 @@ func (v *venue) infer(m *fix.Message) (*strategy, *order) {
 	if len(id) == 0 {
 		id = m.Get(fix.ClOrdID)
 	}
-	if !v.tailLost || m.Type() != fix.ExecutionReport || len(id) == 0 {
+	if !v.tailLost || m.Type() != fix.ExecutionReport || len(id) == 0 || v.isStatusAnswer(m) && isRejection(m) {
 		return nil, nil
 	}
 	candidates := slices.DeleteFunc(slices.Clone(v.strategies), func(s *strategy) bool {
@@ -150,6 +151,13 @@ func (o *order) recall(m *fix.Message) {
 		return
 	}
 	id, accepted := string(m.Get(fix.ClOrdID)), m.Type() == fix.ExecutionReport && !isRejection(m)
+	if id == o.id && v.isStatusAnswer(m) && isRejection(m) {
+		for r := range o.all() {
+			if r.state == lost && r.kind != opens {
+				o.owner.reject(r, status.UnknownOrder, "the venue does not know the order")
+			}
+		}
+	}
 	if earlier := o.sentAs(string(m.Get(fix.OrigClOrdID))); accepted && earlier != nil && earlier.kind == replaces && earlier.state == lost && earlier.id != id {
 		earlier.end(0) // the venue knows it, and has gone on to a later one
 	}

@@ -21,6 +21,7 @@ func (v *venue) doubt(lead *request) {
 		v.lose(r)
 	}
 	for r := lead; r != nil; r = r.sibling {
+		v.adoptOrphans(r.origID)
 		v.adoptOrphans(r.id)
 		if r.kind == opens && r.order.owner.cfg.CancelOnDisconnect {
 			r.order.doom() // the power cut was a disconnect

@@ -50,7 +50,6 @@ type venue struct {
 	fresh            []*request     // arrived since the last Pump
 	touched, stirred bool           // Pump must visit; and must weigh the queue's heads
 	slotAt, wake     time.Duration
-	lastTurn         uint64
 
 	// What has left and is not answered.
 	flights  map[int]*request // by MsgSeqNum
