@@ -19,7 +19,16 @@ func FakeMachine(t testing.TB) *Machine {
 	return m
 }
 
-// Log returns a log of one sound frame around any changes.
-func Log(changes []byte, now time.Duration) []byte {
-	return append(fileHeader[:len(fileHeader):len(fileHeader)], finishFrame(append(make([]byte, frameHeaderSize), changes...), 0, now)...)
+// Frame returns a sound frame around any changes.
+func Frame(changes []byte) []byte {
+	return finishFrame(append(make([]byte, frameHeaderSize), changes...), 0, 0)
+}
+
+// Changes returns what each frame of a file holds.
+func Changes(file []byte) (all [][]byte) {
+	for rest := file[len(fileHeader):]; len(rest) > 0; {
+		f, _ := readFrame(rest)
+		all, rest = append(all, f.changes), rest[f.size():]
+	}
+	return all
 }
