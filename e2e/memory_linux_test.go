@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +24,25 @@ func (p *process) peakMiB() int {
 	kib, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
 	fixtest.Check(p.t, err)
 	return kib >> 10
+}
+
+// addresses returns all that the process listens on.
+func (p *process) addresses() (found []string) {
+	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", p.Process.Pid))
+	fixtest.Check(p.t, err)
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.Process.Pid))
+	for _, file := range files {
+		target, _ := os.Readlink(file)
+		inode, isSocket := strings.CutPrefix(strings.TrimSuffix(target, "]"), "socket:[")
+		if !isSocket {
+			continue
+		}
+		if row := regexp.MustCompile(`0100007F:(\w+) 00000000:0000 0A(?: +\S+){5} +` + inode + ` `).FindSubmatch(table); row != nil {
+			port, _ := strconv.ParseUint(string(row[1]), 16, 16)
+			found = append(found, fmt.Sprint("127.0.0.1:", port))
+		}
+	}
+	return found
 }
 
 // pour writes 300 MB with no delimiter, over as many connections as that takes.
@@ -62,7 +84,15 @@ func TestMemoryStaysBounded(t *testing.T) {
 	}
 	venue.ExpectCount(reports, "35=D")
 
-	pour(func() net.Conn { return fixtest.Dial(t, gateway.fix) })
+	addresses := gateway.addresses()
+	if !slices.Contains(addresses, gateway.fix) {
+		t.Fatalf("%s is not among %v", gateway.fix, addresses)
+	}
+	for _, address := range addresses { // the ports that it opens for its engine too
+		if address != gateway.http { // which takes half a second to turn away each connection
+			pour(func() net.Conn { return fixtest.Dial(t, address) })
+		}
+	}
 	trade("after a stranger's bytes")
 	noisy := fixtest.NewClient(t, fix.FIX44, "NOISY")
 	pour(func() net.Conn {

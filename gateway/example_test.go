@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"log"
 	"log/slog"
 	"os"
 	"time"
@@ -31,7 +30,7 @@ func order(id string) *quickfix.Message {
 
 func must[T any](value T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return value
 }
@@ -67,7 +66,7 @@ func Example() {
 
 	alpha := must(g.Attach("ALPHA"))
 	if err := alpha.Ready(ctx); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println("budget:", alpha.Budget("ABC", "").Orders)
 	fmt.Printf("%+v\n", must(alpha.Send(order("a"), order("b"), order("c"))))
@@ -108,7 +107,7 @@ func ExampleOptions_signer() {
 		stop()
 	}()
 	if err := g.Run(ctx); err != nil {
-		log.Print(err)
+		panic(err)
 	}
 	// Output: signed the Logon with number 1
 }

@@ -124,6 +124,9 @@ func TestOpenRefusesAndReleases(t *testing.T) {
 		t.Errorf("a second gateway on the directory gave %v", err)
 	}
 	fixtest.Check(t, first.Close())
+	if _, err := os.Stat(b.path("data/http.json")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("its address was left behind: %v", err)
+	}
 	if err := first.Run(t.Context()); !errors.Is(err, gateway.ErrClosed) {
 		t.Errorf("Run after Close gave %v", err)
 	}

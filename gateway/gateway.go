@@ -44,7 +44,7 @@ type Gateway struct {
 	started      time.Time
 	journal      *journal.Journal
 	remote       *shared.Client // nil without Redis
-	web          *web.Server    // nil without an HTTP address
+	stopWeb      func()         // nil without an HTTP address
 	tls          *tls.Config
 	fixListener  net.Listener
 	httpListener net.Listener
@@ -73,8 +73,8 @@ type Gateway struct {
 	err     error
 }
 
-// Open checks cfg, recovers the state in its data directory and binds its addresses. Follow it with
-// Run, or else Close.
+// Open checks cfg, recovers the state in its data directory and binds its addresses. HTTP is served
+// from then on. Follow it with Run, or else Close.
 func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	g := &Gateway{
 		cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), timer: time.NewTimer(never), armedAt: never, mailAt: never,
@@ -83,7 +83,11 @@ func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	if err := g.configure(opts); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	if err := g.open(); err != nil {
+	err := g.open()
+	if err == nil {
+		err = g.startWeb()
+	}
+	if err != nil {
 		g.release()
 		if g.journal != nil {
 			g.journal.Abandon()
@@ -178,12 +182,31 @@ func (g *Gateway) listen() (err error) {
 		}
 	}
 	if address := g.cfg.Listen.HTTP; address != "" {
-		if g.httpListener, err = net.Listen("tcp", address); err != nil {
-			return err
-		}
-		g.web, err = web.New(g, web.Options{DataDir: g.cfg.DataDir, Listener: g.httpListener, TLS: g.tls, Logger: g.log})
+		g.httpListener, err = net.Listen("tcp", address)
 	}
 	return err
+}
+
+func (g *Gateway) startWeb() error {
+	if g.httpListener == nil {
+		return nil
+	}
+	server, err := web.New(g, web.Options{DataDir: g.cfg.DataDir, Listener: g.httpListener, TLS: g.tls, Logger: g.log})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(ctx); err != nil {
+			g.log.Error("the HTTP server has stopped", "error", err)
+		}
+	})
+	g.stopWeb = func() {
+		cancel()
+		serving.Wait()
+	}
+	return nil
 }
 
 // FIXAddr returns the address that strategies connect to, or "".
@@ -230,6 +253,9 @@ func (g *Gateway) close() error {
 
 // release frees all but the journal.
 func (g *Gateway) release() {
+	if g.stopWeb != nil {
+		g.stopWeb()
+	}
 	for _, l := range []net.Listener{g.fixListener, g.httpListener} {
 		if l != nil {
 			_ = l.Close()

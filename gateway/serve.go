@@ -21,13 +21,6 @@ func (g *Gateway) serve(ctx context.Context) error {
 	running.Go(func() { every(background, g.journal.Due(), func() { g.check(g.journal.Flush()) }) })
 	running.Go(func() { every(background, nil, g.compact) })
 	running.Go(func() { every(background, nil, g.writeLogs) })
-	if g.web != nil {
-		running.Go(func() {
-			if err := g.web.Serve(background); err != nil {
-				g.log.Error("the HTTP server has stopped", "error", err)
-			}
-		})
-	}
 
 	closers, err := g.connect()
 	if err == nil {

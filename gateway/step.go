@@ -89,7 +89,7 @@ func (g *Gateway) commit(now time.Duration) {
 		}
 	}
 
-	for i := 0; i < len(g.dirty); i++ { // staging one leg may touch another
+	for i := 0; i < len(g.dirty); i++ { //nolint:intrange // staging one leg may add another
 		g.dirty[i].side.stage(now)
 	}
 	g.pacer.Save()

@@ -50,6 +50,23 @@ func TestPeerThatStopsReadingLosesNothing(t *testing.T) {
 	})
 }
 
+func TestPeerThatNeverReadsIsCutOff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits half a minute")
+	}
+	onBothLegs(t, func(t *testing.T, l *link) {
+		l.gate.Shut(t)
+		sent := l.clog()
+		time.Sleep(20 * time.Second) // with Patience, more than the stall that is allowed
+		l.awaitLog("has stopped reading")
+		l.gate.Open()
+		l.recover("has stopped reading")
+		if got := len(l.peer.Received("148=bulk")); got != sent {
+			t.Errorf("%d of %d messages came in the end", got, sent)
+		}
+	})
+}
+
 func TestCloseDoesNotWaitForPeerThatStopsReading(t *testing.T) {
 	onBothLegs(t, func(t *testing.T, l *link) {
 		l.gate.Shut(t)

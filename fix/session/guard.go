@@ -159,6 +159,9 @@ func startsWithType(frame []byte) bool {
 	return false
 }
 
+// LocalAddr is of the type that the engine insists on, whatever the connection's own.
+func (g *guard) LocalAddr() net.Addr { return new(net.TCPAddr) }
+
 // Write swallows the engine's output, which the session has already taken.
 func (g *guard) Write(p []byte) (int, error) { return len(p), nil }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"container/list"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -9,13 +10,10 @@ import (
 	"log/slog"
 	"net"
 	"reflect"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/pires/go-proxyproto"
 	"github.com/quickfixgo/quickfix"
-	"github.com/quickfixgo/quickfix/config"
 
 	"github.com/sluice/sluice/fix"
 )
@@ -42,13 +40,13 @@ type Acceptor struct {
 	listener  net.Listener
 	sessions  map[[2]string]*Session // by the client's SenderCompID and TargetCompID
 	engine    *quickfix.Acceptor
-	inner     string
+	stopped   context.Context // done once the engine has stopped
+	stop      context.CancelFunc
 	accepting sync.WaitGroup
 	serving   sync.WaitGroup
 
 	mu        sync.Mutex
-	strangers list.List         // of net.Conn, oldest first
-	arriving  map[string]*guard // by the address that the guard calls the engine from
+	strangers list.List // of net.Conn, oldest first
 	lastWarn  time.Time
 }
 
@@ -57,41 +55,28 @@ func Listen(listener net.Listener, opts ListenOptions, sessions ...*Session) (*A
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	a := &Acceptor{opts: opts, listener: listener, sessions: map[[2]string]*Session{}, arriving: map[string]*guard{}}
+	a := &Acceptor{opts: opts, listener: listener, sessions: map[[2]string]*Session{}}
 	for _, s := range sessions {
 		s.acceptor = true
 		a.sessions[[2]string{s.cfg.Target, s.cfg.Sender}] = s
 	}
-	// The engine cannot listen on port 0, and another process may take the port that we pick.
-	var err error
-	for range 5 {
-		if err = a.startEngine(sessions); err == nil {
-			a.accepting.Go(a.accept)
-			return a, nil
-		}
+	if err := a.startEngine(sessions); err != nil {
+		_ = listener.Close()
+		return nil, err
 	}
-	_ = listener.Close()
-	return nil, err
+	a.stopped, a.stop = context.WithCancel(context.Background())
+	a.accepting.Go(a.accept)
+	return a, nil
 }
 
 func (a *Acceptor) startEngine(sessions []*Session) error {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	_ = free.Close()
-	a.inner = free.Addr().String()
-	e, err := newEngine(map[string]string{
-		config.SocketAcceptHost: "127.0.0.1",
-		config.SocketAcceptPort: strconv.Itoa(free.Addr().(*net.TCPAddr).Port),
-		config.UseTCPProxy:      "Y", // see validator
-	}, sessions...)
+	e, err := newEngine(nil, sessions...)
 	if err != nil {
 		return err
 	}
 	if a.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e}); err == nil {
 		e.runner = reflect.ValueOf(a.engine)
-		a.engine.SetConnectionValidator(validator{a})
+		*e.settings = *quickfix.NewSettings() // Start then runs the sessions, and finds no port to listen on
 		err = a.engine.Start()
 	}
 	if err != nil {
@@ -117,11 +102,7 @@ func (a *Acceptor) Close() {
 	})
 	a.engine.Stop()
 	impatient.Stop()
-	for _, s := range a.sessions {
-		if g := s.connection(); g != nil {
-			_ = g.Close() // the engine never answers a connection that arrived as it stopped
-		}
-	}
+	a.stop()
 	a.serving.Wait()
 }
 
@@ -157,10 +138,9 @@ func (a *Acceptor) serve(conn net.Conn, stranger *list.Element) {
 		_ = conn.Close()
 		return
 	}
-	if err := a.introduce(g); err != nil {
-		g.abort(err)
-		_ = g.Close()
-	}
+	// The engine never answers a connection that arrives as it stops.
+	defer context.AfterFunc(a.stopped, func() { _ = g.Close() })()
+	go handleConnection(a.engine, g)
 	g.finish()
 }
 
@@ -192,6 +172,7 @@ func (a *Acceptor) admit(conn net.Conn) (*guard, error) {
 		}
 	}
 	_ = g.pass(frame) // vet has checked all that pass does
+	g.ready = g.buf
 	return g, nil
 }
 
@@ -218,54 +199,6 @@ func (a *Acceptor) vet(frame []byte) (*Session, error) {
 		}
 	}
 	return s, nil
-}
-
-// introduce shows the engine the Logon on its loopback port. The engine then calls validator,
-// which hangs up there and gives it the guard instead.
-func (a *Acceptor) introduce(g *guard) error {
-	inner, err := net.Dial("tcp", a.inner)
-	if err != nil {
-		return err
-	}
-	defer inner.Close()
-	from, logon := inner.LocalAddr().String(), g.buf
-	g.buf, g.ready = nil, []byte{'\n'} // proxyproto waits for one byte, which the engine skips
-	a.mu.Lock()
-	a.arriving[from] = g
-	a.mu.Unlock()
-	_ = inner.SetDeadline(time.Now().Add(logonTimeout))
-	if _, err = inner.Write(logon); err == nil {
-		_, _ = io.Copy(io.Discard, inner)
-	}
-	if a.claim(from) != nil {
-		return errors.Join(errors.New("the engine refused the Logon"), err)
-	}
-	return nil
-}
-
-func (a *Acceptor) claim(from string) *guard {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	g := a.arriving[from]
-	delete(a.arriving, from)
-	return g
-}
-
-// validator admits only the guard to the engine's port. With UseTCPProxy the engine reads through
-// a wrapper that can be pointed at any net.Conn, so from here on it reads the guard directly, and
-// orders do not pay for a second trip through the kernel.
-type validator struct{ *Acceptor }
-
-func (v validator) Validate(conn net.Conn, _ quickfix.SessionID) error {
-	wrapper := conn.(*proxyproto.Conn)
-	inner := wrapper.Raw()
-	g := v.claim(inner.RemoteAddr().String())
-	if g == nil {
-		return errors.New("not from the guard")
-	}
-	*wrapper = *proxyproto.NewConn(g)
-	_ = inner.Close()
-	return nil
 }
 
 // warn logs at most ten times a second, so that strangers cannot fill the disk.

@@ -103,6 +103,20 @@ func TestOddLogonsAreAccepted(t *testing.T) {
 	}
 }
 
+func TestLogonWithUsedNumberIsToldWhy(t *testing.T) {
+	t.Parallel()
+	o := newOwner(t, accepting())
+	fixtest.Check(t, o.SetNumbers(0, 9))
+	address, _ := o.listen(session.ListenOptions{})
+	client := fixtest.NewClient(t, fix.FIX44, "ALPHA")
+	client.Start(fixtest.Dial(t, address), password)
+	client.Expect("35=5|58=MsgSeqNum too low, expecting 9 but received 1")
+	o.awaitLog("too low")
+	client.Cut()
+	client.Reset()
+	client.LogOn(address, "141=Y|"+password)
+}
+
 func TestHeartbeatsKeepTheSessionAndSilenceEndsIt(t *testing.T) {
 	t.Parallel()
 	l := venueLink(t, dialling("HeartBtInt", "1"))

@@ -70,12 +70,12 @@ func (s *spool) drain() {
 		s.backlog = s.backlog[len(next):]
 		if len(next) == 0 {
 			s.backlog, s.draining = nil, false
-			_ = s.Conn.SetWriteDeadline(time.Time{})
+			_ = s.SetWriteDeadline(time.Time{})
 			s.mu.Unlock()
 			return
 		}
 		s.mu.Unlock()
-		_ = s.Conn.SetWriteDeadline(time.Now().Add(stallTimeout))
+		_ = s.SetWriteDeadline(time.Now().Add(stallTimeout))
 		if _, err := s.Conn.Write(next); errors.Is(err, os.ErrDeadlineExceeded) {
 			s.reset(errors.New("the peer has stopped reading"))
 		} else if err != nil {
@@ -100,6 +100,6 @@ func (s *spool) reset(cause error) {
 	if tcp, ok := s.Conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
-	_ = s.Conn.Close()
+	_ = s.Close()
 	s.notify()
 }

@@ -1,17 +1,28 @@
 package session
 
 import (
+	"net"
 	"reflect"
+	_ "unsafe" // for go:linkname
 
 	"github.com/quickfixgo/quickfix"
 )
+
+// This file alone reaches past the engine's exported API. Check it when the engine's version changes.
+
+// handleConnection runs one connection on an acceptor, as its own listener would. That listener would
+// open a port on which any local user could feed the engine without bound, it gives up for good on
+// its first error, and each order would pay for a second trip through the kernel.
+//
+//go:linkname handleConnection github.com/quickfixgo/quickfix.(*Acceptor).handleConnection
+func handleConnection(*quickfix.Acceptor, net.Conn)
 
 // drainInbox frees the engine's reader when the engine drops a connection. The reader hands over
 // frames on a channel that the session then forgets, so with a frame in hand it would wait for ever,
 // and a peer could strand another, with its buffers, on each reconnection.
 //
-// The engine offers no way to that channel but reflection. runner is its Acceptor or Initiator. The
-// caller is the session's goroutine, which alone writes the field.
+// runner is the engine's Acceptor or Initiator. The caller is the session's goroutine, which alone
+// writes the field.
 func drainInbox(runner reflect.Value, id quickfix.SessionID) {
 	sessions := runner.Elem().FieldByName("sessions")
 	if sessions.Kind() != reflect.Map { // a program may link a later engine
