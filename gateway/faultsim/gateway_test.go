@@ -241,7 +241,7 @@ func (g *gateway) operate() {
 		g.trace("*", "reload")
 		g.pacer.Reload(g.cfg, now)
 		orders = nil
-	case g.chance(0.2):
+	case g.chance(0.25):
 		g.trace("*", "halt and resume")
 		must(g.pacer.Halt(status.Scope{}, true, now))
 		must(g.pacer.Resume(status.Scope{}, now))
