@@ -66,6 +66,16 @@ func TestRefusedLogonLeavesTheSessionAsItWas(t *testing.T) {
 	}
 }
 
+func TestApplicationVersionMustMatch(t *testing.T) {
+	t.Parallel()
+	cfg := accepting()
+	cfg.Version, cfg.ApplVerID = fix.FIXT11, "9"
+	address, _ := newOwner(t, cfg).listen(session.ListenOptions{})
+	other := "35=A|34=1|49=ALPHA|56=SLUICE|" + sendingTime() + "|98=0|108=30|1137=7|" + password
+	refused(t, fixtest.Dial(t, address), fix.Builder(nil).Frame(fix.FIXT11, fix.Pipes(other)))
+	fixtest.NewClient(t, fix.FIXT11, "ALPHA").LogOn(address, password)
+}
+
 func TestIdleConnectionsMakeWayAndTimeOut(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t, accepting())
