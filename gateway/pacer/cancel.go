@@ -89,6 +89,7 @@ func (o *order) doom() {
 
 func (o *order) cancelIfDoomed() {
 	if o.isOpen() && o.is(doomed) && (o.cancel == nil || o.cancel.state == lost) {
+		o.dropQueuedReplaces() // one may have come since the last try
 		r := o.newRequest(fix.OrderCancelRequest, o.owner.venue.p.newID())
 		r.made, r.urgent, r.patient = true, true, true
 		o.owner.enqueue(r)

@@ -80,10 +80,17 @@ func (s *strategy) lineUp(rank int) {
 // request keeps its place, or it would lose every contest for a window that the others do not use.
 func (r *request) place() int64 {
 	s := r.order.owner
-	if r == s.aging.first {
+	if r.isOldest() {
 		return s.oldestPlace
 	}
 	return s.places[rank(r.urgent)]
+}
+
+// isOldest reports whether no order of r's strategy has waited longer. Among one strategy's
+// requests, places thus follow the order of arrival.
+func (r *request) isOldest() bool {
+	first := r.order.owner.aging.first
+	return !r.urgent && first != nil && r.number <= first.number
 }
 
 // stepBack puts the strategy at the end of r's line, as it starts to wait with r or sends it.
@@ -91,7 +98,7 @@ func (s *strategy) stepBack(r *request) {
 	p := s.venue.p
 	p.turn++
 	s.places[rank(r.urgent)] = p.turn
-	if r == s.aging.first {
+	if r.isOldest() {
 		s.oldestPlace = p.turn
 	}
 }

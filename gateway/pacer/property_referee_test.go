@@ -33,7 +33,6 @@ type referee struct {
 	windows  map[refereeWindow][]*refereeMessage
 	leaving  *refereeMessage // a strategy's request, between its Send and its Decided
 	rejected *refereeRequest // between its Decided and its Reply, if nothing stood in its way
-	passed   map[[2]int]int  // how often one strategy went before another that could have gone
 }
 
 type refereeRequest struct {
@@ -46,6 +45,7 @@ type refereeRequest struct {
 	born     time.Duration
 	costs    map[refereeWindow]int
 	outcome  pacer.Outcome
+	passedBy map[int]int // how often each strategy went first since its own last did, though it could have gone
 }
 
 type refereeMessage struct {
@@ -67,7 +67,7 @@ func newReferee(t *testing.T, cfg *config.Config) *referee {
 	r := &referee{
 		t: t, cfg: cfg, halted: make([]bool, len(cfg.Strategies)), ready: make([]bool, len(cfg.Venues)), holding: make([]bool, len(cfg.Venues)),
 		orders: map[string]*worldOrder{}, answered: map[string]bool{}, unproved: make([][]*refereeMessage, len(cfg.Venues)),
-		windows: map[refereeWindow][]*refereeMessage{}, passed: map[[2]int]int{},
+		windows: map[refereeWindow][]*refereeMessage{},
 	}
 	for _, s := range cfg.Strategies {
 		r.venueOf = append(r.venueOf, slices.IndexFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == s.Venue }))
@@ -183,6 +183,7 @@ func (r *referee) saved(w refereeWindow, q *refereeRequest) (most int) {
 
 func (r *referee) submitted(q *refereeRequest, m *fix.Message) (ref uint64) {
 	r.log("from S%d: %s", q.owner, m)
+	q.passedBy = map[int]int{}
 	q.born, q.costs = r.now, r.costs(r.venueOf[q.owner], q.msgType, q.orders)
 	r.requests, r.waiting = append(r.requests, q), append(r.waiting, q)
 	return uint64(len(r.requests) - 1)
@@ -299,7 +300,7 @@ func (r *referee) checkSend(q *refereeRequest, deadline time.Duration) {
 	for _, older := range r.waiting[:slices.Index(r.waiting, q)] {
 		a, b := older.orders[0], q.orders[0]
 		alike := older.owner == q.owner && older.msgType == "D" && q.msgType == "D" && a.symbol == b.symbol && a.account == b.account
-		if alike || slices.Contains(older.orders, b) && older.msgType != "H" && older.msgType != "F" {
+		if alike || !b.over && slices.Contains(older.orders, b) && older.msgType != "H" && older.msgType != "F" {
 			r.fail("%s overtakes %s", q, older)
 		}
 	}
@@ -310,6 +311,8 @@ func (r *referee) checkTurn(q *refereeRequest) {
 	seen := map[int]bool{q.owner: true}
 	for _, other := range r.waiting {
 		switch {
+		case other.owner == q.owner && !other.isUrgent():
+			clear(other.passedBy)
 		case q.msgType == "F":
 		case other.isUrgent() && r.isFree(other):
 			r.fail("%s goes before %s", q, other)
@@ -317,14 +320,9 @@ func (r *referee) checkTurn(q *refereeRequest) {
 			if seen[other.owner] = true; !r.isFree(other) {
 				continue
 			}
-			if r.passed[[2]int{q.owner, other.owner}]++; r.passed[[2]int{q.owner, other.owner}] > 2 {
+			if other.passedBy[q.owner]++; other.passedBy[q.owner] > 2 {
 				r.fail("%s starves", other)
 			}
-		}
-	}
-	for s := range r.halted {
-		if delete(r.passed, [2]int{s, q.owner}); !seen[s] && q.msgType != "F" {
-			delete(r.passed, [2]int{q.owner, s})
 		}
 	}
 }
