@@ -22,7 +22,11 @@ var worlds = flag.Int("worlds", 150, "how many random worlds TestPromises runs")
 // TestPromises trades in random worlds, while a referee who sees only messages and times holds the
 // pacer to its promises. To see one world's messages: go test -run 'TestPromises/^17$' -worlds 18
 func TestPromises(t *testing.T) {
+	seeds := []int{9140, 10382, 11637} // a refusal hidden behind a replace; lists that save against their elders
 	for seed := range *worlds {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { newWorld(t, uint64(seed)).run() })
 	}
 }
