@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -43,6 +44,9 @@ func (l *leg) openSession(role, name string, cfg session.Config) error {
 	var in record.Reader
 	for _, value := range l.table.All() {
 		l.saved = session.Numbers{NextOut: int(in.Start(value).Int()), NextIn: int(in.Int()), Epoch: in.Int()}
+		if min(l.saved.NextOut, l.saved.NextIn) < 1 {
+			return cmp.Or(in.Err, fmt.Errorf("the stored sequence numbers of %s %s are below 1", role, name))
+		}
 		if g.journal.TailLost() {
 			l.saved.NextOut += seqLease
 			l.write()

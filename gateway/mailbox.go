@@ -2,6 +2,9 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
 	"sort"
 	"time"
 
@@ -60,11 +63,13 @@ func (b *mailbox) open(j *journal.Journal, name string, history int) error {
 	}
 	b.saved = b.cursors
 	b.letters.StartAt(b.proved)
+	sound := true
 	for n, value := range b.table.All() {
 		if b.letters.Len() == 0 {
 			b.letters.StartAt(n)
 		}
 		l := letter{seq: int(in.Start(value).Int()), at: in.Int(), bare: bytes.Clone(in.Bytes())}
+		sound = sound && n == b.letters.End() && isBare(l.bare)
 		b.letters.Push(l)
 		switch {
 		case n < b.proved:
@@ -76,10 +81,17 @@ func (b *mailbox) open(j *journal.Journal, name string, history int) error {
 		}
 	}
 	b.savedFirst, b.savedEnd = b.letters.First(), b.letters.End()
+	if !sound || !slices.IsSorted([]uint64{b.savedFirst, b.proved, b.sent, b.savedEnd, 1 << 62}) {
+		return cmp.Or(in.Err, fmt.Errorf("the stored reports of %s contradict each other", name))
+	}
 	if j.TailLost() || b.attached {
 		b.seenBefore, b.attached = b.letters.End(), false
 	}
 	return in.Err
+}
+
+func isBare(message []byte) bool {
+	return bytes.HasPrefix(message, []byte("35=")) && message[len(message)-1] == fix.SOH
 }
 
 func (b *mailbox) post(bare []byte) {
