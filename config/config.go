@@ -17,8 +17,9 @@ type Config struct {
 	Redis      string     `toml:"redis"` // URL of the server that holds shared limits
 	RedisAuth  Login      `toml:"redis_auth"`
 	RedisTLS   *TLS       `toml:"redis_tls"`
-	Lease      Duration   `toml:"lease"` // how long a slot of a shared limit may stay unproved
-	Drain      Duration   `toml:"drain"` // how long a shutdown lets waiting cancels go
+	Lease      Duration   `toml:"lease"`     // how long a slot of a shared limit may stay unproved
+	Drain      Duration   `toml:"drain"`     // how long a shutdown lets waiting cancels go
+	BusyPoll   *Duration  `toml:"busy_poll"` // how long to poll the sockets after a message, rather than sleep
 	MessageLog MessageLog `toml:"message_log"`
 	Listen     Listen     `toml:"listen"`
 	Venues     []Venue    `toml:"venue"`

@@ -26,6 +26,10 @@ func (c *Config) validate(file *source) error {
 	oneOf(t, "sync", &c.Sync, SyncInterval, SyncAlways)
 	t.duration("lease", &c.Lease, 5*time.Second)
 	t.duration("drain", &c.Drain, 5*time.Second)
+	if c.BusyPoll == nil {
+		c.BusyPoll = new(Duration(200 * time.Microsecond))
+	}
+	t.durationOrZero("busy_poll", *c.BusyPoll)
 	t.sub("message_log").count("max_mb", &c.MessageLog.MaxMB, 1, 100)
 	t.sub("message_log").count("keep", &c.MessageLog.Keep, 1, 10)
 	c.checkRedis(t)

@@ -23,6 +23,7 @@ import (
 	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/gateway/shared"
 	"github.com/sluice/sluice/gateway/web"
+	"github.com/sluice/sluice/internal/awake"
 )
 
 // ErrConfig is wrapped by errors that a change to the configuration, or to its secrets, would mend.
@@ -51,6 +52,7 @@ type Gateway struct {
 	venues       []*venueLeg
 	strategies   []*strategyLeg
 	logs         []*messageLog
+	awake        *awake.Keeper
 
 	failed chan struct{} // closed when the journal cannot be written
 	bell   chan struct{} // a session has something to write
@@ -78,7 +80,7 @@ type Gateway struct {
 func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	g := &Gateway{
 		cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), timer: time.NewTimer(never), armedAt: never, mailAt: never,
-		failed: make(chan struct{}), bell: make(chan struct{}, 1),
+		failed: make(chan struct{}), bell: make(chan struct{}, 1), awake: awake.New(),
 	}
 	if err := g.configure(opts); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)

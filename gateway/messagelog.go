@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"bytes"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -90,9 +91,10 @@ func (l *messageLog) write() {
 
 // oneLine keeps a peer's text from posing as further lines of the log.
 func oneLine(line []byte) []byte {
-	for i, c := range line {
-		if c == '\n' || c == '\r' {
-			line[i] = ' '
+	for _, end := range []byte("\r\n") {
+		for rest := line; bytes.IndexByte(rest, end) >= 0; {
+			rest = rest[bytes.IndexByte(rest, end):]
+			rest[0] = ' '
 		}
 	}
 	return line

@@ -18,6 +18,11 @@ func (g *Gateway) serve(ctx context.Context) error {
 	defer running.Wait()
 	defer stop()
 	running.Go(func() { g.keepTime(background) })
+	running.Go(func() {
+		if err := g.awake.Run(background); err != nil {
+			g.log.Warn("busy_poll has no effect", "error", err)
+		}
+	})
 	running.Go(func() { every(background, g.journal.Due(), func() { g.check(g.journal.Flush()) }) })
 	running.Go(func() { every(background, nil, g.compact) })
 	running.Go(func() { every(background, nil, g.writeLogs) })

@@ -58,6 +58,7 @@ func (g *Gateway) received(l *leg, m *fix.Message, event func(now time.Duration)
 		return
 	}
 	g.commit(now)
+	g.awake.Keep(time.Duration(*g.cfg.BusyPoll))
 }
 
 func (g *Gateway) pump(now time.Duration) {

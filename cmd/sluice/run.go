@@ -51,6 +51,7 @@ the process at once. SIGHUP reloads limits, risk checks and queue policy.`,
 		} else if err != nil {
 			return failed(err)
 		}
+		tuneCollector()
 		go reloadOn(hangups, g, log)
 		return failed(g.Run(cmd.Context()))
 	}

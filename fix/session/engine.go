@@ -101,17 +101,26 @@ func (e *engine) FromAdmin(msg *quickfix.Message, id quickfix.SessionID) quickfi
 	return e.FromApp(msg, id)
 }
 
-// FromApp reads the message's bytes, because the engine's parsed fields lose repeating groups.
-func (e *engine) FromApp(msg *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
+// FromApp hands on the message whose stand-in the engine has accepted.
+func (e *engine) FromApp(standIn *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
+	const incorrectDataFormat = 6
 	s := e.sessions[id]
-	// A client can mend its message and send it again. A venue's report is never dropped, so it
-	// passes with the fields that can be read, unless it does not even say what it is.
-	err := s.incoming.Parse(opened(msg.Bytes()))
-	if msgType := s.incoming.Type(); msgType == "" || err != nil && s.acceptor && !msgType.IsSession() {
-		const incorrectDataFormat = 6
-		return quickfix.NewMessageRejectError(err.Error(), incorrectDataFormat, nil)
+	seq, _ := standIn.Header.GetInt(quickfix.Tag(fix.MsgSeqNum))
+	var a *arrival
+	s.mu.Lock()
+	if s.guard != nil {
+		a = s.guard.inbox.take(seq)
 	}
-	s.cfg.Handler.Received(s, &s.incoming)
+	s.mu.Unlock()
+	switch {
+	case a == nil: // the engine held it from before a reset
+		return quickfix.NewMessageRejectError("the message is from before the sequence reset", incorrectDataFormat, nil)
+	case a.Type() == "" || a.malformed != nil && s.acceptor && !a.Type().IsSession():
+		// A client can mend its message and send it again. A venue's report is never dropped, so it
+		// passes with the fields that can be read, unless it does not even say what it is.
+		return quickfix.NewMessageRejectError(a.malformed.Error(), incorrectDataFormat, nil)
+	}
+	s.cfg.Handler.Received(s, &a.Message)
 	return nil
 }
 
@@ -129,14 +138,13 @@ type sessionLog struct {
 	engine *engine
 }
 
-func (l sessionLog) OnIncoming(frame []byte) {
-	seq, _ := strconv.Atoi(string(fix.Find(frame, fix.MsgSeqNum)))
+func (l sessionLog) OnIncoming([]byte) {
 	l.mu.Lock()
 	g := l.guard
 	var err error
 	if g != nil {
-		g.unseen.Add(-1)
-		err = g.gap.note(seq, l.info.NextIn, len(frame))
+		err = g.inbox.advance(l.info.NextIn)
+		g.signalLocked()
 	}
 	l.mu.Unlock()
 	if err != nil {

@@ -83,7 +83,7 @@ func FuzzReader(f *testing.F) {
 
 func checkSafeForEngine(t *testing.T, frame []byte) {
 	for _, acceptor := range []bool{true, false} {
-		g := &guard{session: New(Config{Sender: "A", Target: "B"})}
+		g := &guard{session: New(Config{Sender: "A", Target: "B"}), blank: new(arrival)}
 		if g.session.acceptor = acceptor; g.pass(frame) != nil {
 			return
 		}
@@ -91,12 +91,10 @@ func checkSafeForEngine(t *testing.T, frame []byte) {
 		if err := quickfix.ParseMessage(parsed, bytes.NewBuffer(g.buf)); err != nil {
 			t.Fatalf("%q reaches the engine as %q: %v", frame, g.buf, err)
 		}
-		want, _ := g.message.Int(fix.MsgSeqNum)
-		if seq, err := parsed.Header.GetInt(quickfix.Tag(fix.MsgSeqNum)); err != nil || seq != want {
-			t.Fatalf("the engine reads the number of %q as %d, %v", frame, seq, err)
-		}
-		if g.message.Type() != fix.Logon && !bytes.Equal(opened(g.buf), frame) {
-			t.Fatalf("%q comes out of the engine as %q", frame, opened(g.buf))
+		seq, _ := parsed.Header.GetInt(quickfix.Tag(fix.MsgSeqNum))
+		_ = g.inbox.advance(seq)
+		if a := g.inbox.take(seq); a == nil || !bytes.Equal(a.Bytes(), frame) {
+			t.Fatalf("the stand-in %q does not lead back to %q", g.buf, frame)
 		}
 	}
 }

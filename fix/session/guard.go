@@ -23,7 +23,7 @@ const (
 )
 
 // guard stands between one peer's connection and the engine, on either leg. To the engine it is a
-// net.Conn that yields safe frames and swallows what is written to it.
+// net.Conn that yields stand-ins for the peer's frames, and swallows what is written to it.
 type guard struct {
 	net.Conn // the peer, through TLS if there is any
 	spool    *spool
@@ -31,8 +31,8 @@ type guard struct {
 	session  *Session
 
 	// Only the goroutine that reads for the engine uses these.
-	message          fix.Message
-	ready, buf       fix.Builder
+	blank            *arrival
+	ready, buf, bare fix.Builder
 	greeted, leaving bool
 
 	// The session's mutex protects these.
@@ -42,10 +42,9 @@ type guard struct {
 	replayEnd            int
 	postponed            [][]byte // bare Heartbeats
 	batch                []byte
-	gap                  gap
+	inbox                inbox
 	changed              chan struct{} // made by a waiter, closed when there may be room
 
-	unseen           atomic.Int32 // frames handed to the engine that it has not begun on
 	paused           atomic.Bool
 	loggedOn         chan struct{}
 	done, detached   chan struct{}
@@ -54,7 +53,7 @@ type guard struct {
 
 func newGuard(conn net.Conn, sp *spool, limit int) *guard {
 	return &guard{
-		Conn: conn, spool: sp, frames: NewReader(conn, limit),
+		Conn: conn, spool: sp, frames: NewReader(conn, limit), blank: new(arrival),
 		loggedOn: make(chan struct{}), done: make(chan struct{}), detached: make(chan struct{}),
 	}
 }
@@ -75,7 +74,7 @@ func (g *guard) attach(s *Session) (other *guard) {
 	return nil
 }
 
-// Read gives the engine whole frames.
+// Read gives the engine whole stand-ins.
 func (g *guard) Read(p []byte) (int, error) {
 	for len(g.ready) == 0 {
 		if err := g.fill(); err != nil {
@@ -106,7 +105,7 @@ func (g *guard) fill() error {
 		case <-g.done:
 		}
 	}
-	g.await(nil, func() bool { return !g.paused.Load() && g.backlog() < flooded })
+	g.await(nil, func() bool { return !g.paused.Load() && g.backlog() < flooded && g.inbox.bytes < congested })
 	g.buf = g.buf[:0]
 	frame, err := g.frames.Next()
 	for frame != nil && !g.isDone() {
@@ -126,37 +125,29 @@ func (g *guard) fill() error {
 	return err
 }
 
-// pass adds one frame to what the engine will read.
+// pass puts one frame in the inbox, and its stand-in among what the engine will read.
 func (g *guard) pass(frame []byte) error {
-	s, m := g.session, &g.message
+	s, a := g.session, g.blank
 	s.cfg.Trace(false, frame)
-	malformed := m.Parse(frame)
-	if _, ok := m.Int(fix.MsgSeqNum); !ok {
+	a.malformed = a.Parse(append(a.Bytes()[:0], frame...))
+	var numbered bool
+	if a.seq, numbered = a.Int(fix.MsgSeqNum); !numbered {
 		return errors.New("a message has no valid MsgSeqNum(34)")
 	}
-	if m.Type() == fix.Logout {
-		// The engine tells nobody of a Logout that answers our Logon, and the operator needs its text.
-		text := strings.ToValidUTF8(fmt.Sprintf("%.500s", m.Get(fix.Text)), "?")
-		s.mu.Lock()
-		s.info.LastLogout = text
-		s.mu.Unlock()
-		s.cfg.Logger.Info("peer sent Logout", "text", text)
-		g.leaving = true
-	}
-	g.buf = s.forEngine(g.buf, m, malformed == nil && startsWithType(frame))
-	g.greeted = true
-	g.unseen.Add(1)
-	return nil
-}
+	g.bare = s.standIn(g.bare, &a.Message)
+	g.buf = g.buf.Frame(fix.Version(a.Get(fix.BeginString)), g.bare)
+	g.greeted, g.leaving = true, a.Type() == fix.Logout
 
-// startsWithType reports whether MsgType is the third field, without which the engine drops a frame.
-func startsWithType(frame []byte) bool {
-	for tag := range fix.Fields(frame) {
-		if isInner(tag) {
-			return tag == fix.MsgType
-		}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g.leaving {
+		// The engine tells nobody of a Logout that answers our Logon, and the operator needs its text.
+		s.info.LastLogout = strings.ToValidUTF8(fmt.Sprintf("%.500s", a.Get(fix.Text)), "?")
+		s.cfg.Logger.Info("peer sent Logout", "text", s.info.LastLogout)
 	}
-	return false
+	g.inbox.add(a)
+	g.blank = g.inbox.reuse()
+	return nil
 }
 
 // LocalAddr is of the type that the engine insists on, whatever the connection's own.
@@ -249,29 +240,4 @@ func (g *guard) signalLocked() {
 		close(g.changed)
 		g.changed = nil
 	}
-}
-
-// gap watches the messages that the engine holds behind a missing number, which it would pile up
-// without bound and wait on for ever.
-type gap struct {
-	frames, bytes, highest, expected int
-	since                            time.Time
-}
-
-func (p *gap) note(seq, expected, size int) error {
-	const mostFrames, mostBytes, patience = 10_000, 4 << 20, 10 * time.Second
-	if expected > p.highest {
-		*p = gap{}
-	}
-	if seq <= expected {
-		return nil
-	}
-	if p.expected != expected {
-		p.expected, p.since = expected, time.Now()
-	}
-	p.frames, p.bytes, p.highest = p.frames+1, p.bytes+size, max(p.highest, seq)
-	if p.frames > mostFrames || p.bytes > mostBytes || time.Since(p.since) > patience {
-		return fmt.Errorf("the peer does not resend message %d", expected)
-	}
-	return nil
 }

@@ -2,7 +2,7 @@
 //
 // The engine speaks the session protocol: logon, numbering, heartbeats, gaps, resends and
 // schedules. It never touches a peer's socket. A guard reads that socket and hands the engine only
-// frames that are safe for it. What the engine sends is taken from it as it is stored, and goes
+// the session's fields of each frame. What the engine sends is taken from it as it is stored, and goes
 // straight to the socket once the session's owner has made it durable.
 package session
 
@@ -85,7 +85,6 @@ type Session struct {
 	cfg      Config
 	id       quickfix.SessionID
 	acceptor bool
-	incoming fix.Message // only the engine's goroutine uses it
 
 	sending  sync.Mutex
 	reused   *quickfix.Message
@@ -223,8 +222,9 @@ func (s *Session) Disconnect(why string) {
 // More reports whether frames that were already read follow the one being handled, so that an
 // owner can put off its writes.
 func (s *Session) More() bool {
-	g := s.connection()
-	return g != nil && g.unseen.Load() > 0
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.guard != nil && s.guard.inbox.next < len(s.guard.inbox.unseen)
 }
 
 // Pause stops reading from the peer, or resumes. A new connection starts unpaused.

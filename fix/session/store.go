@@ -51,7 +51,7 @@ func (s store) Reset() error {
 	return s.update(func() {
 		s.info.Numbers, s.info.LoggedOn, s.consumed, s.kept = firstNumbers(), false, 0, nil
 		if s.guard != nil {
-			s.guard.gap = gap{}
+			s.guard.inbox.gap = gap{}
 		}
 		s.wake()
 	})
