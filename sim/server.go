@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"regexp"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -89,6 +91,8 @@ func Serve(address string, opts ServerOptions) (*Server, error) {
 		return nil, err
 	}
 	s, venue := &Server{opts: opts, addr: listener.Addr()}, NewVenue()
+	start := int(time.Now().UnixMicro()) // so that a client that outlasts the server sees no ID twice
+	venue.orderIDs, venue.execIDs = start, start
 	var sessions []*session.Session
 	for i, c := range opts.Clients {
 		seat := &seat{server: s, index: i}
@@ -100,11 +104,28 @@ func Serve(address string, opts ServerOptions) (*Server, error) {
 		seat.session = venue.Open(c.Rules, func(bare []byte) { peer.Send(bare) })
 		s.seats, sessions = append(s.seats, seat), append(sessions, peer)
 	}
-	s.acceptor, err = session.Listen(wires{listener, opts.Network, opts.Now}, session.ListenOptions{Logger: opts.Logger}, sessions...)
+	s.acceptor, err = session.Listen(wires{listener, opts.Network, opts.Now}, session.ListenOptions{Authenticate: adoptNumbers, Logger: opts.Logger}, sessions...)
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// tooLow is how the QuickFIX engines name the number that they wanted, as they log out.
+var tooLow = regexp.MustCompile(`MsgSeqNum too low, expecting (\d{1,9})\b`)
+
+// adoptNumbers lets a client carry on from an earlier run of the server, which kept nothing. Such a
+// client refuses the first Logon as too low, and the next is answered with the number that it named.
+// Once a session has been in step, its numbers are as strict as any venue's.
+func adoptNumbers(peer *session.Session, logon *fix.Message) error {
+	info := peer.Info()
+	wanted := tooLow.FindStringSubmatch(info.LastLogout)
+	if info.NextIn > 1 || wanted == nil {
+		return nil
+	}
+	nextOut, _ := strconv.Atoi(wanted[1]) // nine digits fit
+	nextIn, _ := logon.Int(fix.MsgSeqNum)
+	return peer.SetNumbers(nextOut, nextIn)
 }
 
 // Addr returns the address that the server listens on.

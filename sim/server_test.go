@@ -90,6 +90,25 @@ func TestClientsTradeAndOneIsThrownOut(t *testing.T) {
 	}
 }
 
+func TestAClientCarriesOnFromAnEarlierServerOnlyOnce(t *testing.T) {
+	server := serve(t, sim.ServerOptions{}, sim.Throttle{})
+	refuse := func(c *client) {
+		c.send("5", "58=MsgSeqNum too low, expecting 70 but received 1")
+		for _, err := c.frames.Next(); err == nil; {
+			_, err = c.frames.Next()
+		}
+	}
+	a := connect(t, server, "A", 40)
+	a.expect("35=A|34=1")
+	refuse(a)
+	a = connect(t, server, "A", a.seq)
+	a.expect("35=A|34=70")
+	a.send("D", "11=a|55=X|54=1|38=5|40=2|44=1.5")
+	a.expect("34=71|150=0")
+	refuse(a)
+	connect(t, server, "A", a.seq).expect("35=A|34=73")
+}
+
 func TestLatencyDelaysSessionMessagesToo(t *testing.T) {
 	const latency = 50 * time.Millisecond
 	a := connect(t, serve(t, sim.ServerOptions{Network: sim.Network{Latency: latency}}, sim.Throttle{}), "A", 0)
