@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/sim/audit"
 )
 
@@ -32,16 +31,15 @@ func auditCommand() *cobra.Command {
 	cmd.Flags().IntVar(&opts.Worst, "worst", 5, "how many of the fullest windows to name")
 	cmd.Flags().BoolVar(&opts.Combine, "combine", false, "count all senders to one target together")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
 		if len(limits) == 0 {
 			return errors.New("audit needs a limit, such as --limit 50/1s")
 		}
-		for _, text := range limits {
-			limit, err := config.ParseLimit(text)
-			if err != nil {
-				return err
-			}
-			opts.Limits = append(opts.Limits, limit)
+		if opts.Worst < 0 {
+			return errors.New("--worst must not be negative")
+		}
+		if opts.Limits, err = parseLimits(limits); err != nil {
+			return err
 		}
 		in.TimesOnly = true
 		rec, err := in.load(cmd, names)

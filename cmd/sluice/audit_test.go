@@ -21,6 +21,7 @@ func TestAuditCommand(t *testing.T) {
 		{"- --limit 2/1s --log-time", "20240315-09:30:00 8=FIX.4.4|35=D|11=1", 0, "2024-03-15 09:30:00"},
 		{"- --limit 2/1s --date-order ymd", flow, 2, "is not dmy or mdy"},
 		{"-", flow, 2, "needs a limit"},
+		{"- --limit 2/1s --worst -1", flow, 2, "must not be negative"},
 		{"- --limit 50", flow, 2, "MAX/PER"},
 		{"- --limit 2/1s", flow + "soon,new,2", 2, "standard input: line 4"},
 	} {

@@ -13,9 +13,11 @@ import (
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
+const defaultConfig = "sluice.toml"
+
 // configFlag gives a command the --config flag.
 func configFlag(cmd *cobra.Command) *string {
-	path := cmd.Flags().StringP("config", "c", "sluice.toml", "the configuration `file`")
+	path := cmd.Flags().StringP("config", "c", defaultConfig, "the configuration `file`")
 	_ = cmd.MarkFlagFilename("config", "toml") // fails only if the flag is missing
 	return path
 }

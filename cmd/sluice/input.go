@@ -25,6 +25,7 @@ type input struct{ recording.Options }
 func (in *input) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&in.LogTime, "log-time", false, "time FIX messages by the log's own timestamps, not by SendingTime(52)")
 	cmd.Flags().StringVar((*string)(&in.DateOrder), "date-order", "", "read a date such as 01/02/2024 as dmy or mdy")
+	complete(cmd, "date-order", recording.DayFirst, recording.MonthFirst)
 	cmd.Flags().Uint64Var(&in.Seed, "seed", 1, "seed of everything random")
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -15,8 +16,11 @@ import (
 
 // root is the command line. Each subcommand adds itself from its own file.
 var root = &cobra.Command{
-	Use:           "sluice",
-	Short:         "A FIX order-entry gateway that never exceeds an exchange's rate limit",
+	Use:   "sluice",
+	Short: "A FIX order-entry gateway that never exceeds an exchange's rate limit",
+	Example: `  sluice demo                                     # see it work
+  sluice init && sluice run                       # run a gateway
+  sluice replay gen:opening-burst --limit 50/1s   # see what a limit does to a flow`,
 	Version:       version(),
 	SilenceErrors: true,
 	SilenceUsage:  true,
@@ -39,6 +43,9 @@ func failed(err error) error {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return
@@ -47,7 +54,20 @@ func main() {
 	if errors.As(err, new(failure)) {
 		os.Exit(1)
 	}
+	if file := new(fs.PathError); errors.As(err, &file) && file.Path == defaultConfig && os.IsNotExist(file) {
+		fmt.Fprintln(os.Stderr, `"sluice init" writes a configuration, and --config names another.`)
+	}
 	os.Exit(2)
+}
+
+// complete tells the shell which values a flag takes.
+func complete[T ~string](cmd *cobra.Command, flag string, values ...T) {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	// This fails only if the flag is missing.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func version() string {

@@ -63,6 +63,8 @@ Exits with status 1 if the venue's limit was breached.`,
 	flags.StringVar(&f.html, "html", "", "write a report with charts to `FILE`")
 	flags.StringVar(&f.plot, "plot", "", "write a chart of rates and waits to `FILE`, as SVG")
 	flags.StringVar(&f.trace, "trace", "", "write a CSV row for each request to `FILE`")
+	complete(cmd, "on-limit", config.Queue, config.Reject)
+	complete(cmd, "anchor", config.AnchorReply, config.AnchorSend)
 	cmd.MarkFlagsMutuallyExclusive("limit", "config")
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -38,6 +39,9 @@ On Ctrl-C it prints what it saw, and exits with status 1 if a limit was breached
 		Example: "  sluice sim --limit 100/1s --throttle clock --reject-by j --logout-after 50",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if _, _, err := net.SplitHostPort(listen); err != nil {
+				return fmt.Errorf("--listen: %w", err)
+			}
 			rules.Version = fix.Version(version)
 			if rules.Throttle.Limits, err = parseLimits(limits); err != nil {
 				return err
@@ -70,6 +74,7 @@ On Ctrl-C it prints what it saw, and exits with status 1 if a limit was breached
 	flags.StringVar(&compID, "comp-id", "EXCH", "the exchange's CompID")
 	flags.StringSliceVar(&clients, "client", []string{"FIRM"}, "SenderCompID of a client to accept; repeatable")
 	flags.StringVar(&version, "begin-string", string(fix.FIX44), "FIX.4.2, FIX.4.4 or FIXT.1.1")
+	complete(cmd, "begin-string", fix.FIX42, fix.FIX44, fix.FIXT11)
 	flags.StringArrayVar(&limits, "limit", []string{"50/1s"}, "each client's limit as `MAX/PER`; repeatable")
 	flags.BoolVar(&shared, "shared", false, "count all clients together, as one account")
 	flags.Uint64Var(&opts.Network.Seed, "seed", 1, "seed of jitter, stalls and outages")
@@ -83,6 +88,7 @@ func addVenueFlags(cmd *cobra.Command, throttle *sim.Throttle, network *sim.Netw
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&throttle.Style), "throttle", string(sim.Sliding), "how the venue counts: sliding, clock, first or bucket")
 	flags.StringVar((*string)(&throttle.RejectBy), "reject-by", string(sim.ByReport), "MsgType of the venue's refusals: 8, j, 3, or j8 for j with 380=8")
+	complete(cmd, "throttle", sim.Sliding, sim.Clock, sim.First, sim.Bucket)
 	flags.IntVar(&throttle.LogoutAfter, "logout-after", 0, "the venue logs out at the `N`th refusal within a window (0: never)")
 	flags.DurationVar(&network.Latency, "latency", 0, "network delay, each way")
 	flags.DurationVar(&network.Jitter, "jitter", 0, "further random delay of up to this much, each way")
