@@ -64,7 +64,7 @@ func (in *inbox) add(a *arrival) {
 
 // advance moves on to the next frame, as the engine does. expected is the number that it waits for.
 func (in *inbox) advance(expected int) error {
-	const mostSpare, largestSpare = 256, 1 << 10
+	const mostSpare, largestSpare = 128, 1 << 10
 	if a := in.current; a != nil && in.gap.ahead[a.seq] != a && len(in.spare) < mostSpare && cap(a.Bytes()) <= largestSpare {
 		in.spare = append(in.spare, a)
 	}

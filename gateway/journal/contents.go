@@ -16,11 +16,12 @@ import (
 
 // contents is a snapshot with the logs that follow it, mapped into memory and indexed by table.
 type contents struct {
-	files  [][]byte
-	tables map[uint64]*tableContents
-	now    time.Duration
-	closed bool // the last frame says so
-	in     record.Reader
+	files    [][]byte
+	tables   map[uint64]*tableContents
+	now      time.Duration
+	closed   bool // the last frame says so
+	in       record.Reader
+	resident int // about how much of the files has been read since they were last let go
 
 	first                     int // generation
 	snapshotSize, earlierLogs int64
@@ -82,9 +83,8 @@ func (c *contents) read(path string, isSnapshot bool) (sound int, rest []byte, e
 		if c.in.Err != nil {
 			return 0, nil, damaged(path, sound)
 		}
-		if sound += f.size(); isSnapshot {
-			release(file, sound-f.size(), sound)
-		}
+		sound += f.size()
+		c.touched(f.size())
 	}
 }
 
@@ -128,6 +128,7 @@ func (c *contents) all(number uint64) iter.Seq2[uint64, []byte] {
 					if !yield(u.id, c.files[u.file][u.offset:][:u.length]) {
 						return updated, false
 					}
+					c.touched(int(u.length) + logStride)
 				}
 			}
 			return updated, true
@@ -139,8 +140,7 @@ func (c *contents) all(number uint64) iter.Seq2[uint64, []byte] {
 					return
 				}
 			}
-			start := int(offsetOf(f.changes, c.files[0]))
-			release(c.files[0], start, start+len(f.changes))
+			c.touched(f.size())
 		}
 		c.in.Err = cmp.Or(c.in.Err, in.Err)
 		through(1<<64 - 1)
@@ -171,7 +171,16 @@ func mapFile(path string) ([]byte, error) {
 	return unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
 }
 
-// release lets go of pages that have been read, so that a large snapshot is never resident as a whole.
-func release(file []byte, from, to int) {
-	_ = unix.Madvise(file[from-from%os.Getpagesize():to], unix.MADV_DONTNEED) // only advice
+// logStride is about how far apart in a log the records of one table lie.
+const logStride = 512
+
+// touched lets go of the files' pages every so often, so that they are never resident as a whole.
+func (c *contents) touched(bytes int) {
+	const most = 8 << 20
+	if c.resident += bytes; c.resident > most {
+		c.resident = 0
+		for _, file := range c.files {
+			_ = unix.Madvise(file, unix.MADV_DONTNEED) // only advice
+		}
+	}
 }

@@ -67,7 +67,7 @@ func (in *submission) cancelQueuedList() bool {
 }
 
 func (s *strategy) cancelAll() {
-	for _, o := range s.oldestOpen(s.open, func(*order) bool { return true }) {
+	for _, o := range s.oldestOpen(s.open, anyOrder) {
 		o.doom()
 	}
 }

@@ -63,7 +63,7 @@ func (ns *names) find(v *venue, kind fix.Tag, id string) name {
 func (v *venue) lookup(kind fix.Tag, id string) (n name, owner *strategy, o *order) {
 	if n = v.p.names.find(v, kind, id); n.owner != 0 {
 		owner = v.p.strategies[n.owner-1]
-		o = owner.orders[n.order]
+		o = owner.order(n.order)
 	}
 	return n, owner, o
 }

@@ -139,11 +139,10 @@ func (p *Pacer) termsOf(fields []byte) []byte {
 }
 
 func (s *strategy) newOrder(id string, terms []byte, flags orderFlags) *order {
-	p := s.venue.p
-	for p.orders++; p.orders == 0 || s.orders[p.orders] != nil; {
-		p.orders++
+	for s.lastKey++; s.lastKey == 0 || s.order(s.lastKey) != nil; {
+		s.lastKey++
 	}
-	o := &order{owner: s, id: id, terms: terms, key: p.orders, status: pendingNew, flags: flags}
+	o := &order{owner: s, id: id, terms: terms, key: s.lastKey, status: pendingNew, flags: flags}
 	s.keep(o)
 	o.save()
 	return o
@@ -158,6 +157,8 @@ func (s *strategy) keep(o *order) {
 		s.open++
 	}
 }
+
+func anyOrder(*order) bool { return true }
 
 func (o *order) isOpen() bool { return !o.is(stray | finished) }
 
@@ -174,6 +175,16 @@ func (o *order) marks() marks {
 
 // oldestOpen returns the oldest of the strategy's open orders that are wanted, in order.
 func (s *strategy) oldestOpen(most int, wanted func(*order) bool) []*order {
+	s.fetch(most, wanted)
+	return s.oldestAtHand(most, wanted)
+}
+
+// oldestUnknown returns the oldest of the strategy's unknown orders, which are never shelved.
+func (s *strategy) oldestUnknown(most int) []*order {
+	return s.oldestAtHand(most, func(o *order) bool { return o.is(unknown) })
+}
+
+func (s *strategy) oldestAtHand(most int, wanted func(*order) bool) []*order {
 	var kept heap[*order] // the newest on top
 	for key, o := range s.orders {
 		if len(kept) >= most && (most <= 0 || -int64(key) < kept[0].key) || !o.isOpen() || !wanted(o) {

@@ -77,7 +77,6 @@ type Pacer struct {
 	halted   bool
 	stopping bool
 	arrivals uint64 // numbers the requests
-	orders   uint32 // numbers the orders
 	pass     uint64 // numbers the rounds of Pump
 	turn     int64  // numbers the places in line
 	run      string // sets this run's IDs apart from those of others

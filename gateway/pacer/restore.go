@@ -144,9 +144,9 @@ func (p *Pacer) restorePast(in *reader) {
 		var hash uint64
 		if s != nil {
 			as.owner, hash = uint16(s.index+1), p.names.hash(s.venue, kind, string(id))
+			s.lastKey = max(s.lastKey, as.order)
 		}
 		p.names.add(hash, as)
-		p.orders = max(p.orders, as.order)
 	}
 }
 
@@ -160,16 +160,14 @@ func (s *strategy) restore(in *reader) (waiting []*request) {
 	}
 	for key := range in.all(s.tables.orders) {
 		in.require(key > 0 && key <= math.MaxUint32)
-		s.keep(&order{
-			owner: s, key: uint32(key), flags: orderFlags(in.Int())&^(unknown|orderDirty) | orderSaved, status: byte(in.Int()),
-			id: in.Text(), orderID: in.Text(), terms: bytes.Clone(in.Bytes()),
-		})
-		p.orders = max(p.orders, uint32(key))
+		s.keep(s.decode(uint32(key), &in.Reader))
+		s.lastKey = max(s.lastKey, uint32(key))
+		s.tidy()
 	}
 	var previous *request
 	var previousMessage uint64
 	for number := range in.all(s.tables.requests) {
-		o, message := s.orders[uint32(in.Int())], number-uint64(in.Int())
+		o, message := s.order(uint32(in.Int())), number-uint64(in.Int())
 		r := &request{
 			order: o, number: number, msgType: fix.Type(in.Text()), state: state(in.upTo(int64(lost))), fate: fate(in.upTo(int64(mentioned))),
 			urgent: in.Bool(), patient: in.Bool(), made: in.Bool(), seq: int(in.Int()), id: in.Text(), origID: in.Text(),
@@ -222,7 +220,7 @@ func (r *request) isSound() bool {
 func (s *strategy) resumeCancels() {
 	for _, o := range s.orders {
 		if o.is(doomed) {
-			s.venue.p.retries.push(int64(s.venue.p.now)-int64(s.venue.p.orders-o.key), o) // oldest first
+			s.venue.p.retries.push(int64(s.venue.p.now)-int64(s.lastKey-o.key), o) // oldest first
 		}
 	}
 }

@@ -60,8 +60,7 @@ func (o *order) save() {
 func (l *ledger) writeOrder(o *order) {
 	table := o.owner.tables.orders
 	if o.flags &^= orderDirty; o.owner.orders[o.key] == o {
-		l.put(table, uint64(o.key), l.w.Int(int64(o.flags&^(unknown|orderSaved))).Int(int64(o.status)).
-			String(o.id).String(o.orderID).Bytes(o.terms))
+		l.put(table, uint64(o.key), o.encode(l.w))
 		o.flags |= orderSaved
 	} else if o.is(orderSaved) {
 		table.Delete(uint64(o.key))

@@ -89,14 +89,14 @@ func (os *orphans) latest() []string {
 func (p *Pacer) Orders(scope status.Scope, unknownOnly bool, most int) (orders []status.Order, total int, err error) {
 	strategies, _, err := p.inScope(scope)
 	for _, s := range strategies {
-		count := s.open
+		count, oldest := s.open, func(most int) []*order { return s.oldestOpen(most, anyOrder) }
 		if unknownOnly {
-			count = s.unknown
+			count, oldest = s.unknown, s.oldestUnknown
 		}
 		if total += count; count == 0 || len(orders) >= most {
 			continue
 		}
-		for _, o := range s.oldestOpen(most-len(orders), func(o *order) bool { return !unknownOnly || o.is(unknown) }) {
+		for _, o := range oldest(most - len(orders)) {
 			orders = append(orders, o.describe())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/journal/record"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -16,8 +17,10 @@ type strategy struct {
 	cfg     config.Strategy
 	limits  []*limit // its own, then its venue's
 	halted  bool
-	doubted bool // since a power cut it has sent nothing new, so what it resends may have left already
-	orders  map[uint32]*order
+	doubted bool              // since a power cut it has sent nothing new, so what it resends may have left already
+	orders  map[uint32]*order // those at hand; the others are on the shelf
+	shelf   shelf
+	lastKey uint32
 	tables  strategyTables
 
 	classes  [ranks][]*class
@@ -39,6 +42,7 @@ type strategy struct {
 
 func newStrategy(v *venue, index int, cfg config.Strategy) *strategy {
 	s := &strategy{venue: v, index: index, cfg: cfg, orders: map[uint32]*order{}, rejected: map[status.Cause]uint64{}}
+	s.shelf.pages = map[uint32]record.Writer{}
 	v.strategies = append(v.strategies, s)
 	return s
 }

@@ -26,6 +26,7 @@ func (p *Pacer) Submit(strategy int, m *fix.Message, ref uint64, now time.Durati
 		return
 	}
 	s.received++
+	s.tidy()
 	s.venue.touched = true
 	if s.doubted && !m.IsResent() {
 		s.doubted = false

@@ -91,7 +91,7 @@ func (v *venue) askAgain() {
 		if s.unknown == 0 {
 			continue
 		}
-		for _, o := range s.oldestOpen(s.unknown, func(o *order) bool { return o.is(unknown) }) {
+		for _, o := range s.oldestUnknown(s.unknown) {
 			for r := range o.all() {
 				if r.state == lost && !o.hasInquiry(r.telltale(), flying) {
 					v.inquire(o, r.telltale())

@@ -66,6 +66,9 @@ func (r *Reader) Start(value []byte) *Reader {
 // More reports whether any field is left.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
 
+// Len returns how many bytes are left.
+func (r *Reader) Len() int { return len(r.rest) }
+
 // Int reads a number.
 func (r *Reader) Int() int64 {
 	n, size := binary.Varint(r.rest)
