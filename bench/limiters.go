@@ -24,6 +24,7 @@ const calls = 1 << 21
 func timeCalls(loop func(n int) (accepted int)) (ns, allocations float64, accepted int) {
 	var before, after runtime.MemStats
 	runtime.GC()
+	loop(calls) // reaches the steady state, which the other's turn let lapse
 	runtime.ReadMemStats(&before)
 	start := time.Now()
 	accepted = loop(calls)
@@ -97,8 +98,6 @@ func (b *bench) clients(count int) error {
 
 func (b *bench) race(name, peer string, goal float64, ours, theirs func(n int) int) {
 	var ourTimes, theirTimes, allocations, ourShare, theirShare series
-	ours(calls) // to reach the steady state
-	theirs(calls)
 	for range b.rounds {
 		ns, allocated, accepted := timeCalls(ours)
 		ourTimes, allocations, ourShare = append(ourTimes, ns), append(allocations, allocated), append(ourShare, float64(accepted)/calls)

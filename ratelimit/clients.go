@@ -54,7 +54,7 @@ func (l *SlidingWindowLimiter) allow(id string, ts time.Duration) (bool, error) 
 			l.rebuild()
 		}
 	}
-	place := l.clients.place(id)
+	place := l.clients.place(keyOf(id))
 	if used := &l.clients.rows[place].used; *used == l.max {
 		if l.evict(); *used == l.max {
 			return false, nil
@@ -89,7 +89,7 @@ func (l *SlidingWindowLimiter) rebuild() {
 	l.clients = newTable(roomFor(l.rowsNeeded()))
 	for i := range l.log.size {
 		e := l.log.at(i)
-		e.value = l.clients.place(old[e.value].id)
+		e.value = l.clients.place(old[e.value].key)
 		l.clients.charge(e.value)
 	}
 }

@@ -16,9 +16,7 @@ func Since(origin time.Time) Clock {
 
 // CheckRateLimitNow is CheckRateLimit at the clock's time.
 func (l *RateLimit) CheckRateLimitNow(n int, now Clock) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.take(n, now())
+	return l.take(n, 0, now)
 }
 
 // ConfirmNow is Confirm at the clock's time.

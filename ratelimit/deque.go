@@ -52,7 +52,7 @@ func (d *deque) expired(n int, r *rule) bool {
 }
 
 func (d *deque) pop() int {
-	value := d.at(0).value
+	value := d.ring[d.head&(len(d.ring)-1)].value // d.at(0) would keep evict from being inlined
 	d.head++
 	d.size--
 	return value

@@ -79,10 +79,7 @@ func New(maxMsgCount int, window time.Duration, opts ...Option) (*RateLimit, err
 
 // CheckRateLimit takes as many of n slots as are free at ts, and returns how many that is.
 func (l *RateLimit) CheckRateLimit(n int, ts time.Duration) (int, error) {
-	l.mu.Lock()
-	accepted, err := l.take(n, ts)
-	l.mu.Unlock()
-	return accepted, err
+	return l.take(n, ts, nil)
 }
 
 // Confirm makes the oldest n unconfirmed slots count from ts. To confirm more than are unconfirmed
@@ -109,33 +106,51 @@ func (l *RateLimit) NextSlot(n int, ts time.Duration) (at time.Duration, ok bool
 	return l.nextSlot(n, ts)
 }
 
-// take is the one decision: it moves time on to ts, and takes as many of n slots as are free.
-func (l *RateLimit) take(n int, ts time.Duration) (int, error) {
+// take is the one decision: it moves time on to ts, or to the clock's time if there is one, and takes
+// as many of n slots as are free. It locks for itself, since a further call would show in its cost.
+func (l *RateLimit) take(n int, ts time.Duration, clock Clock) (int, error) {
+	l.mu.Lock()
+	if clock != nil {
+		ts = clock()
+	}
 	if n < 0 || ts < l.now {
-		return 0, l.misuse(n, ts)
+		err := l.misuse(n, ts)
+		l.mu.Unlock()
+		return 0, err
 	}
 	l.now = ts
-	for l.log.expired(1, &l.rule) {
-		l.used -= l.log.pop()
-	}
-	if !l.log.fits() {
-		l.log.refit()
-	}
+	l.evict()
 	n = min(n, l.max-l.used)
 	l.used += n
 	if l.untilConfirmed {
 		l.unconfirmed += n
-	} else if n > 0 {
-		l.log.push(entry{ts, n})
+	} else {
+		if !l.log.fits() {
+			l.log.refit()
+		}
+		if n > 0 {
+			l.log.push(entry{ts, n})
+		}
 	}
+	l.mu.Unlock()
 	return n, nil
+}
+
+func (l *RateLimit) evict() {
+	for l.log.size > 0 && l.log.at(0).expired(&l.rule) {
+		l.used -= l.log.pop()
+	}
 }
 
 // advance moves time on to ts for a call about n slots, and returns how many are free. It
 // leaves room in the log for one entry.
 func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
-	if _, err := l.take(min(n, 0), ts); err != nil {
-		return 0, err
+	if n < 0 || ts < l.now {
+		return 0, l.misuse(n, ts)
+	}
+	l.now = ts
+	if l.evict(); !l.log.fits() {
+		l.log.refit()
 	}
 	return l.max - l.used, nil
 }

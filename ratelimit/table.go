@@ -1,39 +1,70 @@
 package ratelimit
 
-import "hash/maphash"
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+)
 
-// row is one client's count. A zero hash marks a row that was never filled.
+// key stands for a client's ID: the ID itself with its length, or if that does not fit, 127 bits of
+// a keyed hash. So a look-up follows no pointer, and the limiter keeps none of the caller's memory.
+// No key is zero.
+type key struct{ a, b uint64 }
+
+var (
+	seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+	salt  = key{rand.Uint64(), rand.Uint64()}
+)
+
+func keyOf(id string) (k key) {
+	switch n := len(id); {
+	case n >= 16:
+		return key{maphash.String(seeds[0], id), maphash.String(seeds[1], id) | 1<<63}
+	case n >= 8:
+		k.a = binary.LittleEndian.Uint64([]byte(id))
+		k.b = binary.LittleEndian.Uint64([]byte(id[n-8:])) >> (8 * (16 - n))
+	default:
+		for i := range n {
+			k.a = k.a<<8 | uint64(id[i])
+		}
+	}
+	k.b |= uint64(len(id)+1) << 56
+	return k
+}
+
+// scatter mixes the key's bits. The salt keeps clients from choosing IDs that probe long.
+func (k key) scatter() uint64 {
+	high, low := bits.Mul64(k.a^salt.a, k.b^salt.b)
+	high, low = bits.Mul64(high^low, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+// row is one client's count.
 type row struct {
-	id   string
-	hash uint64
+	key  key
 	used int
 }
 
 // table counts requests by client, with linear probing. Unlike in a map, a row never moves: the log
 // can name it by its place, so an expiry needs no look-up and a decision touches one cache line.
-// The seed keeps clients from choosing IDs that collide; no answer depends on it.
 type table struct {
 	rows   []row // a power of two
-	seed   maphash.Seed
 	filled int
 	active int // rows with a positive count
 }
 
-func newTable(rows int) table {
-	return table{rows: make([]row, rows), seed: maphash.MakeSeed()}
-}
+func newTable(rows int) table { return table{rows: make([]row, rows)} }
 
-// place returns the index of id's row, which it fills if there was none.
-func (t *table) place(id string) int {
-	const filledBit = 1 << 63
-	hash := maphash.Comparable(t.seed, id) | filledBit
-	for i := hash; ; i++ {
+// place returns the index of a client's row, which it fills if there was none.
+func (t *table) place(k key) int {
+	for i := k.scatter(); ; i++ {
 		place := int(i & uint64(len(t.rows)-1))
 		switch r := &t.rows[place]; {
-		case r.hash == hash && r.id == id:
+		case r.key == k:
 			return place
-		case r.hash == 0:
-			r.id, r.hash = id, hash
+		case r.key.b == 0:
+			r.key = k
 			t.filled++
 			return place
 		}
