@@ -51,7 +51,8 @@ func (b Builder) Time(tag Tag, value time.Time) Builder {
 // Copy adds those of the given fields that keep selects. It drops a length that its data does not
 // follow, which could otherwise come to stand before that data and make it swallow other fields.
 func (b Builder) Copy(fields []byte, keep func(Tag) bool) Builder {
-	for s := (scanner{raw: fields}); s.pos < len(fields); {
+	s := scanner{raw: fields}
+	for s.pos < len(fields) {
 		start := s.pos
 		if tag, _, _ := s.next(); tag != 0 && keep(tag) && !s.strayLength() {
 			b = append(b, fields[start:s.pos]...)

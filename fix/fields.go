@@ -9,7 +9,8 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// scanner walks a run of fields, taking data fields at their announced length.
+// scanner walks a run of fields, taking data fields at their announced length. Declare it
+// outside a for clause: there it would be copied on each turn, which triples the cost of a field.
 type scanner struct {
 	raw     []byte
 	pos     int
@@ -70,7 +71,8 @@ func (s *scanner) strayLength() bool {
 // Fields yields the well-formed fields of a message, or of any run of fields, in order.
 func Fields(raw []byte) iter.Seq2[Tag, []byte] {
 	return func(yield func(Tag, []byte) bool) {
-		for s := (scanner{raw: raw}); s.pos < len(raw); {
+		s := scanner{raw: raw}
+		for s.pos < len(raw) {
 			if tag, from, to := s.next(); tag != 0 && !yield(tag, raw[from:to:to]) {
 				return
 			}
@@ -92,7 +94,8 @@ func Find(raw []byte, tag Tag) []byte {
 // entries. It also returns what precedes the first.
 func Split(raw []byte, tag Tag) (before []byte, entries [][]byte) {
 	end := len(raw)
-	for s, last := (scanner{raw: raw}), -1; s.pos < len(raw); {
+	s, last := scanner{raw: raw}, -1
+	for s.pos < len(raw) {
 		start := s.pos
 		if t, _, _ := s.next(); t != tag {
 			continue

@@ -16,12 +16,14 @@ import (
 // SOH ends every field.
 const SOH = '\x01'
 
+const slotCount = 32
+
 // indexed lists the tags that Get finds without a scan.
-var indexed = [...]Tag{
+var indexed = [slotCount - 1]Tag{
 	BeginString, BodyLength, CheckSum, MsgType, MsgSeqNum, SenderCompID, TargetCompID, SendingTime,
 	PossDupFlag, PossResend, OrigSendingTime, ClOrdID, OrigClOrdID, OrderID, ListID, Account, Symbol,
 	Side, OrderQty, CashOrderQty, OrdType, Price, StopPx, TimeInForce, OrdStatus, ExecType, Text,
-	ThrottleInst, ContractMultiplier,
+	ThrottleInst, ContractMultiplier, CumQty, ExecTransType,
 }
 
 // slots maps a tag to its place in indexed, plus one.
@@ -47,49 +49,53 @@ type Message struct {
 	raw            []byte
 	body           span
 	seen, repeated uint32 // by slot
-	routed         bool   // has routing fields
+	traits         trait  // of all its tags together
 	irregular      bool   // has a malformed field, or header fields inside the body
-	data, secret   bool
-	values         [len(indexed) + 1]span
+	msgType        Type
+	values         [slotCount]span
 }
 
 // Parse points m at raw, which must not change while m is in use. It checks the syntax of the
 // fields, not BodyLength or CheckSum. After an error m still shows every well-formed field.
 func (m *Message) Parse(raw []byte) (err error) {
-	m.raw, m.body, m.seen, m.repeated = raw, span{}, 0, 0
-	m.routed, m.irregular, m.data, m.secret = false, false, false, false
-	for s := (scanner{raw: raw}); s.pos < len(raw); {
+	var (
+		body           span
+		seen, repeated uint32
+		all            trait
+		irregular      bool
+	)
+	s := scanner{raw: raw}
+	for s.pos < len(raw) {
 		start := s.pos
 		tag, from, to := s.next()
 		if tag == 0 {
-			m.irregular = true
-			if err == nil {
+			if irregular = true; err == nil {
 				err = fmt.Errorf("malformed field at byte %d: not tag=value, or not the length announced", start)
 			}
 			continue
 		}
-		if slot := tag.slot(); slot != 0 {
-			if bit := uint32(1) << slot; m.seen&bit == 0 {
-				m.seen |= bit
+		is := tag.traits()
+		all |= is
+		if slot := tag.slot() % slotCount; slot != 0 {
+			if bit := uint32(1) << slot; seen&bit == 0 {
+				seen |= bit
 				m.values[slot] = span{int32(from), int32(to)}
-			} else if m.repeated |= bit; tag.IsHeader() && err == nil {
+			} else if repeated |= bit; is&header != 0 && err == nil {
 				err = fmt.Errorf("header tag %d appears twice", tag)
 			}
 		}
-		m.data = m.data || s.dataTag != 0
-		m.secret = m.secret || tag.IsSecret()
 		switch {
-		case tag.IsHeader():
-			m.routed = m.routed || tag.IsRouting()
-			m.irregular = m.irregular || m.body.to != 0 && !tag.has(trailer)
-		case m.body.to == 0:
-			m.body = span{int32(start), int32(s.pos)}
+		case is&header != 0:
+			irregular = irregular || body.to != 0 && is&trailer == 0
+		case body.to == 0:
+			body = span{int32(start), int32(s.pos)}
 		default:
-			m.irregular = m.irregular || int(m.body.to) != start
-			m.body.to = int32(s.pos)
+			irregular = irregular || int(body.to) != start
+			body.to = int32(s.pos)
 		}
 	}
-	if err == nil && len(m.Get(MsgType)) == 0 {
+	m.raw, m.body, m.seen, m.repeated, m.traits, m.irregular = raw, body, seen, repeated, all, irregular
+	if m.msgType = Type(m.Get(MsgType)); err == nil && m.msgType == "" {
 		err = errors.New("MsgType(35) is missing")
 	}
 	return err
@@ -104,7 +110,7 @@ func (m *Message) String() string {
 }
 
 // Type returns MsgType(35).
-func (m *Message) Type() Type { return Type(m.Get(MsgType)) }
+func (m *Message) Type() Type { return m.msgType }
 
 // Get returns the first value of tag, or nil.
 func (m *Message) Get(tag Tag) []byte {
@@ -139,7 +145,7 @@ func (m *Message) Repeats(tag Tag) bool { return m.repeated&(1<<tag.slot()) != 0
 func (m *Message) IsResent() bool { return m.Char(PossDupFlag) == 'Y' || m.Char(PossResend) == 'Y' }
 
 // IsPlain reports whether any parser that splits on SOH reads the message as this one does.
-func (m *Message) IsPlain() bool { return !m.data && !m.irregular }
+func (m *Message) IsPlain() bool { return m.traits&dataLength == 0 && !m.irregular }
 
 // Fields yields every well-formed field in order.
 func (m *Message) Fields() iter.Seq2[Tag, []byte] { return Fields(m.raw) }
@@ -151,7 +157,7 @@ func (m *Message) Body() []byte { return m.raw[m.body.from:m.body.to] }
 // AppendBare appends what travels on to the next session: MsgType, routing fields and the body.
 func (m *Message) AppendBare(b Builder) Builder {
 	b = b.Bytes(MsgType, m.Get(MsgType))
-	if m.routed {
+	if m.traits&routing != 0 {
 		b = b.Copy(m.raw, Tag.IsRouting)
 	}
 	if m.irregular {
@@ -171,7 +177,8 @@ func (m *Message) AppendMasked(b []byte) []byte {
 		return b
 	}
 	masked := false
-	for s := (scanner{raw: m.raw}); s.pos < len(m.raw); {
+	s := scanner{raw: m.raw}
+	for s.pos < len(m.raw) {
 		tag, from, to := s.next()
 		if tag == 0 || tag.IsSecret() || logon && !tag.IsHeader() && !tag.has(dataLength) && !publicOnLogon(tag) {
 			copy(b[start+from:], bytes.Repeat([]byte{'*'}, to-from))
@@ -187,7 +194,7 @@ func (m *Message) AppendMasked(b []byte) []byte {
 }
 
 // HasPassword reports whether a well-formed field holds a password or a signature.
-func (m *Message) HasPassword() bool { return m.secret }
+func (m *Message) HasPassword() bool { return m.traits&secret != 0 }
 
 func publicOnLogon(tag Tag) bool {
 	const nextExpectedMsgSeqNum = 789

@@ -129,6 +129,8 @@ const (
 	trailer
 	dataLength // gives the length of the next field, which may hold SOH
 	secret
+
+	header = hopByHop | routing
 )
 
 const tableSize = 1700
@@ -151,10 +153,17 @@ var traits = func() (table [tableSize]trait) {
 	return table
 }()
 
-func (t Tag) has(want trait) bool { return uint(t) < tableSize && traits[t]&want != 0 }
+func (t Tag) traits() trait {
+	if uint(t) < tableSize {
+		return traits[t]
+	}
+	return 0
+}
+
+func (t Tag) has(want trait) bool { return t.traits()&want != 0 }
 
 // IsHeader reports whether t belongs to the standard header or trailer.
-func (t Tag) IsHeader() bool { return t.has(hopByHop | routing) }
+func (t Tag) IsHeader() bool { return t.has(header) }
 
 // IsRouting reports whether t is a header field that a gateway carries over to the next session.
 func (t Tag) IsRouting() bool { return t.has(routing) }
