@@ -20,6 +20,7 @@ type Config struct {
 	Lease      Duration   `toml:"lease"`     // how long a slot of a shared limit may stay unproved
 	Drain      Duration   `toml:"drain"`     // how long a shutdown lets waiting cancels go
 	BusyPoll   *Duration  `toml:"busy_poll"` // how long to poll the sockets after a message, rather than sleep
+	Forget     []string   `toml:"forget"`    // venues and strategies whose stored state a change may drop
 	MessageLog MessageLog `toml:"message_log"`
 	Listen     Listen     `toml:"listen"`
 	Venues     []Venue    `toml:"venue"`

@@ -17,7 +17,7 @@ func (c *Config) Reloadable(next *Config) error {
 }
 
 func (c *Config) fixedChange(next *Config) string {
-	if key := firstChange(*c, *next, "drain", "busy_poll", "venue", "strategy", "-"); key != "" {
+	if key := firstChange(*c, *next, "drain", "busy_poll", "forget", "venue", "strategy", "-"); key != "" {
 		return key
 	}
 	if !slices.EqualFunc(c.Venues, next.Venues, func(a, b Venue) bool { return a.Name == b.Name }) {

@@ -60,6 +60,9 @@ func (c *Config) Warnings() (warnings []string) {
 			warnings = append(warnings, "redis: the URL holds a password; redis_auth.password_env keeps it out of the file")
 		}
 	}
+	if len(c.Forget) > 0 {
+		warnings = append(warnings, "forget: take it out once the gateway has started, or a later change could drop open orders unnoticed")
+	}
 	return warnings
 }
 

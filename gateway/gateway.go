@@ -170,7 +170,9 @@ func (g *Gateway) open() (err error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.pacer, err = pacer.New(cfg, output{g}, opts, g.now()); err != nil {
+	if g.pacer, err = pacer.New(cfg, output{g}, opts, g.now()); errors.Is(err, pacer.ErrStranded) {
+		return fmt.Errorf("%w: %w", ErrConfig, err)
+	} else if err != nil {
 		return err
 	}
 	g.step()

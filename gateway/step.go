@@ -94,10 +94,11 @@ func (g *Gateway) commit(now time.Duration) {
 		g.dirty[i].side.stage(now)
 	}
 	g.pacer.Save()
-	if g.cfg.Sync == config.SyncAlways {
-		g.journal.Risk(1)
+	err := g.journal.Commit(now)
+	if err == nil && g.cfg.Sync == config.SyncAlways {
+		err = g.journal.Flush()
 	}
-	if err := g.journal.Commit(now); err != nil {
+	if err != nil {
 		g.fail(err)
 		return
 	}

@@ -18,7 +18,7 @@ import (
 // A strategy is asked to prove that it has its reports this long after the first, or after this
 // many bytes. The question is repeated if a gap fill swallows it.
 const (
-	receiptAfter      = 250 * time.Millisecond
+	receiptAfter      = 100 * time.Millisecond
 	receiptAfterBytes = 1 << 20
 	receiptRepeat     = 5 * time.Second
 )
@@ -35,7 +35,6 @@ type strategyLeg struct {
 
 	loggedOn, flowing bool
 	muted             bool          // it sent a request to a full mailbox, and is not read until there is room
-	caughtUp          bool          // it lacks no report of an earlier connection
 	receiptID         string        // of the TestRequest that is outstanding
 	receiptCovers     uint64        // the mailbox's sent at that time
 	receiptAt         time.Duration // when to ask
@@ -89,7 +88,6 @@ func (s *strategyLeg) LoggedOn(*session.Session) {
 			s.box.rewind(epoch)
 		}
 		s.loggedOn, s.flowing, s.muted, s.receiptID, s.receiptAt = true, true, false, "", never
-		s.caughtUp = s.box.proved == s.box.sent
 		s.touch()
 		return nil
 	})
@@ -110,15 +108,12 @@ func (s *strategyLeg) Received(_ *session.Session, m *fix.Message) {
 		case fix.Heartbeat:
 			if s.receiptID != "" && m.Is(fix.TestReqID, s.receiptID) {
 				s.box.prove(s.receiptCovers)
-				s.receiptID, s.receiptAt, s.caughtUp = "", never, true
+				s.receiptID, s.receiptAt = "", never
 			}
-		case fix.Logout:
-			if s.caughtUp && s.flowing { // it reads on until our Logout, which follows them all
-				s.box.prove(s.box.sent)
-			}
+		case fix.Logout: // no receipt: it may close without reading on
 			s.loggedOn = false
 		default:
-			s.g.pacer.Submit(s.index, m, 0, now)
+			s.g.pacer.SubmitLate(s.index, m, 0, s.session.Waited(), now)
 			// More requests would only bring more reports. A strategy that returns to a full mailbox is
 			// not muted before it has asked for what it missed.
 			s.muted = s.muted || s.box.isFull() && !m.Type().IsSession()

@@ -19,6 +19,8 @@ import (
 // connectTimeout bounds a connection attempt, TLS handshake included.
 const connectTimeout = 5 * time.Second
 
+const usualHeartbeat = "30" // seconds
+
 // Initiator keeps one session connected.
 //
 // The engine takes the guard for a SOCKS proxy. That lets it prove who it is, and lets the guard
@@ -45,7 +47,7 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 	}
 	i := &Initiator{session: s, addresses: addresses, tls: tlsConfig, token: rand.Text(), listener: listener}
 	e, err := newEngine(map[string]string{
-		config.HeartBtInt:        "30",
+		config.HeartBtInt:        usualHeartbeat,
 		config.ReconnectInterval: "2",
 		config.SocketConnectHost: "127.0.0.1", // never dialled: the guard picks the address
 		config.SocketConnectPort: "1",

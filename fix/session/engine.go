@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/quickfixgo/quickfix"
 	"github.com/quickfixgo/quickfix/config"
@@ -63,15 +65,17 @@ func (e *engine) unregister() {
 func (e *engine) OnCreate(quickfix.SessionID)                       {}
 func (e *engine) ToApp(*quickfix.Message, quickfix.SessionID) error { return nil }
 
-// ToAdmin tells a session message that came through Send from those that the engine makes.
+// ToAdmin tells a session message that came through Send from those that the engine makes. A Logon
+// is never the owner's.
 func (e *engine) ToAdmin(msg *quickfix.Message, id quickfix.SessionID) {
-	if s := e.sessions[id]; msg == s.composed.Load() {
+	if s := e.sessions[id]; msg == s.composed.Load() && !msg.IsMsgTypeOf(string(fix.Logon)) {
 		s.ownAdmin = true
 	}
 }
 
 func (e *engine) OnLogon(id quickfix.SessionID) {
 	s := e.sessions[id]
+	s.answerReset()
 	s.mu.Lock()
 	s.info.LoggedOn, s.info.LastError, s.up = true, "", true
 	if g := s.guard; g != nil {
@@ -80,6 +84,19 @@ func (e *engine) OnLogon(id quickfix.SessionID) {
 	s.mu.Unlock()
 	s.cfg.Logger.Info("logged on")
 	s.cfg.Handler.LoggedOn(s)
+}
+
+// answerReset replies to a Logon that reset a running session, which the engine does only as an
+// acceptor. Send hides the flag from it, or it would take the peer's next reset for an answer.
+func (s *Session) answerReset() {
+	s.mu.Lock()
+	unanswered := s.up && s.info.NextOut == 1
+	s.mu.Unlock()
+	if unanswered {
+		s.Send(fix.Builder(nil).Start(fix.Logon).Int(fix.EncryptMethod, 0).
+			String(fix.HeartBtInt, cmp.Or(s.cfg.Settings[config.HeartBtInt], usualHeartbeat)).
+			Char(fix.ResetSeqNumFlag, 'Y').String(fix.DefaultApplVerID, s.cfg.ApplVerID))
+	}
 }
 
 func (e *engine) OnLogout(id quickfix.SessionID) {
@@ -119,6 +136,9 @@ func (e *engine) FromApp(standIn *quickfix.Message, id quickfix.SessionID) quick
 		// A client can mend its message and send it again. A venue's report is never dropped, so it
 		// passes with the fields that can be read, unless it does not even say what it is.
 		return quickfix.NewMessageRejectError(a.malformed.Error(), incorrectDataFormat, nil)
+	}
+	if s.waited = 0; !a.heldAt.IsZero() {
+		s.waited = time.Since(a.heldAt)
 	}
 	s.cfg.Handler.Received(s, &a.Message)
 	return nil

@@ -34,6 +34,7 @@ type guard struct {
 	blank            *arrival
 	ready, buf, bare fix.Builder
 	greeted, leaving bool
+	justReset        bool // the last frame reset a running session that dials
 
 	// The session's mutex protects these.
 	pending, afterReplay []outgoing
@@ -133,6 +134,11 @@ func (g *guard) pass(frame []byte) error {
 	var numbered bool
 	if a.seq, numbered = a.Int(fix.MsgSeqNum); !numbered {
 		return errors.New("a message has no valid MsgSeqNum(34)")
+	}
+	repeated := g.justReset
+	g.justReset = g.greeted && !s.acceptor && a.Type() == fix.Logon && a.Char(fix.ResetSeqNumFlag) == 'Y'
+	if g.justReset && repeated {
+		return nil // some acceptors answer our answer to their reset, and the two would never stop
 	}
 	g.bare = s.standIn(g.bare, &a.Message)
 	g.buf = g.buf.Frame(fix.Version(a.Get(fix.BeginString)), g.bare)

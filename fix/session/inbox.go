@@ -20,6 +20,7 @@ type arrival struct {
 	fix.Message
 	malformed error
 	seq       int
+	heldAt    time.Time // zero unless it came behind a gap
 }
 
 // inbox holds the frames whose stand-ins the engine has not finished with. The session's mutex
@@ -89,17 +90,17 @@ func (p *gap) note(a *arrival, expected int) error {
 	if expected > p.highest && p.ahead != nil {
 		*p = gap{}
 	}
-	if a.seq <= expected {
+	if a.heldAt = (time.Time{}); a.seq <= expected {
 		return nil
 	}
 	if p.ahead == nil {
 		p.ahead = map[int]*arrival{}
 	}
-	if p.ahead[a.seq] = a; p.expected != expected {
-		p.expected, p.since = expected, time.Now()
+	if p.ahead[a.seq], a.heldAt = a, time.Now(); p.expected != expected {
+		p.expected, p.since = expected, a.heldAt
 	}
 	p.frames, p.bytes, p.highest = p.frames+1, p.bytes+len(a.Bytes()), max(p.highest, a.seq)
-	if p.frames > mostFrames || p.bytes > mostBytes || time.Since(p.since) > patience {
+	if p.frames > mostFrames || p.bytes > mostBytes || a.heldAt.Sub(p.since) > patience {
 		return fmt.Errorf("the peer does not resend message %d", expected)
 	}
 	return nil

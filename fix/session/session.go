@@ -85,6 +85,7 @@ type Session struct {
 	cfg      Config
 	id       quickfix.SessionID
 	acceptor bool
+	waited   time.Duration // of the message being handled; only the engine's goroutine uses it
 
 	sending  sync.Mutex
 	reused   *quickfix.Message
@@ -200,10 +201,10 @@ func (s *Session) SetNumbers(nextOut, nextIn int) error {
 	if s.info.LoggedOn {
 		return errors.New("the session is logged on")
 	}
+	if nextOut > 0 && nextOut < s.info.NextOut || nextIn > 0 && nextIn < s.info.NextIn {
+		s.info.Epoch = time.Now().UnixNano() // one side has reset, so old numbers will name new messages
+	}
 	if nextOut > 0 {
-		if nextOut < s.info.NextOut {
-			s.info.Epoch = time.Now().UnixNano() // old numbers will name new messages
-		}
 		s.info.NextOut = nextOut
 	}
 	if nextIn > 0 {
@@ -226,6 +227,10 @@ func (s *Session) More() bool {
 	defer s.mu.Unlock()
 	return s.guard != nil && s.guard.inbox.next < len(s.guard.inbox.unseen)
 }
+
+// Waited returns how long the message being handled was held behind a gap in the peer's numbers.
+// Only Handler.Received may call it.
+func (s *Session) Waited() time.Duration { return s.waited }
 
 // Pause stops reading from the peer, or resumes. A new connection starts unpaused.
 func (s *Session) Pause(paused bool) {

@@ -64,6 +64,7 @@ func (g *gateway) start() {
 	}
 	g.pacer, err = pacer.New(g.cfg, g, pacer.Options{
 		Store: store, TailLost: j.TailLost() && !g.ignoreLoss, Wall: func(time.Duration) time.Time { return g.wall() },
+		Disconnect: func(int, string) { g.venueLeg().wire.cut() },
 	}, g.clock())
 	must(err)
 	for _, s := range g.strategies {

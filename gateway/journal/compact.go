@@ -54,6 +54,8 @@ func (j *Journal) rotate() (generation int, err error) {
 	}
 	j.log, j.generation, j.riskFlushed, j.earlierLogs = next, generation, j.risked, 0
 	j.size, j.flushed = int64(len(fileHeader)), int64(len(fileHeader))
+	j.floor, j.lastFrame, j.riskAtFloor = j.size, j.size, j.risked
+	j.raiseFloor()
 	return generation, nil
 }
 

@@ -6,6 +6,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -39,7 +40,9 @@ type Journal struct {
 	log                 *os.File
 	generation          int
 	size, flushed       int64
-	risked, riskFlushed risk // running sums, which may wrap
+	risked, riskFlushed risk  // running sums, which may wrap
+	floor, lastFrame    int64 // see raiseFloor
+	riskAtFloor         risk
 	snapshotSize        int64
 	earlierLogs         int64 // bytes that a compaction which was cut short left behind
 	err                 error
@@ -105,6 +108,7 @@ func (j *Journal) Commit(now time.Duration) error {
 		j.write(finishFrame(j.batch, j.flushed, now))
 	}
 	j.risked += j.risk
+	j.raiseFloor()
 	j.batch, j.risk = j.batch[:0], 0
 	atRisk, err := j.risked-j.riskFlushed, j.err
 	j.mu.Unlock()
@@ -145,8 +149,20 @@ func (j *Journal) write(frame []byte) {
 		j.err = fmt.Errorf("cannot write the journal: %w", err)
 		return
 	}
+	j.lastFrame = j.size
 	j.size += int64(len(frame))
 	j.tip.set(j.generation, j.size)
+}
+
+// raiseFloor keeps in the tip a flushed size beyond which the commits risk less than a whole, so that
+// a log which is cut anywhere above it is no worse than a power cut. The last write may always be torn.
+func (j *Journal) raiseFloor() {
+	if j.risked-j.riskAtFloor >= whole {
+		j.floor, j.riskAtFloor = j.flushed, j.riskFlushed
+	}
+	if j.err == nil { // or the tip may be closed
+		j.tip.setFloor(min(j.floor, j.lastFrame))
+	}
 }
 
 // Flush makes every commit so far survive a power cut.
@@ -172,6 +188,7 @@ func (j *Journal) Flush() error {
 	if j.risked-risked < j.risked-j.riskFlushed {
 		j.riskFlushed = risked
 	}
+	j.raiseFloor()
 	return j.err
 }
 
@@ -198,8 +215,7 @@ func (j *Journal) Close(now time.Duration) error {
 		return j.fail(err)
 	}
 	j.change(opMark, 0, markClosed, nil)
-	j.Risk(1)
-	return j.Commit(now)
+	return cmp.Or(j.Commit(now), j.Flush())
 }
 
 // Abandon unlocks the journal and leaves it as a crash would.

@@ -234,8 +234,8 @@ func TestDamageAtEveryOtherByteIsRefused(t *testing.T) {
 			refused(t, files.with(snapshot, files[snapshot][:at]).into(t, dir), snapshot)
 		}
 	}
-	for at := range files["tip"][16:] { // a damaged tip counts as none
-		expect(t, files.with("tip", flipped(files["tip"], 16+at)).into(t, dir), "1=a 2=b 3=c", false)
+	for at := range files["tip"][24:] { // a damaged tip counts as none
+		expect(t, files.with("tip", flipped(files["tip"], 24+at)).into(t, dir), "1=a 2=b 3=c", false)
 	}
 }
 

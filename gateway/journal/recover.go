@@ -102,6 +102,9 @@ func (j *Journal) recover() (err error) {
 	if !isTorn(end, t.sameBoot) {
 		return damaged(path, end.sound)
 	}
+	if err := j.checkFloor(end); err != nil {
+		return err
+	}
 	if t.sameBoot { // the kernel has kept all that was written, unless someone took it away
 		j.tailLost = end.generation < t.generation || end.generation == t.generation && int64(end.sound) < t.size
 	} else {
@@ -116,6 +119,7 @@ func (j *Journal) recover() (err error) {
 		}
 	}
 	j.generation, j.size, j.flushed = end.generation, int64(end.sound), int64(end.sound)
+	j.floor, j.lastFrame = j.size, j.size
 	j.snapshotSize, j.earlierLogs = c.snapshotSize, c.earlierLogs
 	if j.log, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
 		return err
@@ -128,6 +132,19 @@ func (j *Journal) recover() (err error) {
 	_ = os.Remove(filepath.Join(j.dir, unfinished)) // there is rarely one
 	j.start = t.clock(c.now)
 	return nil
+}
+
+// checkFloor refuses a log that lacks more than the rules for a lost tail make up for.
+func (j *Journal) checkFloor(end tail) error {
+	t, sound := j.tip, int64(end.sound)
+	if end.generation < t.generation {
+		sound = int64(len(fileHeader))
+	}
+	if end.generation > t.generation || sound >= t.floor {
+		return nil
+	}
+	return fmt.Errorf("%s is cut short or damaged at byte %d, though at least %d bytes were flushed, so halts, orders or used slots are missing: %s",
+		j.path(t.generation, logSuffix), sound, t.floor, remedy)
 }
 
 // isTorn reports whether what follows the last sound frame can be an unfinished write. A power cut

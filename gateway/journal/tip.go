@@ -15,17 +15,17 @@ import (
 // process, which loses nothing, from a power cut. Without it the journal assumes the worst.
 type tip struct {
 	file   *os.File
-	mapped []byte // generation (8 bytes) and size (8), stored with each commit; then one frame
+	mapped []byte // generation, size and floor (8 bytes each), stored with each commit; then one frame
 
 	// What the last run left, if known.
 	known, sameBoot bool
 	generation      int
-	size            int64
+	size, floor     int64
 	now             time.Duration // on the journal's clock, no later than machine was read
 	machine         machineTime
 }
 
-const tipPosition, tipSize = 16, 256
+const tipPosition, tipSize = 24, 256
 
 type machineTime struct {
 	boot         string
@@ -53,6 +53,7 @@ func openTip(path string) (t *tip, err error) {
 	if f, ok := readFrame(old[tipPosition:]); ok {
 		var in record.Reader
 		t.generation, t.size = int(binary.LittleEndian.Uint64(old)), int64(binary.LittleEndian.Uint64(old[8:]))
+		t.floor = int64(binary.LittleEndian.Uint64(old[16:]))
 		t.now, t.machine = f.now, machineTime{in.Start(f.changes).Text(), time.Duration(in.Int()), time.Duration(in.Int())}
 		t.known, t.sameBoot = true, t.machine.boot != "" && t.machine.boot == readMachine().boot
 	}
@@ -75,6 +76,9 @@ func (t *tip) set(generation int, size int64) {
 	binary.LittleEndian.PutUint64(t.mapped[8:], uint64(size))
 	binary.LittleEndian.PutUint64(t.mapped, uint64(generation))
 }
+
+// setFloor stores how much of the log a start cannot do without. That much must be flushed.
+func (t *tip) setFloor(size int64) { binary.LittleEndian.PutUint64(t.mapped[16:], uint64(size)) }
 
 // clock returns the time now, given that of the last commit, and never takes a pause for longer than
 // it was. Within one boot the kernel's clock tells. After a reboot the pause is at least the uptime,

@@ -33,6 +33,7 @@ func (v *venue) prepare() {
 	now := v.p.now
 	v.expire(now - 1) // a request may still leave at the instant of its deadline
 	v.watchLeases()
+	v.watchDeadlock()
 	if v.sessionSlotAt <= now {
 		v.releaseSession() // the driver did not offer it again, so its connection is gone
 	}
@@ -163,7 +164,7 @@ func (v *venue) conclude() {
 	if v.state() != status.Up {
 		v.stopSaving()
 	}
-	v.wake = min(v.slotAt, v.probeIfDue(), v.leaseDeadline(), v.sessionSlotAt)
+	v.wake = min(v.slotAt, v.probeIfDue(), v.sweepOn(), v.leaseDeadline(), v.deadlockDeadline(), v.sessionSlotAt)
 	if v.pausedUntil > now {
 		v.slotAt, v.wake = v.pausedUntil, min(v.wake, v.pausedUntil)
 	}

@@ -91,7 +91,7 @@ func (v *venue) resendAsked(m *fix.Message) {
 	const infinity42 = 999_999
 	from, hasFrom := m.Int(fix.BeginSeqNo)
 	to, hasTo := m.Int(fix.EndSeqNo)
-	if !v.recovering || !hasFrom || !hasTo {
+	if v.sweep.excused++; !v.recovering || !hasFrom || !hasTo {
 		return
 	}
 	endless := to == 0 || to == infinity42 && v.cfg.BeginString == fix.FIX42
@@ -164,13 +164,14 @@ func (v *venue) unanswered() []*request {
 
 // backInStep settles the messages that went astray: every report of them has come by now.
 func (v *venue) backInStep() {
+	v.sweep.takeBack()
 	unsettled := v.unanswered()
 	v.doubts = nil
 	for _, lead := range unsettled {
 		switch {
 		case lead.fate == missed:
 			v.takeBack(lead)
-		case lead.fate == doubtful, lead.stale && v.skipped && (lead.kind == opens || lead.order.isOpen()):
+		case lead.fate == doubtful, v.isOverdue(lead):
 			for r := lead; r != nil; r = r.sibling {
 				if r.state == flying {
 					v.lose(r)
@@ -188,6 +189,12 @@ func (v *venue) backInStep() {
 		v.saveState()
 	}
 	v.stir()
+}
+
+// isOverdue reports whether a message of an earlier connection may never be answered: the venue
+// gap-filled, or it neither proved the message nor asked for it again.
+func (v *venue) isOverdue(r *request) bool {
+	return r.stale && (v.skipped || r.fate == underway && r.seq > v.received) && (r.kind == opens || r.order.isOpen())
 }
 
 // takeBack deals with a message that is known not to have arrived.

@@ -9,6 +9,7 @@ package pacer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -54,7 +55,7 @@ type Options struct {
 	Wall func(now time.Duration) time.Time
 	// Remember is how many finished orders stay known. The default is a million.
 	Remember int
-	// Disconnect must cut a venue's connection: a slot of a shared limit went unproved too long.
+	// Disconnect must cut a venue's connection: it holds slots that went unproved too long.
 	Disconnect func(venue int, why string)
 	// Remote holds the shared limits. Without it they are shared among this pacer's venues.
 	Remote Remote
@@ -113,7 +114,9 @@ func New(cfg *config.Config, out Output, opts Options, now time.Duration) (*Pace
 		}
 		p.strategies = append(p.strategies, newStrategy(p.venues[v], i, s))
 	}
-	if err := p.restore(); err != nil {
+	if err := p.restore(cfg.Forget); errors.Is(err, ErrStranded) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
 	return p, nil

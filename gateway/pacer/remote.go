@@ -181,9 +181,6 @@ func (v *venue) watchLeases() {
 			v.lapsed = p.now
 			continue
 		}
-		v.down()
-		if p.opts.Disconnect != nil {
-			p.opts.Disconnect(v.index, "a message under a shared limit went unproved for most of its lease")
-		}
+		v.cut("a message under a shared limit went unproved for most of its lease")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
@@ -11,8 +12,7 @@ import (
 )
 
 // restore reads the state back, and then treats the restart as a disconnect of every strategy.
-// Tables of venues and strategies that are no longer configured are left as they are.
-func (p *Pacer) restore() error {
+func (p *Pacer) restore(forget []string) error {
 	l := &p.ledger
 	if l.store = p.opts.Store; l.store == nil {
 		p.buildLimits()
@@ -23,16 +23,23 @@ func (p *Pacer) restore() error {
 	for range in.all(l.state) {
 		p.halted = in.Bool()
 	}
+	dropped, err := p.checkRoster(&in, forget)
+	if err != nil {
+		return cmp.Or(in.Err, err)
+	}
 	var waiting []*request
 	for _, v := range p.venues {
 		v.restore(&in)
 	}
 	for _, s := range p.strategies {
-		s.tables.label = s.venue.cfg.Name + "/" + s.cfg.Name
+		s.tables.label = s.member().label()
 	}
 	p.restorePast(&in)
 	for _, s := range p.strategies {
-		waiting = append(waiting, s.restore(&in)...)
+		s.restoreState(&in)
+		if !slices.ContainsFunc(dropped, func(m member) bool { return m.label() == s.tables.label }) {
+			waiting = append(waiting, s.restoreOrders(&in)...)
+		}
 	}
 	if in.Err != nil {
 		return in.Err
@@ -86,7 +93,10 @@ func (v *venue) restore(in *reader) {
 	store, name := v.p.ledger.store, v.cfg.Name
 	v.tables = venueTables{
 		state: store.Table("venue/" + name), sent: store.Table("sent/" + name),
-		proofs: store.Table("proofs/" + name), orphans: store.Table("orphans/" + name),
+		proofs: store.Table("proofs/" + name), orphans: store.Table("orphans/" + name), sweep: store.Table("sweep/" + name),
+	}
+	for range in.all(v.tables.sweep) {
+		v.sweep.due = in.Bool()
 	}
 	for range in.all(v.tables.state) {
 		v.halted, v.epoch, v.tailLost, v.skipped = in.Bool(), in.Int(), in.Bool(), in.Bool()
@@ -150,14 +160,17 @@ func (p *Pacer) restorePast(in *reader) {
 	}
 }
 
-// restore returns the requests that were queued.
-func (s *strategy) restore(in *reader) (waiting []*request) {
-	v, label := s.venue, s.tables.label
-	p, store := v.p, v.p.ledger.store
+func (s *strategy) restoreState(in *reader) {
+	store, label := s.venue.p.ledger.store, s.tables.label
 	s.tables.state, s.tables.orders, s.tables.requests = store.Table("strategy/"+label), store.Table("orders/"+label), store.Table("requests/"+label)
 	for range in.all(s.tables.state) {
 		s.halted, s.doubted = in.Bool(), in.Bool()
 	}
+}
+
+// restoreOrders returns the requests that were queued.
+func (s *strategy) restoreOrders(in *reader) (waiting []*request) {
+	v, p := s.venue, s.venue.p
 	for key := range in.all(s.tables.orders) {
 		in.require(key > 0 && key <= math.MaxUint32)
 		s.keep(s.decode(uint32(key), &in.Reader))
@@ -178,6 +191,9 @@ func (s *strategy) restore(in *reader) (waiting []*request) {
 		}
 		o.attach(r)
 		o.recountUnknown()
+		if v.sweep.due && r.made && r.kind == inquires && o.requests.first == r {
+			v.sweep.question = r
+		}
 		switch {
 		case r.state == lost:
 			continue

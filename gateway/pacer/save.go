@@ -19,7 +19,7 @@ type ledger struct {
 }
 
 type venueTables struct {
-	state, sent, proofs, orphans record.Table
+	state, sent, proofs, orphans, sweep record.Table
 }
 
 type strategyTables struct {
@@ -111,6 +111,12 @@ func (v *venue) saveState() {
 		l.put(v.tables.state, 0, l.w.Bool(v.halted).Int(v.epoch).Bool(v.tailLost).Bool(v.skipped).
 			Int(int64(v.doubtUntil)).Int(int64(v.ahead)).
 			Int(int64(v.began)).Int(int64(v.forgotten)).Int(int64(v.oldRate.n)).Int(int64(v.oldRate.per)))
+	}
+}
+
+func (v *venue) saveSweep() {
+	if l := &v.p.ledger; l.store != nil {
+		l.put(v.tables.sweep, 0, l.w.Bool(v.sweep.due || v.sweep.ends != nil))
 	}
 }
 

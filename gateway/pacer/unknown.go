@@ -105,7 +105,9 @@ func (v *venue) askAgain() {
 // venue's reject says that it has none.
 func (v *venue) inquiryRefused(m *fix.Message) {
 	const unsupportedType, invalidType = "3", "11"
-	if v.askAt == never && !m.Is(fix.BusinessRejectReason, unsupportedType) && !m.Is(fix.SessionRejectReason, invalidType) {
+	if m.Is(fix.BusinessRejectReason, unsupportedType) || m.Is(fix.SessionRejectReason, invalidType) {
+		v.stopSweep()
+	} else if v.askAt == never {
 		v.askAfter = min(max(2*v.askAfter, time.Second), time.Minute)
 		v.askAt = v.p.now + v.askAfter
 	}
@@ -123,10 +125,15 @@ func (o *order) hasInquiry(id string, in state) bool {
 // inquire asks the venue about an ID of an order.
 func (v *venue) inquire(o *order, id string) {
 	if !v.cfg.NoStatusRequest && !o.hasInquiry(id, queued) {
-		r := o.newRequest(fix.OrderStatusRequest, "")
-		r.origID, r.made, r.patient = id, true, true
-		o.owner.enqueue(r)
+		o.ask(id)
 	}
+}
+
+func (o *order) ask(id string) *request {
+	r := o.newRequest(fix.OrderStatusRequest, "")
+	r.origID, r.made, r.patient = id, true, true
+	o.owner.enqueue(r)
+	return r
 }
 
 // isInDoubt reports whether one of the order's requests, or its answer, may have gone astray.

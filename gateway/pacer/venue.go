@@ -14,6 +14,8 @@ const (
 	probeAfter     = 250 * time.Millisecond // how long a message may stay unproved before we ask
 	reprobeOutStep = time.Second
 	reprobeInStep  = 5 * time.Second
+
+	probesBeforeWarning = 3
 )
 
 // venue is one venue session.
@@ -29,6 +31,7 @@ type venue struct {
 	history
 	asking
 	orphans orphans
+	sweep   sweep
 	tables  venueTables
 
 	// The connection.
@@ -38,7 +41,8 @@ type venue struct {
 	skipped              bool // the venue gap-filled meanwhile, so reports may be lost
 	tailLost             bool // has not been in step since a power cut
 	congested            bool
-	barred               bool          // the session message that is held has its number, so nothing can pass it
+	barredFor            int           // the slots that a held session message needs, if it has its number, so that nothing can pass it
+	cutAt                time.Duration // when to give up on a deadlock
 	doubtUntil           time.Duration // how long a request with PossResend(97) may date from before a power cut
 	pausedUntil          time.Duration
 	probes               []probe
@@ -70,7 +74,7 @@ type probe struct {
 }
 
 func newVenue(p *Pacer, index int, cfg config.Venue) *venue {
-	v := &venue{p: p, index: index, cfg: cfg, slotAt: never, wake: never, askAt: never, sessionSlotAt: never, logon: p.now}
+	v := &venue{p: p, index: index, cfg: cfg, slotAt: never, wake: never, askAt: never, cutAt: never, sessionSlotAt: never, logon: p.now}
 	v.flights, v.wantedAt = map[int]*request{}, map[*window]int{}
 	return v
 }
@@ -100,9 +104,11 @@ func (p *Pacer) VenueUp(venue int, epoch int64, now time.Duration) {
 	if epoch != v.epoch {
 		v.epoch = epoch
 		v.cutOff()
+		v.sweepSoon()
 		v.saveState()
 	}
 	v.connected, v.recovering, v.askAfter = true, true, 0
+	v.sweep.excused++        // the Logon
 	v.prove(v.entries.End()) // whatever the last connection held has arrived by now, or never will
 	v.outOfStep()
 }
@@ -148,7 +154,7 @@ func (v *venue) probeIfDue() time.Duration {
 func (v *venue) probe() time.Duration {
 	due, now := v.probeAt, v.p.now
 	switch {
-	case !v.connected || v.barred || v.congested || v.inStep && v.proved == v.entries.End():
+	case !v.connected || v.barredFor > 0 || v.congested || v.inStep && v.proved == v.entries.End():
 		return never
 	case len(v.probes) > 0:
 	case v.inStep:
@@ -162,7 +168,11 @@ func (v *venue) probe() time.Duration {
 	if at := v.sessionSlot(1); at > now {
 		return at
 	}
+	if !v.inStep && len(v.probes) == probesBeforeWarning {
+		v.p.opts.Logger.Warn("the venue does not answer TestRequests, and no order can leave until it does", "venue", v.cfg.Name)
+	}
 	v.chargeSession(fix.TestRequest)
+	v.sweep.excused++ // its answer
 	id := v.p.newID()
 	seq := v.p.out.Send(v.index, v.p.buf.Start(fix.TestRequest).String(fix.TestReqID, id))
 	const remembered = 16
@@ -180,6 +190,7 @@ func (v *venue) probeAnswered(id []byte) {
 	}
 	answered := v.probes[i]
 	v.probes = v.probes[i+1:]
+	v.sweep.excused = len(v.probes)
 	if !v.inStep {
 		v.backInStep()
 	}
@@ -216,13 +227,20 @@ func (v *venue) chargeSession(t fix.Type) {
 func (p *Pacer) AdmitSession(venue int, m *fix.Message, now time.Duration) bool {
 	p.at(now)
 	v := p.venues[venue]
-	at := v.sessionSlot(2) // the last slot is for the probe that proves the others
+	need := 2 // the last slot is for the probe that proves the others
+	if t := m.Type(); t == fix.ResendRequest || t == fix.SequenceReset || t == fix.Logon {
+		need = 1 // but no probe is answered before these have left
+	}
+	at := v.sessionSlot(need)
 	if m.Type() == fix.Logon {
 		// Only a logon proves what a dead connection held, so it cannot wait for that proof.
-		at = min(v.sessionSlot(1), max(v.logon+v.retain, p.now))
+		at = min(at, max(v.logon+v.retain, p.now))
 	}
 	if at > p.now {
-		v.sessionSlotAt, v.wake, v.barred = at, min(v.wake, at), m.Type() != fix.Heartbeat
+		if v.sessionSlotAt, v.barredFor = at, need; m.Type() == fix.Heartbeat {
+			v.barredFor = 0
+		}
+		v.wake = min(v.wake, at, v.deadlockDeadline())
 		return false
 	}
 	v.chargeSession(m.Type())
@@ -242,7 +260,7 @@ func (p *Pacer) AdmitSession(venue int, m *fix.Message, now time.Duration) bool 
 // releaseSession ends the wait for a session message, which has left or is gone.
 func (v *venue) releaseSession() {
 	if v.sessionSlotAt != never {
-		v.sessionSlotAt, v.barred = never, false
+		v.sessionSlotAt, v.barredFor = never, 0
 		v.stir()
 	}
 }
