@@ -3,6 +3,7 @@ package pacer
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
@@ -27,6 +28,9 @@ func hasEnded(ordStatus byte) bool {
 	return ordStatus == filled || ordStatus == canceled || ordStatus == timedOut
 }
 
+// isLive reports whether an OrdStatus is that of an order that can still trade.
+func isLive(ordStatus byte) bool { return strings.IndexByte("015679AE", ordStatus) >= 0 }
+
 func isRejection(m *fix.Message) bool {
 	return m.Char(fix.ExecType) == rejected || m.Char(fix.OrdStatus) == rejected
 }
@@ -45,6 +49,9 @@ func (v *venue) isStatusAnswer(m *fix.Message) bool {
 
 // executed learns from an ExecutionReport.
 func (o *order) executed(m *fix.Message) {
+	if o.isOldNews(m) {
+		return
+	}
 	s := o.owner
 	r := o.sentAs(string(m.Get(fix.ClOrdID)))
 	if r != nil {
@@ -64,16 +71,42 @@ func (o *order) executed(m *fix.Message) {
 		}
 		o.endInquiries(m)
 	default:
-		s.deliver(m)
+		o.deliver(r, m)
 		o.advance(r, m)
 	}
+}
+
+// deliver forwards a report of the order. r is the request that it names, if any. The owner never
+// saw the ID of the gateway's own cancel, so it needs OrigClOrdID.
+func (o *order) deliver(r *request, m *fix.Message) {
+	s := o.owner
+	p := s.venue.p
+	if m.Get(fix.OrigClOrdID) != nil || r != nil && !r.made || r == nil && !p.madeID(m.Get(fix.ClOrdID)) {
+		s.deliver(m)
+		return
+	}
+	named := o.id
+	if r != nil {
+		named = r.origID
+	}
+	s.pass(m, rewrite(p.buf[:0], m.AppendBare(p.bare[:0]), func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
+		if b = b.Bytes(tag, value); tag == fix.ClOrdID {
+			b = b.String(fix.OrigClOrdID, named)
+		}
+		return b
+	}))
 }
 
 // isDeniedID reports whether m says that the venue does not know another of the order's IDs, which
 // says nothing of the order.
 func (o *order) isDeniedID(m *fix.Message) bool {
-	return m.Char(fix.OrdStatus) == rejected && !o.is(stray) && !m.Is(fix.ClOrdID, o.id) &&
-		(o.opening() == nil || o.owner.venue.isStatusAnswer(m))
+	if m.Char(fix.OrdStatus) != rejected || o.is(stray) || m.Is(fix.ClOrdID, o.id) {
+		return false
+	}
+	if o.owner.venue.isStatusAnswer(m) {
+		return m.Get(fix.ClOrdID) != nil || o.is(unknown) // by OrderID alone, it is about the order itself
+	}
+	return o.opening() == nil
 }
 
 func (o *order) isAskedByOwner() bool {
@@ -92,6 +125,10 @@ func (o *order) advance(r *request, m *fix.Message) {
 	if o.is(stray) && !o.is(finished) && !ended && (r == nil || r.msgType != fix.OrderMassCancelRequest) {
 		o.adopt(m)
 	}
+	if r != nil && r.kind == opens {
+		r = nil // any report answers that one
+	}
+	wasPending := o.status == pendingNew
 	answered := r != nil && (r.kind != cancels || ended) && (r.kind != replaces || !isPending(m))
 	if answered && r.kind == replaces {
 		o.replaced(r)
@@ -99,18 +136,26 @@ func (o *order) advance(r *request, m *fix.Message) {
 	o.update(m, ordStatus)
 	if opening := o.opening(); opening != nil {
 		opening.lead.setFate(mentioned)
-		opening.end(0)
+		if ordStatus != pendingNew || opening.state != flying || opening.fate != mentioned {
+			opening.end(0) // otherwise a reject may yet name it by its MsgSeqNum
+		}
 	}
 	if answered {
 		r.end(0)
 	} else if r != nil {
 		r.mention()
 	}
-	if o.owner.venue.isStatusAnswer(m) {
+	asked := o.owner.venue.isStatusAnswer(m)
+	if asked {
 		o.endInquiries(m)
 	}
-	if ended {
+	switch {
+	case ended && asked && !wasPending && o.isOpen() && ordStatus != filled:
+		o.finish(lapsed)
+	case ended:
 		o.finish(0)
+	case wasPending && o.status != pendingNew && o.tries > 0:
+		o.cancelIfDoomed() // the earlier ones came too soon
 	}
 }
 
@@ -140,11 +185,12 @@ func (o *order) adopt(m *fix.Message) {
 		o.id = string(m.Get(fix.ClOrdID))
 	}
 	if fix.Find(o.terms, fix.OrderQty) == nil {
-		o.terms = o.owner.venue.p.termsOf(m.Body())
+		o.terms = o.owner.venue.p.termsOf(withQuantity(m))
 	}
-	o.flags &^= stray | foreign
+	o.flags = o.flags&^(stray|foreign) | lifetime(m.Get(fix.TimeInForce))
 	o.owner.keep(o)
 	o.save()
+	o.resumeDoom()
 }
 
 // replaced gives the order the ID and terms of a replace, and keeps what a replace need not repeat.
@@ -191,15 +237,17 @@ func (o *order) refused(m *fix.Message) {
 }
 
 // requestFailed ends a cancel or replace that the venue refused. Its word that the order is gone
-// holds only if the request named the order rightly.
+// holds only if the request named the order rightly, and did not come too soon.
 func (o *order) requestFailed(r *request, m *fix.Message) {
 	const tooLate, unknownOrder = "0", "1"
 	named := r.origID == o.id && o.latestID() == o.id
 	r.end(0)
 	reason, ordStatus := string(m.Get(fix.CxlRejReason)), m.Char(fix.OrdStatus)
-	gone := named && (hasEnded(ordStatus) || reason == unknownOrder) && !o.isInDoubt()
+	tooSoon := o.opening() != nil && !o.isInDoubt() && o.tries <= refusalDoublings
+	denied := reason == unknownOrder && !isLive(ordStatus) && !tooSoon
+	gone := named && (hasEnded(ordStatus) || denied) && !o.isInDoubt()
 	if !r.made || gone && o.isOpen() { // it may be all that the owner ever hears of the order's end
-		o.owner.deliver(m)
+		o.deliver(r, m)
 	}
 	switch {
 	case gone:
@@ -207,10 +255,10 @@ func (o *order) requestFailed(r *request, m *fix.Message) {
 			o.status = ordStatus
 		}
 		o.finish(0)
-	case named && (reason == tooLate || reason == unknownOrder) && r.kind == cancels:
+	case named && (reason == tooLate || denied) && r.kind == cancels:
 		o.flags &^= doomed
 		o.save()
 	case r.kind == cancels:
-		o.cancelAgain()
+		o.cancelRefused(string(m.Get(fix.Text)))
 	}
 }

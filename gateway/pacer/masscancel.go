@@ -20,9 +20,8 @@ var narrowing = []fix.Tag{65, 200, 541, 201, 202, 207}
 func (in *submission) massCancel() {
 	v := in.venue
 	scope, judged := massScopes[in.m.Char(fix.MassCancelRequestType)]
-	given := func(tag fix.Tag) bool { return in.m.Get(tag) != nil }
 	switch {
-	case !given(fix.MassCancelRequestType), len(scope) > 0 && !slices.ContainsFunc(scope, given):
+	case !in.has(fix.MassCancelRequestType), len(scope) > 0 && !slices.ContainsFunc(scope, in.has):
 		in.refuse(status.Invalid, "the mass cancel does not say which orders it covers")
 	case len(v.strategies) == 1:
 		in.forwardMassCancel(in.coverage(scope))

@@ -35,6 +35,15 @@ const (
 	hourShift = iota
 )
 
+// Two kinds of name are not IDs, and borrow tags that are no kind of their own.
+const (
+	wasDoomed   = fix.OrigClOrdID // the ClOrdID of an order that ended before the gateway could cancel it
+	fingerprint = fix.MsgType     // the hash of a forwarded message
+)
+
+// reuseHours is how long an ID stays taken. FIX asks IDs to be unique only within a day.
+const reuseHours = 12
+
 func (n name) has(m marks) bool { return n.marks&m != 0 }
 
 type hashedName struct {
@@ -77,15 +86,25 @@ func (o *order) claim(kind fix.Tag, id string, m marks) {
 }
 
 // retire keeps an ID for late reports and duplicate checks, until enough others have followed it.
+// It leaves alone an ID that another order has claimed since.
 func (o *order) retire(kind fix.Tag, id string, m marks) {
 	if id == "" {
 		return
 	}
 	s := o.owner
 	p := s.venue.p
-	n := name{o.key, uint16(s.index + 1), m | retired | p.hour()}
+	hash, hour := p.names.hash(s.venue, kind, id), p.hour()
+	if o.is(lapsed) {
+		hour -= reuseHours << hourShift
+	}
+	n := name{o.key, uint16(s.index + 1), m | retired | hour}
+	if held := p.names.known.get(hash); held.owner != 0 && !held.has(retired) && (held.order != n.order || held.owner != n.owner) {
+		if other := p.strategies[held.owner-1].order(held.order); other != nil && other.isOpen() {
+			return
+		}
+	}
 	s.savePastName(p.names.past.End(), kind, id, n)
-	p.names.add(p.names.hash(s.venue, kind, id), n)
+	p.names.add(hash, n)
 }
 
 func (ns *names) add(hash uint64, n name) {
@@ -106,9 +125,20 @@ func (ns *names) add(hash uint64, n name) {
 
 func (p *Pacer) hour() marks { return marks(p.now/time.Hour) << hourShift }
 
-// isFree reports whether a new request may take an ID. FIX asks IDs to be unique only within a day.
+// isFree reports whether a new request may take an ID.
 func (p *Pacer) isFree(n name, o *order) bool {
-	const hours = 12
 	age := (p.hour() - n.marks>>hourShift<<hourShift) >> hourShift
-	return n.owner == 0 || o == nil && (n.has(borrowed) || age >= hours)
+	return n.owner == 0 || o == nil && (n.has(borrowed) || age >= reuseHours)
+}
+
+// hasUsed reports whether the strategy has brought an ID into use, and not merely mentioned it.
+func (s *strategy) hasUsed(kind fix.Tag, id string) bool {
+	n, owner, _ := s.venue.lookup(kind, id)
+	return owner == s && !n.has(borrowed)
+}
+
+// usedToday reports whether the strategy has a name that is not yet free again.
+func (s *strategy) usedToday(kind fix.Tag, id string) bool {
+	n, owner, _ := s.venue.lookup(kind, id)
+	return owner == s && !s.venue.p.isFree(n, nil)
 }

@@ -20,6 +20,7 @@ type order struct {
 	terms    []byte // what a cancel or a reject must repeat; never changed in place
 	requests chain  // queued or unanswered, in order of arrival
 	cancel   *request
+	retryAt  time.Duration // which of its entries in the pacer's retries counts; 0: any
 	key      uint32
 	status   byte
 	tries    uint8 // of the gateway's own cancel
@@ -39,6 +40,7 @@ const (
 	unknown // has a request whose fate is not known
 	orderDirty
 	orderSaved
+	lapsed // ended unseen, probably on an earlier day
 )
 
 func (o *order) is(f orderFlags) bool { return o.flags&f != 0 }
@@ -63,8 +65,9 @@ type request struct {
 	refSeq int // the strategy's MsgSeqNum
 
 	// Once sent.
-	seq    int
-	proves uint64 // the end of the history up to it, if a report of its ID proves that
+	seq     int
+	proves  uint64        // the end of the history up to it, if a report of its ID proves that
+	overdue time.Duration // when a doomed order's cancel counts as ignored; 0 if nothing watches it
 
 	kind       kind
 	state      state
@@ -156,6 +159,22 @@ func (s *strategy) keep(o *order) {
 	if o.isOpen() {
 		s.open++
 	}
+}
+
+// lifetime returns the flag for an order's TimeInForce(59).
+func lifetime(timeInForce []byte) orderFlags {
+	const goodTillCancel, goodTillDate = "1", "6"
+	if string(timeInForce) == goodTillCancel || string(timeInForce) == goodTillDate {
+		return lasting
+	}
+	return 0
+}
+
+// mayBeFor reports whether the order's symbol is the given one, as far as both are known. Some
+// venues count OrderIDs for each symbol.
+func (o *order) mayBeFor(symbol []byte) bool {
+	own := fix.Find(o.terms, fix.Symbol)
+	return len(own) == 0 || len(symbol) == 0 || bytes.Equal(own, symbol) || string(own) == noSymbol || string(symbol) == noSymbol
 }
 
 func anyOrder(*order) bool { return true }
@@ -321,6 +340,9 @@ func (o *order) finish(flags orderFlags) {
 	s := o.owner
 	if o.isOpen() {
 		s.open--
+	}
+	if o.is(doomed) && o.status != canceled {
+		o.retire(wasDoomed, o.id, 0)
 	}
 	o.flags |= finished | flags
 	o.save()

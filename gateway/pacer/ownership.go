@@ -63,12 +63,16 @@ func (in *submission) isFree(kind fix.Tag, id string) bool {
 	return false
 }
 
-// ownsNamed reports whether no ID in the message is another strategy's.
-func (in *submission) ownsNamed() bool {
+// ownsNamed reports whether no ID in the message is another strategy's. about is the sender's order
+// that it names by ClOrdID, if any, whose OrderID the venue may have given to other orders too.
+func (in *submission) ownsNamed(about *order) bool {
 	if len(in.venue.strategies) == 1 {
 		return true
 	}
 	for tag, value := range in.m.Fields() {
+		if tag == fix.OrderID && about != nil && string(value) == about.orderID && about.mayBeFor(in.m.Get(fix.Symbol)) {
+			continue
+		}
 		if (hasID(tag) || tag == fix.OrderID || slices.Contains(correlating, tag)) && !in.mayName(tag, value) {
 			return false
 		}
@@ -88,6 +92,19 @@ func (in *submission) mayName(tag fix.Tag, value []byte) bool {
 	return owner == nil || owner == in.strategy || tag != fix.OrderID && in.venue.p.isFree(n, o)
 }
 
+// lookupIn looks up a message's ClOrdID, OrigClOrdID or OrderID. The last does not count for an order
+// of another symbol.
+func (v *venue) lookupIn(m *fix.Message, tag fix.Tag) (name, *strategy, *order) {
+	if tag != fix.OrderID {
+		return v.lookup(fix.ClOrdID, string(m.Get(tag)))
+	}
+	n, owner, o := v.lookup(fix.OrderID, string(m.Get(fix.OrderID)))
+	if o != nil && !o.mayBeFor(m.Get(fix.Symbol)) {
+		return name{}, nil, nil
+	}
+	return n, owner, o
+}
+
 // subject returns the order that a replace, cancel or status request is about, or a stray in its
 // place. If the request must not reach the venue, ok is false.
 func (in *submission) subject(named string, message []byte) (o *order, ok bool) {
@@ -97,11 +114,11 @@ func (in *submission) subject(named string, message []byte) (o *order, ok bool) 
 		owner = nil
 	}
 	if owner == nil { // some venues go by OrderID alone
-		n, owner, o = v.lookup(fix.OrderID, string(in.m.Get(fix.OrderID)))
+		n, owner, o = v.lookupIn(in.m, fix.OrderID)
 	}
 	neverLeft := n.has(unsent) && (o == nil || o.is(stray|neverSent))
 	switch {
-	case owner != nil && owner != in.strategy, neverLeft, !in.ownsNamed():
+	case owner != nil && owner != in.strategy, neverLeft, !in.ownsNamed(o):
 		return in.newOrder("", v.p.termsOf(message), stray), false
 	case o != nil:
 		return o, true

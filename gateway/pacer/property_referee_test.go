@@ -369,19 +369,19 @@ func (r *referee) checkIdle() {
 }
 
 // checkEnd sees that nothing is lost once all has come to rest.
-func (r *referee) checkEnd(orders []*worldOrder, isMute func(venue int) bool) {
+func (r *referee) checkEnd(orders []*worldOrder) {
 	if len(r.waiting) > 0 || slices.Contains(r.holding, true) {
 		r.fail("%v, or a session message, waits for ever", r.waiting)
 	}
 	for _, q := range r.requests {
 		// A cancel answers for the order that it meets in the queue.
-		covered := q.outcome == pacer.Netted && q.msgType == "D" || q.outcome == pacer.Sent && isMute(r.venueOf[q.owner])
+		covered := q.outcome == pacer.Netted && q.msgType == "D"
 		if q.msgType != "H" && !covered && !r.answered[q.id] {
 			r.fail("%s is %s, and has no answer", q, q.outcome)
 		}
 	}
 	for _, o := range orders {
-		if o.doomed && o.liveAs != "" && !isMute(r.venueOf[o.owner]) {
+		if o.doomed && o.liveAs != "" {
 			r.fail("%s was to be cancelled, and is still open", o.liveAs)
 		}
 	}

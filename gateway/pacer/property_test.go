@@ -169,7 +169,7 @@ func (w *world) run() {
 			next, due = w.agenda[0].at, true
 		}
 		if !due {
-			w.checkEnd(slices.Concat(w.chains...), func(v int) bool { return w.venues[v].mute })
+			w.checkEnd(slices.Concat(w.chains...))
 			return
 		}
 		if next > w.now {
@@ -297,7 +297,7 @@ func (w *world) Reply(s int, bare []byte) { w.replied(s, w.parse(withPipes(bare)
 type worldVenue struct {
 	*world
 	index    int
-	mute     bool // answers only TestRequests
+	mute     bool // answers only TestRequests, and the rest when trading is long over
 	seq      int
 	up, down time.Duration // when the last message in each direction arrives
 }
@@ -326,7 +326,9 @@ func (v *worldVenue) send(m *fix.Message) int {
 
 // answer sends a message back. If it can only be the answer to one message, it proves that.
 func (v *worldVenue) answer(text string, proves *refereeMessage) {
-	if v.mute && !strings.HasPrefix(text, "35=0") {
+	const relents = 15 * time.Second
+	if v.mute && v.now < relents && !strings.HasPrefix(text, "35=0") {
+		v.schedule(relents, func() { v.answer(text, proves) })
 		return
 	}
 	v.schedule(v.delay(&v.down), func() {
@@ -360,6 +362,7 @@ func (v *worldVenue) handle(m *fix.Message, seq int, sent *refereeMessage) {
 		switch {
 		case o == nil || o.liveAs != named:
 			v.answer("35=9"+ids+"|39=8|102=1", nil)
+		case strings.HasPrefix(id, "SL") && v.oneIn(10): // ignored
 		case v.oneIn(10):
 			v.answer("35=9"+ids+"|39=0|102=2", sent)
 		case m.Type() == fix.OrderReplaceRequest:

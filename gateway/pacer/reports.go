@@ -3,7 +3,6 @@ package pacer
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/fix"
@@ -23,6 +22,7 @@ func (p *Pacer) FromVenue(venue int, m *fix.Message, now time.Duration) {
 	case msgType == fix.ResendRequest:
 		v.resendAsked(m)
 	case msgType == fix.SequenceReset:
+		v.weighGapFill(m)
 		v.skip()
 	case msgType == fix.Reject || msgType == fix.BusinessMessageReject:
 		v.heard++
@@ -63,16 +63,44 @@ func (v *venue) traceReject(m *fix.Message) {
 			r = named
 		}
 	}
+	if r == nil && seq == 0 && m.Is(fix.RefMsgType, string(fix.OrderStatusRequest)) {
+		r = v.inquiryAbout(refID)
+	}
 	if r == nil {
 		v.forwardReject(m, refID)
 		return
 	}
-	r.order.owner.turnDown(r.lead, fix.RefusedOther, "rejected by the venue: "+string(m.Get(fix.Text)), 0)
-	if r.kind == cancels {
-		r.order.cancelAgain()
-	} else if r.made {
+	const unknownID = "1"
+	o, text := r.order, string(m.Get(fix.Text))
+	o.owner.turnDown(r.lead, fix.RefusedOther, "rejected by the venue: "+text, 0)
+	switch {
+	case r.kind == cancels:
+		o.cancelRefused(text)
+	case !r.made:
+	case m.Is(fix.BusinessRejectReason, unknownID) && o.endsIfUnknownAs(r.origID):
+		o.reportCanceled(nil, "the venue does not know the order")
+		o.finish(lapsed)
+	default:
 		v.inquiryRefused(m)
 	}
+}
+
+// endsIfUnknownAs reports whether the order must be over if the venue does not know an ID. A venue
+// need not know the ClOrdID of an earlier day's order.
+func (o *order) endsIfUnknownAs(id string) bool {
+	return o.isOpen() && !o.is(lasting) && o.status != pendingNew && id == o.id && id == o.latestID() && !o.isInDoubt()
+}
+
+// inquiryAbout returns the gateway's own unanswered status request about an ID.
+func (v *venue) inquiryAbout(id string) *request {
+	if _, _, o := v.lookup(fix.ClOrdID, id); o != nil {
+		for r := range o.all() {
+			if r.made && r.kind == inquires && r.state == flying && r.origID == id {
+				return r
+			}
+		}
+	}
+	return nil
 }
 
 // forwardReject passes on a reject of no unanswered request to the owner of the ID that it names.
@@ -108,6 +136,9 @@ func (v *venue) report(m *fix.Message) {
 	owner, o := v.route(m)
 	if owner != nil {
 		owner.merge(o, m)
+		if o == nil || o.is(finished) {
+			o = owner.reopen(o, m)
+		}
 	}
 	if o != nil {
 		o.recall(m)
@@ -119,6 +150,9 @@ func (v *venue) report(m *fix.Message) {
 		}
 	case owner == nil:
 		v.keepOrphan(m)
+	case m.Type() == fix.ListStatus && v.rejectsList(m):
+		owner.deliver(m)
+		owner.endRejectedList(string(m.Get(fix.ListID)))
 	case o == nil || o.isQueued():
 		owner.deliver(m)
 	case m.Type() == fix.ExecutionReport:
@@ -136,15 +170,42 @@ func (v *venue) report(m *fix.Message) {
 	}
 }
 
-// answersOwnCancelLate reports whether m refuses one of the gateway's own cancels of an order that
-// has since finished. The strategy never knew of that cancel.
+// rejectsList reports whether a ListStatus rejects the list itself, not a later request about it.
+func (v *venue) rejectsList(m *fix.Message) bool {
+	const listOrderStatus, reject = 431, "7"
+	_, owner, o := v.lookup(fix.ListID, string(m.Get(fix.ListID)))
+	return owner != nil && m.Is(listOrderStatus, reject) && (o == nil || !o.is(stray))
+}
+
+// endRejectedList finishes those orders of a list that the venue has not accepted.
+func (s *strategy) endRejectedList(id string) {
+	for _, lead := range s.venue.unanswered() {
+		if lead.msgType != fix.NewOrderList || lead.order.owner != s || string(fix.Find(lead.order.terms, fix.ListID)) != id {
+			continue
+		}
+		for r := lead; r != nil; r = r.sibling {
+			if r.state == flying {
+				r.order.status = rejected
+				r.order.finish(0)
+			}
+		}
+	}
+}
+
+// madeID reports whether an ID is one that the gateway has made in this run.
+func (p *Pacer) madeID(id []byte) bool {
+	return len(id) > len(p.run) && string(id[:len(p.run)]) == p.run
+}
+
+// answersOwnCancelLate reports whether m refuses one of the gateway's own cancels that it no longer
+// waits for. The strategy never knew of that cancel.
 func (v *venue) answersOwnCancelLate(m *fix.Message) bool {
-	id := string(m.Get(fix.ClOrdID))
-	if !strings.HasPrefix(id, v.p.run) {
+	id := m.Get(fix.ClOrdID)
+	if !v.p.madeID(id) {
 		return false
 	}
-	_, _, o := v.lookup(fix.ClOrdID, id)
-	return o == nil || o.is(finished)
+	_, _, o := v.lookup(fix.ClOrdID, string(id))
+	return o == nil || o.is(finished) || o.sentAs(string(id)) == nil
 }
 
 // route finds whose a report is, and its order if that lasts.
@@ -169,8 +230,8 @@ func (v *venue) route(m *fix.Message) (*strategy, *order) {
 // routeByOrder goes by the first ID that is known. A venue may put the ID of a mass cancel on the
 // report of an order that it ended, so it goes on to look for an order of the same owner.
 func (v *venue) routeByOrder(m *fix.Message) (owner *strategy, o *order) {
-	for _, id := range [...]struct{ tag, kind fix.Tag }{{fix.ClOrdID, fix.ClOrdID}, {fix.OrigClOrdID, fix.ClOrdID}, {fix.OrderID, fix.OrderID}} {
-		n, s, found := v.lookup(id.kind, string(m.Get(id.tag)))
+	for _, tag := range [...]fix.Tag{fix.ClOrdID, fix.OrigClOrdID, fix.OrderID} {
+		n, s, found := v.lookupIn(m, tag)
 		if found != nil && !found.is(stray) && (owner == nil || owner == s) {
 			return s, found
 		}
@@ -184,11 +245,13 @@ func (v *venue) routeByOrder(m *fix.Message) (owner *strategy, o *order) {
 	return owner, o
 }
 
-// deliver forwards a venue's message. After a power cut the strategy may have had it already.
-func (s *strategy) deliver(m *fix.Message) {
-	b := m.AppendBare(s.venue.p.buf[:0])
+// deliver forwards a venue's message.
+func (s *strategy) deliver(m *fix.Message) { s.pass(m, m.AppendBare(s.venue.p.buf[:0])) }
+
+// pass forwards a bare copy of a venue's message. After a power cut the strategy may have had it already.
+func (s *strategy) pass(m *fix.Message, bare fix.Builder) {
 	if m.Char(fix.PossResend) == 'Y' || s.venue.tailLost && m.IsResent() {
-		b = fix.MarkResent(b)
+		bare = fix.MarkResent(bare)
 	}
-	s.reply(b)
+	s.reply(bare)
 }

@@ -27,7 +27,7 @@ func (o *order) isResting() bool {
 
 // encode adds the order's record, for the shelf or the journal.
 func (o *order) encode(w record.Writer) record.Writer {
-	return w.Int(int64(o.flags &^ (unknown | orderSaved))).Int(int64(o.status)).String(o.id).String(o.orderID).Bytes(o.terms)
+	return w.Int(int64(o.flags &^ (unknown | orderSaved | lapsed))).Int(int64(o.status)).String(o.id).String(o.orderID).Bytes(o.terms)
 }
 
 func (s *strategy) decode(key uint32, in *record.Reader) *order {

@@ -1,7 +1,6 @@
 package pacer
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -18,9 +17,15 @@ const namesAnother = "the message names another strategy's order"
 // Submit takes a message from a strategy. Nothing leaves before the next Pump. ref comes back in
 // Output.Decided. Session messages and rejects are ignored, so that two sides never trade rejects.
 func (p *Pacer) Submit(strategy int, m *fix.Message, ref uint64, now time.Duration) {
+	p.SubmitLate(strategy, m, ref, 0, now)
+}
+
+// SubmitLate is Submit for a message that has already waited, such as behind a gap in its strategy's
+// sequence numbers.
+func (p *Pacer) SubmitLate(strategy int, m *fix.Message, ref uint64, waited, now time.Duration) {
 	p.at(now)
 	s := p.strategies[strategy]
-	in := submission{strategy: s, m: m, msgType: m.Type(), ref: ref}
+	in := submission{strategy: s, m: m, msgType: m.Type(), ref: ref, waited: waited}
 	if in.msgType.IsSession() || in.msgType == fix.BusinessMessageReject {
 		p.out.Decided(strategy, ref, Netted)
 		return
@@ -56,6 +61,7 @@ type submission struct {
 	kind    kind
 	clOrdID string
 	ref     uint64
+	waited  time.Duration
 	reused  bool
 }
 
@@ -105,6 +111,7 @@ func (in *submission) request(o *order, id string) *request {
 	const rejectIt, queueIt = '0', '1'
 	inst := in.m.Char(fix.ThrottleInst)
 	r.nowOrNever = inst == rejectIt || inst != queueIt && in.cfg.OnLimit == config.Reject
+	r.born -= in.waited
 	if in.m.IsResent() {
 		// Both times are on the strategy's clock, which need not agree with ours.
 		first, err1 := fix.ParseTime(in.m.Get(fix.OrigSendingTime))
@@ -118,7 +125,7 @@ func (in *submission) request(o *order, id string) *request {
 
 // takeOrder takes a new order or a list.
 func (in *submission) takeOrder() {
-	if !in.ownsNamed() {
+	if !in.ownsNamed(nil) {
 		in.refuse(status.UnknownOrder, namesAnother)
 		return
 	}
@@ -136,12 +143,7 @@ func (in *submission) takeOrder() {
 }
 
 func (in *submission) openOne(id string, terms, timeInForce []byte) *request {
-	const goodTillCancel, goodTillDate = "1", "6"
-	var flags orderFlags
-	if string(timeInForce) == goodTillCancel || string(timeInForce) == goodTillDate {
-		flags = lasting
-	}
-	return in.request(in.newOrder(id, terms, flags), id)
+	return in.request(in.newOrder(id, terms, lifetime(timeInForce)), id)
 }
 
 // openList returns the request of a list's first order, and the fields of each.
@@ -193,37 +195,6 @@ func (in *submission) amend() {
 	}
 }
 
-// forward takes any other message.
-func (in *submission) forward() {
-	const quoteCancel, crossCancel fix.Type = "Z", "u"
-	const quoteID = 117
-	sweeping := in.msgType == fix.OrderMassActionRequest || in.msgType == quoteCancel && in.m.Get(quoteID) == nil
-	switch {
-	case !in.ownsNamed():
-		in.refuse(status.UnknownOrder, namesAnother)
-		return
-	case sweeping && len(in.venue.strategies) > 1:
-		in.refuse(status.Invalid, "the message could reach other strategies' orders on this venue session")
-		return
-	case in.msgType == fix.ListCancelRequest && in.cancelQueuedList():
-		return
-	}
-	r := in.strayRequest()
-	for tag, value := range fix.Fields(r.message) {
-		if slices.Contains(correlating, tag) || tag == fix.ListID || tag == fix.ClOrdID && string(value) != r.id {
-			r.order.retire(tag, string(value), 0)
-		}
-	}
-	switch in.msgType {
-	case fix.ListCancelRequest:
-		r.treatAsCancel(true)
-	case quoteCancel, crossCancel:
-		r.treatAsCancel(in.unvalued == 0) // it must not overtake what it is to cancel
-	default:
-	}
-	in.admit(r)
-}
-
 func (in *submission) strayRequest() *request {
 	message := in.prefixed(in.m)
 	r := in.request(in.newOrder("", in.venue.p.termsOf(message), stray), in.clOrdID)
@@ -239,7 +210,6 @@ func (in *submission) isInDoubt(r *request) bool {
 
 // admit runs the last checks and queues r. orders holds the fields of each order that r puts at risk.
 func (in *submission) admit(r *request, orders ...[]byte) {
-	const listExecute = "L"
 	v := in.venue
 	exposes := len(orders) > 0 || isUnvalued(r.msgType)
 	switch {
@@ -247,7 +217,7 @@ func (in *submission) admit(r *request, orders ...[]byte) {
 		v.doubt(r)
 	case v.p.stopping && !r.patient:
 		in.reject(r, status.ShuttingDown, "the gateway is stopping")
-	case (exposes || r.msgType == listExecute) && in.isHalted():
+	case in.isHalted() && (exposes || in.mayTrade()):
 		in.reject(r, status.Halted, "an operator has halted trading")
 	case exposes && in.rejectIfRisky(r, orders):
 	case in.rejectIfTooHeavy(r):
