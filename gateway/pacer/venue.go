@@ -100,6 +100,9 @@ func (v *venue) stir() { v.touched, v.stirred = true, true }
 func (p *Pacer) VenueUp(venue int, epoch int64, now time.Duration) {
 	p.at(now)
 	v := p.venues[venue]
+	if !v.connected { // a reset in mid-session proves nothing: messages may still be on their way
+		v.prove(v.entries.End()) // whatever the last connection held has arrived by now, or never will
+	}
 	v.down()
 	if epoch != v.epoch {
 		v.epoch = epoch
@@ -108,8 +111,7 @@ func (p *Pacer) VenueUp(venue int, epoch int64, now time.Duration) {
 		v.saveState()
 	}
 	v.connected, v.recovering, v.askAfter = true, true, 0
-	v.sweep.excused++        // the Logon
-	v.prove(v.entries.End()) // whatever the last connection held has arrived by now, or never will
+	v.sweep.excused++ // the Logon
 	v.outOfStep()
 }
 
