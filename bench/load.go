@@ -249,7 +249,7 @@ func (c *client) order() {
 // trade sends n orders, keeping up to inFlight unanswered, and waits for every answer.
 func (c *client) trade(n, inFlight int) error {
 	sent := 0
-	for answered := 0; answered < n; answered++ {
+	for answered := range n {
 		for ; sent < min(n, answered+inFlight); sent++ {
 			c.order()
 		}
