@@ -210,6 +210,9 @@ func (s *Strategy) take() []byte {
 	}
 	box.prove(box.sent)
 	leg.touch() // the next commit saves it
+	if leg.overflowing {
+		leg.Wake() // nothing else brings a commit while the venue is not read
+	}
 	if box.sent == leg.visible {
 		return nil
 	}

@@ -6,3 +6,10 @@ func (g *Gateway) LoseJournal() {
 	defer g.mu.Unlock()
 	g.journal.Abandon()
 }
+
+// SetOverflow lowers the size at which a mailbox stops its venue from being read.
+func (g *Gateway) SetOverflow(bytes int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.overflow = bytes
+}

@@ -61,18 +61,19 @@ type Gateway struct {
 	taken  sync.Once // by Run or Close
 
 	// mu makes each event, with all that follows from it, one step.
-	mu      sync.Mutex
-	cfg     *config.Config
-	pacer   *pacer.Pacer
-	dirty   []*leg // have something to commit
-	held    []*venueLeg
-	putOff  int // events since the last commit
-	timer   *time.Timer
-	armedAt time.Duration
-	mailAt  time.Duration // when a mailbox next needs attention
-	batch   *Result       // of the embedded Send in progress
-	batches uint64
-	err     error
+	mu       sync.Mutex
+	cfg      *config.Config
+	pacer    *pacer.Pacer
+	dirty    []*leg // have something to commit
+	held     []*venueLeg
+	putOff   int // events since the last commit
+	timer    *time.Timer
+	armedAt  time.Duration
+	mailAt   time.Duration // when a mailbox next needs attention
+	batch    *Result       // of the embedded Send in progress
+	batches  uint64
+	overflow int // overflowBytes, unless a test lowers it
+	err      error
 }
 
 // Open checks cfg, recovers the state in its data directory and binds its addresses. HTTP is served
@@ -80,7 +81,7 @@ type Gateway struct {
 func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	g := &Gateway{
 		cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), timer: time.NewTimer(never), armedAt: never, mailAt: never,
-		failed: make(chan struct{}), bell: make(chan struct{}, 1), awake: awake.New(),
+		failed: make(chan struct{}), bell: make(chan struct{}, 1), awake: awake.New(), overflow: overflowBytes,
 	}
 	if err := g.configure(opts); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)

@@ -24,6 +24,9 @@ const (
 	unprovedBytes = 24 << 20
 	// backlogBytes of unsent reports make the gateway stop taking a strategy's requests.
 	backlogBytes = 32 << 20
+	// overflowBytes of them make it stop reading the venue, which then has to keep the rest. That
+	// holds up the venue's other strategies, so it is the last resort before running out of memory.
+	overflowBytes = 256 << 20
 )
 
 // mailbox holds a strategy's reports until the strategy has proved that it got them, whatever

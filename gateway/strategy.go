@@ -26,12 +26,14 @@ const (
 // strategyLeg is one strategy: its mailbox, and its session or its embedded handle.
 type strategyLeg struct {
 	leg
-	name     string
-	embedded bool
-	version  fix.Version
-	applVer  string
-	password [sha256.Size]byte
-	box      mailbox
+	name        string
+	embedded    bool
+	version     fix.Version
+	applVer     string
+	password    [sha256.Size]byte
+	box         mailbox
+	venue       *venueLeg
+	overflowing bool
 
 	loggedOn, flowing bool
 	muted             bool          // it sent a request to a full mailbox, and is not read until there is room
@@ -45,9 +47,10 @@ type strategyLeg struct {
 
 func newStrategyLeg(g *Gateway, index int) (*strategyLeg, error) {
 	cfg := &g.cfg.Strategies[index]
-	venue := g.cfg.Venues[slices.IndexFunc(g.cfg.Venues, func(v config.Venue) bool { return v.Name == cfg.Venue })]
+	v := slices.IndexFunc(g.cfg.Venues, func(v config.Venue) bool { return v.Name == cfg.Venue })
+	venue := g.cfg.Venues[v]
 	s := &strategyLeg{name: cfg.Name, embedded: cfg.Embedded, version: venue.BeginString, applVer: venue.DefaultApplVerID, receiptAt: never}
-	s.leg = leg{g: g, index: index, side: s}
+	s.leg, s.venue = leg{g: g, index: index, side: s}, g.venues[v]
 	if cfg.Embedded {
 		return s, nil
 	}
@@ -140,6 +143,7 @@ func (s *strategyLeg) post(bare []byte) {
 }
 
 func (s *strategyLeg) stage(now time.Duration) {
+	s.watchOverflow()
 	if s.embedded {
 		s.box.save()
 		return
@@ -190,6 +194,21 @@ func (s *strategyLeg) askReceipt(now time.Duration) {
 		s.session.Send(fix.Builder(nil).Start(fix.TestRequest).String(fix.TestReqID, s.receiptID))
 		s.touch()
 	}
+}
+
+// watchOverflow stops and resumes the reading of the strategy's venue.
+func (s *strategyLeg) watchOverflow() {
+	switch {
+	case !s.overflowing && s.box.waitingBytes > s.g.overflow:
+		s.g.log.Error("the venue is not read until a strategy takes its reports", "strategy", s.name, "reports", s.box.waiting())
+		s.venue.overflowing++
+	case s.overflowing && s.box.waitingBytes < s.g.overflow/8*7:
+		s.venue.overflowing--
+	default:
+		return
+	}
+	s.overflowing = !s.overflowing
+	s.venue.touch()
 }
 
 func (s *strategyLeg) release() {

@@ -13,10 +13,11 @@ import (
 // venueLeg is the session with one venue.
 type venueLeg struct {
 	leg
-	addresses []string
-	tls       *tls.Config
-	sign      logon.Signer
-	isHeld    bool // a session message waits for a slot
+	addresses   []string
+	tls         *tls.Config
+	sign        logon.Signer
+	isHeld      bool // a session message waits for a slot
+	overflowing int  // how many of its strategies' mailboxes
 }
 
 func newVenueLeg(g *Gateway, index int, custom logon.Signer) (v *venueLeg, err error) {
@@ -74,4 +75,7 @@ func (v *venueLeg) admit(m *fix.Message) bool {
 
 func (v *venueLeg) stage(time.Duration) { v.stageSession(v.admit) }
 
-func (v *venueLeg) release() { v.g.pacer.Congest(v.index, !v.session.Release()) }
+func (v *venueLeg) release() {
+	v.g.pacer.Congest(v.index, !v.session.Release())
+	v.session.Pause(v.overflowing > 0)
+}

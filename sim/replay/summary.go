@@ -66,7 +66,7 @@ func (r *Report) setting() string {
 
 var explanations = map[status.Cause]string{
 	status.Superseded:   "(by a cancel of the same order)",
-	status.UnknownOrder: "(it was never sent)",
+	status.UnknownOrder: "(it was never sent, or has ended)",
 }
 
 // findings are the report's conclusions, a sentence each.
