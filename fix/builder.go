@@ -61,6 +61,19 @@ func (b Builder) Copy(fields []byte, keep func(Tag) bool) Builder {
 	return b
 }
 
+// Echo adds the values that m has for the given tags, leaving out empty ones.
+func (b Builder) Echo(m *Message, tags ...Tag) Builder {
+	for _, tag := range tags {
+		if value := m.Get(tag); len(value) > 0 {
+			b = b.Bytes(tag, value)
+		}
+	}
+	return b
+}
+
+// TrailerSize is the length of the CheckSum(10) field that ends a frame.
+const TrailerSize = len("10=000\x01")
+
 // Frame adds a whole frame: the given bare message between BeginString, BodyLength and CheckSum.
 func (b Builder) Frame(v Version, bare []byte) Builder {
 	start := len(b)

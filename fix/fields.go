@@ -10,7 +10,7 @@ import (
 )
 
 // scanner walks a run of fields, taking data fields at their announced length. Declare it
-// outside a for clause: there it would be copied on each turn, which triples the cost of a field.
+// outside a for clause: there it would be copied on each turn, which more than doubles the cost of a field.
 type scanner struct {
 	raw     []byte
 	pos     int

@@ -53,16 +53,6 @@ func (s *Session) emit(b fix.Builder) {
 	s.send(b)
 }
 
-// echo adds those of the given fields that m has.
-func echo(b fix.Builder, m *fix.Message, tags ...fix.Tag) fix.Builder {
-	for _, tag := range tags {
-		if value := m.Get(tag); len(value) > 0 {
-			b = b.Bytes(tag, value)
-		}
-	}
-	return b
-}
-
 // execution starts an ExecutionReport. FIX 4.2 has no ExecType for a trade or a status: it repeats
 // the order's status there, and marks a status in ExecTransType(20).
 func (s *Session) execution(exec, status byte) fix.Builder {
@@ -99,9 +89,9 @@ func (s *Session) rejectOrder(m *fix.Message, exec byte, reason int, text string
 		reason = brokerOption
 	}
 	b := s.execution(exec, statusRejected).String(fix.OrderID, none)
-	b = echo(b, m, fix.ClOrdID, fix.ListID, fix.Symbol, fix.Side)
+	b = b.Echo(m, fix.ClOrdID, fix.ListID, fix.Symbol, fix.Side)
 	if exec == execStatus {
-		b = echo(b, m, ordStatusReqID)
+		b = b.Echo(m, ordStatusReqID)
 	}
 	s.emit(b.Int(fix.LeavesQty, 0).Int(fix.CumQty, 0).Int(fix.AvgPx, 0).Int(fix.OrdRejReason, reason).String(fix.Text, text))
 }
@@ -112,7 +102,7 @@ func (s *Session) rejectChange(m *fix.Message, reason int, text string) {
 	if s.version == fix.FIX42 && reason > brokerOption {
 		reason = brokerOption
 	}
-	b := echo(s.start(fix.OrderCancelReject), m, fix.ClOrdID, fix.OrigClOrdID)
+	b := s.start(fix.OrderCancelReject).Echo(m, fix.ClOrdID, fix.OrigClOrdID)
 	if len(m.Get(fix.OrigClOrdID)) == 0 {
 		b = b.String(fix.OrigClOrdID, none)
 	}
@@ -147,7 +137,7 @@ func (s *Session) massCancelReport(m *fix.Message, response byte) fix.Builder {
 	if s.version == fix.FIXT11 {
 		b = b.Int(massActionReportID, s.venue.orderIDs)
 	}
-	return echo(b, m, fix.ClOrdID, fix.MassCancelRequestType).Char(fix.MassCancelResponse, response)
+	return b.Echo(m, fix.ClOrdID, fix.MassCancelRequestType).Char(fix.MassCancelResponse, response)
 }
 
 // throttled refuses a request that is over a limit.

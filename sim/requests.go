@@ -200,7 +200,7 @@ func (s *Session) status(m *fix.Message, seq int) {
 		}
 		return
 	}
-	b := echo(s.report(n.order, execStatus), m, ordStatusReqID)
+	b := s.report(n.order, execStatus).Echo(m, ordStatusReqID)
 	if n != n.order.name {
 		b = b.Bytes(fix.OrigClOrdID, n.id)
 	}

@@ -86,8 +86,6 @@ func (r *Reader) fill() error {
 	return err
 }
 
-const trailerSize = len("10=000\x01")
-
 // frameSize returns the size that the frame at the start of b announces, or 0 if b ends too soon
 // to tell. It is not ok if no frame starts there.
 func frameSize(b []byte) (size int, ok bool) {
@@ -104,7 +102,7 @@ func frameSize(b []byte) (size int, ok bool) {
 	}
 	for digits, j := 0, i+3; j < len(b); digits, j = digits+1, j+1 {
 		if b[j] == fix.SOH {
-			return j + 1 + size + trailerSize, size > 0
+			return j + 1 + size + fix.TrailerSize, size > 0
 		}
 		if b[j]-'0' > 9 || digits == longestNumber {
 			return 0, false
@@ -115,7 +113,7 @@ func frameSize(b []byte) (size int, ok bool) {
 }
 
 func checkSumHolds(frame []byte) bool {
-	end := len(frame) - trailerSize
+	end := len(frame) - fix.TrailerSize
 	sum := fix.Sum(frame[:end])
 	want := [...]byte{fix.SOH, '1', '0', '=', '0' + sum/100, '0' + sum/10%10, '0' + sum%10, fix.SOH}
 	return bytes.Equal(frame[end-1:], want[:])

@@ -110,9 +110,9 @@ func (p *gap) note(a *arrival, expected int) error {
 // IDs, which would make the engine look for another session.
 func (s *Session) standIn(b fix.Builder, m *fix.Message) fix.Builder {
 	msgType := cmp.Or(m.Type(), "?") // FromApp rejects it; ignored, it would be resent for ever
-	b = copyFields(b.Start(msgType), m, fix.MsgSeqNum, fix.PossDupFlag, fix.OrigSendingTime)
+	b = b.Start(msgType).Echo(m, fix.MsgSeqNum, fix.PossDupFlag, fix.OrigSendingTime)
 	if s.acceptor || msgType == fix.Logon || hasHeader(m) {
-		b = copyFields(b, m, fix.SenderCompID, fix.TargetCompID, fix.SendingTime)
+		b = b.Echo(m, fix.SenderCompID, fix.TargetCompID, fix.SendingTime)
 	} else {
 		b = b.String(fix.SenderCompID, cmp.Or(string(m.Get(fix.SenderCompID)), s.cfg.Target)).
 			String(fix.TargetCompID, cmp.Or(string(m.Get(fix.TargetCompID)), s.cfg.Sender)).Time(fix.SendingTime, time.Now())
@@ -120,7 +120,7 @@ func (s *Session) standIn(b fix.Builder, m *fix.Message) fix.Builder {
 	if !msgType.IsSession() {
 		return b
 	}
-	b = copyFields(b, m, fix.ResetSeqNumFlag, fix.DefaultApplVerID, fix.GapFillFlag, fix.TestReqID)
+	b = b.Echo(m, fix.ResetSeqNumFlag, fix.DefaultApplVerID, fix.GapFillFlag, fix.TestReqID)
 	for _, tag := range []fix.Tag{fix.BeginSeqNo, fix.EndSeqNo, fix.NewSeqNo} {
 		if n, ok := m.Int(tag); ok { // the engine's integers wrap
 			b = b.Int(tag, n)
@@ -128,15 +128,6 @@ func (s *Session) standIn(b fix.Builder, m *fix.Message) fix.Builder {
 	}
 	if msgType == fix.Logon {
 		b = b.Int(fix.HeartBtInt, heartbeatSeconds(m))
-	}
-	return b
-}
-
-func copyFields(b fix.Builder, m *fix.Message, tags ...fix.Tag) fix.Builder {
-	for _, tag := range tags {
-		if value := m.Get(tag); len(value) > 0 {
-			b = b.Bytes(tag, value)
-		}
 	}
 	return b
 }

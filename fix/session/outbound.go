@@ -155,15 +155,10 @@ func (s *Session) sent(from, to int) []Stored {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Between(s.kept, from, to)
-}
-
-// Between returns a copy of those messages, sorted by number, whose numbers lie in a range.
-func Between(sorted []Stored, from, to int) []Stored {
 	bySeq := func(m Stored, seq int) int { return m.Seq - seq }
-	first, _ := slices.BinarySearchFunc(sorted, from, bySeq)
-	end, _ := slices.BinarySearchFunc(sorted, to+1, bySeq)
-	return slices.Clone(sorted[first:max(first, end)])
+	first, _ := slices.BinarySearchFunc(s.kept, from, bySeq)
+	end, _ := slices.BinarySearchFunc(s.kept, to+1, bySeq)
+	return slices.Clone(s.kept[first:max(first, end)])
 }
 
 // Stage marks what was sent so far as ready to leave, and returns the numbers to save first. admit,

@@ -9,7 +9,7 @@ import (
 )
 
 // shelf holds a strategy's resting orders, those that nothing is happening to, as packed records.
-// A million of them then take a third of the room, and cost the collector nothing. An order comes
+// A million of them then take far less room, and cost the collector little. An order comes
 // off the shelf when anything names it.
 type shelf struct {
 	pages  map[uint32]record.Writer // by key / pageKeys: pairs of key and record

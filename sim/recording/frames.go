@@ -135,8 +135,6 @@ func startsField(text []byte) bool {
 	return false
 }
 
-const trailerSize = len("10=000\x01")
-
 // announcedEnd returns where BodyLength(9) says that the message ends, or 0 if no trailer is there.
 func announcedEnd(text []byte, separator byte) int {
 	const reach = len("8=FIX.5.0SP2|9=0000000000|")
@@ -151,7 +149,7 @@ func announcedEnd(text []byte, separator byte) int {
 	if !ok || end > len(text) || text[end-1] != separator || !bytes.HasPrefix(text[end:], []byte("10=")) {
 		return 0
 	}
-	if size = bytes.IndexByte(text[end:min(end+trailerSize, len(text))], separator); size < 0 {
+	if size = bytes.IndexByte(text[end:min(end+fix.TrailerSize, len(text))], separator); size < 0 {
 		return 0
 	}
 	return end + size + 1
@@ -159,7 +157,7 @@ func announcedEnd(text []byte, separator byte) int {
 
 // hasChecksum reports whether a message ends with the right CheckSum(10).
 func hasChecksum(message []byte) bool {
-	at := len(message) - trailerSize
+	at := len(message) - fix.TrailerSize
 	if at < 1 || string(message[at-1:at+len("10=")]) != "\x0110=" {
 		return false
 	}
