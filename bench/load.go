@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // The load runs on raw sockets, and does no more than a relay needs in order to go on.

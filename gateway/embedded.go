@@ -11,9 +11,9 @@ import (
 	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
 	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // Errors of an embedded strategy.

@@ -15,9 +15,9 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/fix/logon"
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/internal/fixtest"
-	"github.com/sluice/sluice/sim/audit"
-	"github.com/sluice/sluice/sim/recording"
+	"github.com/sluice/sluice/internal/recording"
 )
 
 // messageLog stops the gateway, and returns a session's log.

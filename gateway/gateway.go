@@ -19,11 +19,11 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix/logon"
-	"github.com/sluice/sluice/gateway/journal"
+	"github.com/sluice/sluice/gateway/internal/journal"
+	"github.com/sluice/sluice/gateway/internal/shared"
 	"github.com/sluice/sluice/gateway/pacer"
-	"github.com/sluice/sluice/gateway/shared"
-	"github.com/sluice/sluice/gateway/web"
 	"github.com/sluice/sluice/internal/awake"
+	"github.com/sluice/sluice/internal/web"
 )
 
 // ErrConfig is wrapped by errors that a change to the configuration, or to its secrets, would mend.

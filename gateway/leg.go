@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // seqLease is how many sequence numbers a session may use beyond what is flushed. After a power cut

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
-	"github.com/sluice/sluice/gateway/journal"
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/journal"
+	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/internal/deque"
+	"github.com/sluice/sluice/internal/session"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // flushEvery is how often the journal is flushed to disk and the message logs are written.

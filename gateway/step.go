@@ -6,8 +6,8 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
 	"github.com/sluice/sluice/gateway/pacer"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // An event is handled on the goroutine that brings it, under the gateway's lock: the pacer decides,

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
 	"github.com/sluice/sluice/gateway/pacer"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // A strategy is asked to prove that it has its reports this long after the first, or after this

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/fix/logon"
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // venueLeg is the session with one venue.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // Client is a session that a Server accepts. Any password will do.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 	"github.com/sluice/sluice/sim"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // arrivalTag carries a message's arrival time from the socket through the FIX engine, whose own

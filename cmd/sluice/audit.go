@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/sim/audit"
+	"github.com/sluice/sluice/internal/audit"
 )
 
 func init() { root.AddCommand(auditCommand()) }

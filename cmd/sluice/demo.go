@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/sim/replay"
+	"github.com/sluice/sluice/internal/replay"
 )
 
 func init() { root.AddCommand(demoCommand()) }

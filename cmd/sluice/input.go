@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sluice/sluice/sim/recording"
+	"github.com/sluice/sluice/internal/recording"
 )
 
 // inputHelp tells what the commands that read recorded flow take as FILE.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/gateway/status"
-	"github.com/sluice/sluice/gateway/web"
+	"github.com/sluice/sluice/internal/web"
 )
 
 func init() {

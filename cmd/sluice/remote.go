@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/status"
-	"github.com/sluice/sluice/gateway/web"
+	"github.com/sluice/sluice/internal/web"
 )
 
 // remote makes cmd a command that talks to a running gateway, and gives it the flags that find one.

@@ -15,8 +15,8 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/gateway/status"
-	"github.com/sluice/sluice/gateway/web"
 	"github.com/sluice/sluice/internal/fixtest"
+	"github.com/sluice/sluice/internal/web"
 )
 
 const deskConfig = `

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/gateway/web"
+	"github.com/sluice/sluice/internal/web"
 )
 
 func init() {

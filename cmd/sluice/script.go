@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/ratelimit/script"
+	"github.com/sluice/sluice/internal/script"
 )
 
 func init() {

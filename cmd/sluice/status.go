@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/gateway/web"
+	"github.com/sluice/sluice/internal/web"
 )
 
 func init() {

@@ -23,8 +23,8 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/fix/logon"
-	"github.com/sluice/sluice/fix/session"
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // verifier is a venue's view of a Logon, as fields by tag. It shares no code with the signers.

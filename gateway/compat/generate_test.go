@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway"
-	"github.com/sluice/sluice/gateway/journal"
+	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/fixtest"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal"
+	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/gateway/status"
 )

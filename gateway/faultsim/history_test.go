@@ -6,7 +6,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal"
+	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/pacer"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 )
 
 // seqLease is small, so that the journal often has to flush for it.

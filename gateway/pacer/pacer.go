@@ -19,7 +19,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 )
 
 // Output carries out the pacer's decisions. Its methods must not call the pacer, nor keep the bytes.

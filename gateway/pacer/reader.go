@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/internal/deque"
 )
 

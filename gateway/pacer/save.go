@@ -2,7 +2,7 @@ package pacer
 
 import (
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 )
 
 // The records below are a stored format, which docs/journal.md describes. So are the values of

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/journal/record"
+	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/status"
 )
 

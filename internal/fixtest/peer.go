@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/session"
+	"github.com/sluice/sluice/internal/session"
 )
 
 // Patience is how long a test waits for something that must happen.

@@ -1,0 +1,114 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/sim"
+)
+
+// demoRound is how long the demo's flow lasts.
+const demoRound = 8 * time.Second
+
+const demoCast = `A simulated exchange allows 50 messages a second. Three strategies share one session with it
+through Sluice, over FIX on loopback. Sluice keeps 5 of the 50 for cancels.
+
+  BURST   sends 90 orders at once, every four seconds
+  SMALL   sends 8 orders just behind each burst, and should not wait for all of it
+  MAKER   quotes four times a second, and needs its cancels to leave at once
+
+`
+
+// demoFlow writes one round as a CSV of orders, which the reader puts in order of time.
+func demoFlow(round int) io.Reader {
+	const opening, ms = 9*time.Hour + 30*time.Minute, time.Millisecond
+	var csv strings.Builder
+	csv.WriteString("time,strategy,type,id,side,price\n")
+	row := func(at time.Duration, strategy, msgType string, id int, side, price string) {
+		at += opening + time.Duration(round)*demoRound
+		fmt.Fprintf(&csv, "%d.%03d,%s,%s,%d-%d,%s,%s\n", at/time.Second, at%time.Second/ms, strategy, msgType, round, id, side, price)
+	}
+	id := 0
+	trade := func(at time.Duration, strategy string, orders int) {
+		for range orders {
+			id++
+			row(at, strategy, "new", id, [...]string{"buy", "sell"}[id%2], "100")
+		}
+	}
+	for _, at := range []time.Duration{0, 4 * time.Second} {
+		trade(at, "BURST", 90)
+		trade(at+50*ms, "SMALL", 8)
+	}
+	for at := 100 * ms; at < 6*time.Second; at += 250 * ms {
+		id++
+		row(at, "MAKER", "new", id, "buy", "99.5")
+		row(at+1500*ms, "MAKER", "cancel", id, "buy", "99.5")
+	}
+	return strings.NewReader(csv.String())
+}
+
+func loadRound(ctx context.Context, round int) (*recording.Recording, error) {
+	return recording.Load(ctx, []string{"-"}, recording.Options{Stdin: demoFlow(round)})
+}
+
+// Demo runs a venue, a gateway and bursty strategies over real sockets, and tells of it on out. With
+// stay it serves the status page, and repeats the flow until ctx ends.
+func Demo(ctx context.Context, out io.Writer, stay bool) (*Report, error) {
+	rec, err := loadRound(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rec.Close() }()
+	p, err := newPlan(rec, Options{
+		Limits: []config.Limit{{Max: 50, Per: config.Duration(time.Second), Reserve: 5}}, MaxWait: 3 * time.Second, Live: true,
+		Network: sim.Network{Latency: time.Millisecond, Jitter: 5 * time.Millisecond},
+	})
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprint(out, demoCast)
+
+	// An interrupt ends the flow, but not the gateway, which has yet to answer the last requests.
+	s, httpAddress := newStand(p), ""
+	if stay {
+		httpAddress = anyLoopbackPort
+	}
+	defer s.close()
+	running, err := s.open(context.WithoutCancel(ctx), httpAddress)
+	if err != nil {
+		return nil, err
+	}
+	if stay {
+		client, err := web.Connect(s.dir)
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(out, "Status page: %s\nPress Ctrl-C to stop.\n\n", client.Link())
+	}
+	for round := 0; ctx.Err() == nil && (stay || round == 0); round++ {
+		if err := cmp.Or(playRound(ctx, s, round), context.Cause(running)); err != nil && ctx.Err() == nil {
+			return nil, err
+		}
+	}
+	result, err := s.finish(running)
+	if err != nil {
+		return nil, err
+	}
+	return &Report{Result: *result, plan: p}, nil
+}
+
+func playRound(ctx context.Context, s *stand, round int) (err error) {
+	p := *s.plan
+	if p.rec, err = loadRound(ctx, round); err != nil {
+		return err
+	}
+	return errors.Join(s.play(ctx, &p), p.rec.Close())
+}
