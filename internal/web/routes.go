@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/uplot"
 )
 
 //go:embed assets
@@ -33,6 +34,7 @@ func (s *Server) routes() http.Handler {
 		http.ServeFileFS(w, r, assets, "assets/index.html")
 	})
 	mux.Handle("GET /assets/", http.FileServerFS(assets))
+	mux.Handle("GET /assets/uplot/", http.StripPrefix("/assets/uplot", http.FileServerFS(uplot.Files)))
 	mux.HandleFunc("GET /wait-bounds", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, status.WaitBounds)
 	})
