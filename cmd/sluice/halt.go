@@ -3,7 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/client"
+	"github.com/sluice/sluice/internal/web/terminal"
 )
 
 func init() {
@@ -16,16 +18,16 @@ Those that are waiting are rejected too. Cancels still pass. A halt outlasts a r
 		Example: "  sluice halt\n  sluice halt --strategy ALPHA --cancel",
 		Args:    cobra.NoArgs,
 	}
-	var halt web.Halt
+	var halt api.Halt
 	scopeFlags(cmd, &halt.Scope)
 	cmd.Flags().BoolVar(&halt.Cancel, "cancel", false, "also cancel the open orders, within the limits")
-	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
 		return changeHalts(cmd, gateway, halt)
 	}))
 }
 
 // changeHalts performs a halt or a resume, and prints what is halted after it.
-func changeHalts(cmd *cobra.Command, gateway *web.Client, action web.Action) error {
+func changeHalts(cmd *cobra.Command, gateway *client.Client, action api.Action) error {
 	if err := gateway.Do(cmd.Context(), action); err != nil {
 		return err
 	}
@@ -33,5 +35,5 @@ func changeHalts(cmd *cobra.Command, gateway *web.Client, action web.Action) err
 	if err != nil {
 		return err
 	}
-	return web.WriteHalts(cmd.OutOrStdout(), now)
+	return terminal.WriteHalts(cmd.OutOrStdout(), now)
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/gateway/status"
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/client"
+	"github.com/sluice/sluice/internal/web/terminal"
 )
 
 func init() {
@@ -19,18 +21,18 @@ func init() {
 	var scope status.Scope
 	scopeFlags(cmd, &scope)
 	unknown := cmd.Flags().Bool("unknown", false, "only orders that the venue may or may not hold")
-	most := cmd.Flags().Int("most", web.DefaultOrders, fmt.Sprintf("how many to list, up to %d", web.MaxOrders))
+	most := cmd.Flags().Int("most", api.DefaultOrders, fmt.Sprintf("how many to list, up to %d", api.MaxOrders))
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.AddCommand(cancelCommand(), settleCommand())
-	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
 		list, err := gateway.Orders(cmd.Context(), scope, *unknown, *most)
 		switch {
 		case err != nil:
 			return err
 		case *asJSON:
-			return web.WriteJSON(cmd.OutOrStdout(), list)
+			return terminal.WriteJSON(cmd.OutOrStdout(), list)
 		}
-		return web.WriteOrders(cmd.OutOrStdout(), list)
+		return terminal.WriteOrders(cmd.OutOrStdout(), list)
 	}))
 }
 
@@ -41,8 +43,8 @@ func cancelCommand() *cobra.Command {
 		Example: "  sluice orders cancel ALPHA A-1042",
 		Args:    cobra.ExactArgs(2),
 	}
-	return remote(cmd, func(gateway *web.Client, args []string) error {
-		return perform(cmd, gateway, web.Cancel{Strategy: args[0], ClOrdID: args[1]}, "Cancel requested.")
+	return remote(cmd, func(gateway *client.Client, args []string) error {
+		return perform(cmd, gateway, api.Cancel{Strategy: args[0], ClOrdID: args[1]}, "Cancel requested.")
 	})
 }
 
@@ -61,8 +63,8 @@ func settleCommand() *cobra.Command {
 		}
 		return nil
 	}
-	return remote(cmd, func(gateway *web.Client, args []string) error {
-		settle := web.Settle{Strategy: args[0], ClOrdID: args[1], As: "gone"}
+	return remote(cmd, func(gateway *client.Client, args []string) error {
+		settle := api.Settle{Strategy: args[0], ClOrdID: args[1], As: "gone"}
 		if *open {
 			settle.As = "open"
 		}

@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/client"
 )
 
 func init() {
@@ -16,7 +17,7 @@ Limits, risk checks and queue policy change without dropping a session or forget
 with an error, or with a change that needs a restart, changes nothing.`,
 		Args: cobra.NoArgs,
 	}
-	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
-		return perform(cmd, gateway, web.Reload{}, "Reloaded.")
+	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
+		return perform(cmd, gateway, api.Reload{}, "Reloaded.")
 	}))
 }

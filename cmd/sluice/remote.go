@@ -8,11 +8,12 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/status"
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/client"
 )
 
 // remote makes cmd a command that talks to a running gateway, and gives it the flags that find one.
-func remote(cmd *cobra.Command, run func(gateway *web.Client, args []string) error) *cobra.Command {
+func remote(cmd *cobra.Command, run func(gateway *client.Client, args []string) error) *cobra.Command {
 	path := configFlag(cmd)
 	dataDir := cmd.Flags().String("data-dir", "", "find the gateway by its data_dir, and read no configuration")
 	certFile := cmd.Flags().String("cert", "", "PEM client certificate, for a listener that demands one")
@@ -35,7 +36,7 @@ func remote(cmd *cobra.Command, run func(gateway *web.Client, args []string) err
 			}
 			certificates = append(certificates, pair)
 		}
-		gateway, err := web.Connect(*dataDir, certificates...)
+		gateway, err := client.Connect(*dataDir, certificates...)
 		if err != nil {
 			return failed(err)
 		}
@@ -61,7 +62,7 @@ func scopeFlags(cmd *cobra.Command, scope *status.Scope) {
 }
 
 // perform does an action, and prints a line once the gateway has accepted it.
-func perform(cmd *cobra.Command, gateway *web.Client, action web.Action, done string) error {
+func perform(cmd *cobra.Command, gateway *client.Client, action api.Action, done string) error {
 	if err := gateway.Do(cmd.Context(), action); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/fixtest"
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/api"
 )
 
 const deskConfig = `
@@ -169,7 +169,7 @@ func TestListingCancellingAndSettlingOrders(t *testing.T) {
 	d.await("two orders are unknown", func(s status.Strategy) bool { return s.Unknown == 2 })
 
 	d.sluice("orders --venue exch", 0, `ALPHA +exch +A1 +VA1 +ABC +1 +10 +open`, `A\\u001b\[2J`, `lost1 +- .* unknown`)
-	var list web.OrderList
+	var list api.OrderList
 	if err := json.Unmarshal(d.sluice("orders --unknown --most 1 --json", 0), &list); err != nil || list.Total != 2 || len(list.Orders) != 1 {
 		t.Errorf("orders: %+v, %v", list, err)
 	}

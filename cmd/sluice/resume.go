@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/client"
 )
 
 func init() {
@@ -15,9 +16,9 @@ func init() {
 A venue or strategy cannot be resumed while a wider halt is in force.`,
 		Args: cobra.NoArgs,
 	}
-	var resume web.Resume
+	var resume api.Resume
 	scopeFlags(cmd, &resume.Scope)
-	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
 		return changeHalts(cmd, gateway, resume)
 	}))
 }

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/client"
+	"github.com/sluice/sluice/internal/web/terminal"
 )
 
 func init() {
@@ -17,7 +18,7 @@ func init() {
 	asJSON := cmd.Flags().Bool("json", false, "print everything, as JSON")
 	link := cmd.Flags().Bool("url", false, "print a link to the status page; it holds the control token")
 	cmd.MarkFlagsMutuallyExclusive("json", "url")
-	root.AddCommand(remote(cmd, func(gateway *web.Client, _ []string) error {
+	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
 		now, err := gateway.Status(cmd.Context())
 		switch {
 		case err != nil:
@@ -26,8 +27,8 @@ func init() {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), gateway.Link())
 			return err
 		case *asJSON:
-			return web.WriteJSON(cmd.OutOrStdout(), now)
+			return terminal.WriteJSON(cmd.OutOrStdout(), now)
 		}
-		return web.WriteStatus(cmd.OutOrStdout(), now)
+		return terminal.WriteStatus(cmd.OutOrStdout(), now)
 	}))
 }

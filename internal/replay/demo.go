@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/client"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -87,11 +87,11 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*Report, error) {
 		return nil, err
 	}
 	if stay {
-		client, err := web.Connect(s.dir)
+		gateway, err := client.Connect(s.dir)
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(out, "Status page: %s\nPress Ctrl-C to stop.\n\n", client.Link())
+		fmt.Fprintf(out, "Status page: %s\nPress Ctrl-C to stop.\n\n", gateway.Link())
 	}
 	for round := 0; ctx.Err() == nil && (stay || round == 0); round++ {
 		if err := cmp.Or(playRound(ctx, s, round), context.Cause(running)); err != nil && ctx.Err() == nil {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/replay"
-	"github.com/sluice/sluice/internal/web"
+	"github.com/sluice/sluice/internal/web/client"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -65,7 +65,7 @@ func TestLiveWithAConfigurationAndEveryMessageType(t *testing.T) {
 
 func awaitFirstBurst(t *testing.T, temp string) {
 	dirs, _ := filepath.Glob(filepath.Join(temp, "*"))
-	gateway, err := web.Connect(dirs[0])
+	gateway, err := client.Connect(dirs[0])
 	for ; err == nil; time.Sleep(10 * time.Millisecond) {
 		var now status.Gateway
 		if now, err = gateway.Status(t.Context()); err == nil && now.Strategies[1].Received > 0 {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/sluice/sluice/internal/web/api"
 )
 
 // access decides who may read and who may control.
@@ -81,7 +83,8 @@ func (a *access) readers(next http.HandlerFunc) http.HandlerFunc {
 func (a *access) operators(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !a.hasToken(r) {
-			if now := time.Now().Unix(); a.lastRefusal.Swap(now) != now {
+			now := time.Now().Unix()
+			if a.lastRefusal.Swap(now) != now {
 				a.log.Warn("control refused: missing or wrong token", "path", r.URL.Path, "from", r.RemoteAddr)
 			}
 			askForToken(w)
@@ -93,5 +96,5 @@ func (a *access) operators(next http.HandlerFunc) http.HandlerFunc {
 
 func askForToken(w http.ResponseWriter) {
 	w.Header().Set("WWW-Authenticate", `Bearer realm="sluice"`)
-	http.Error(w, "missing or wrong token: it is in the file "+tokenFile+" in this gateway's data_dir", http.StatusUnauthorized)
+	http.Error(w, "missing or wrong token: it is in the file "+api.TokenFile+" in this gateway's data_dir", http.StatusUnauthorized)
 }

@@ -1,18 +1,13 @@
 package web
 
 import (
-	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/sluice/sluice/gateway/status"
 )
 
-const (
-	sampleInterval = time.Second
-	samplesKept    = 300
-)
+const samplesKept = 300 // one a second
 
 // subject is what a series measures: a limit of a venue or strategy, or with no limit, the requests
 // that wait for a venue.
@@ -33,20 +28,6 @@ type series struct {
 type history struct {
 	mu     sync.Mutex
 	points map[subject][]point
-}
-
-// follow samples g until ctx ends.
-func (h *history) follow(ctx context.Context, g Gateway) {
-	tick := time.NewTicker(sampleInterval)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-			h.record(g.Status())
-		}
-	}
 }
 
 // record adds a sample, and forgets limits that a reload has removed.

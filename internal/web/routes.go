@@ -2,67 +2,63 @@ package web
 
 import (
 	"cmp"
-	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/gateway/status"
-	"github.com/sluice/sluice/internal/uplot"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/metrics"
+	"github.com/sluice/sluice/internal/web/page"
 )
-
-//go:embed assets
-var assets embed.FS
-
-// How many orders a listing holds unless told otherwise, and at most.
-const (
-	DefaultOrders = 1000
-	MaxOrders     = 100_000
-)
-
-// OrderList is the first of the orders that match a query, and how many match.
-type OrderList struct {
-	Orders []status.Order `json:"orders"`
-	Total  int            `json:"total"`
-}
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, assets, "assets/index.html")
-	})
-	mux.Handle("GET /assets/", http.FileServerFS(assets))
-	mux.Handle("GET /assets/uplot/", http.StripPrefix("/assets/uplot", http.FileServerFS(uplot.Files)))
-	mux.HandleFunc("GET /wait-bounds", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, status.WaitBounds)
-	})
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		s.gateway.Status() // a gateway that is stuck does not answer
-		fmt.Fprintln(w, "ok")
-	})
-	mux.HandleFunc("GET /readyz", s.serveReady)
+	page.Route(mux)
+	mux.HandleFunc("GET /wait-bounds", serveWaitBounds)
+	mux.Handle("GET /healthz", s.withStatus(serveHealth))
+	mux.Handle("GET /readyz", s.withStatus(s.serveReady))
 
-	mux.Handle("GET /status", s.access.readers(func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, s.gateway.Status())
-	}))
+	mux.Handle("GET /status", s.access.readers(s.withStatus(serveStatus)))
+	mux.Handle("GET /metrics", s.access.readers(s.withStatus(metrics.Serve)))
 	mux.Handle("GET /history", s.access.readers(s.serveHistory))
 	mux.Handle("GET /orders", s.access.readers(s.serveOrders))
-	mux.Handle("GET /metrics", s.access.readers(metricsHandler(s.gateway).ServeHTTP))
 
-	route[Halt](mux, s)
-	route[Resume](mux, s)
-	route[Cancel](mux, s)
-	route[Settle](mux, s)
-	route[SetSeq](mux, s)
-	route[Reload](mux, s)
+	route[api.Halt](mux, s)
+	route[api.Resume](mux, s)
+	route[api.Cancel](mux, s)
+	route[api.Settle](mux, s)
+	route[api.SetSeq](mux, s)
+	route[api.Reload](mux, s)
 	return s.access.sameSite(mux)
 }
 
+// withStatus gives a handler the present status if the request has the token, and else the latest sample.
+func (s *Server) withStatus(next func(http.ResponseWriter, *http.Request, status.Gateway)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if s.access.hasToken(r) {
+			s.sampler.take()
+		}
+		now, err := s.sampler.latest()
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		next(w, r, now)
+	}
+}
+
+func serveWaitBounds(w http.ResponseWriter, _ *http.Request) { writeJSON(w, status.WaitBounds) }
+
+func serveStatus(w http.ResponseWriter, _ *http.Request, now status.Gateway) { writeJSON(w, now) }
+
+func serveHealth(w http.ResponseWriter, _ *http.Request, _ status.Gateway) { fmt.Fprintln(w, "ok") }
+
 // serveReady answers anyone, as probes carry no token, but gives its reasons only to readers.
-func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
-	now := s.gateway.Status()
+func (s *Server) serveReady(w http.ResponseWriter, r *http.Request, now status.Gateway) {
 	var reasons []string
 	if now.Stopping {
 		reasons = append(reasons, "stopping")
@@ -92,26 +88,38 @@ func (s *Server) serveHistory(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveOrders(w http.ResponseWriter, r *http.Request) {
-	most, err := strconv.Atoi(cmp.Or(r.FormValue("most"), strconv.Itoa(DefaultOrders)))
-	if err != nil || most < 1 || most > MaxOrders {
-		http.Error(w, fmt.Sprintf("most must be a number from 1 to %d", MaxOrders), http.StatusBadRequest)
+	query, err := readOrderQuery(r)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	unknownOnly, err := strconv.ParseBool(cmp.Or(r.FormValue("unknown"), "false"))
-	if err != nil {
-		http.Error(w, "unknown must be true or false", http.StatusBadRequest)
-		return
+	var list api.OrderList
+	if s.access.hasToken(r) {
+		list, err = listOrders(s.gateway, query)
+	} else {
+		list, err = s.lister.await(r.Context(), query)
 	}
-	scope := status.Scope{Venue: r.FormValue("venue"), Strategy: r.FormValue("strategy")}
-	orders, total, err := s.gateway.Orders(scope, unknownOnly, most)
-	if err != nil {
+	switch {
+	case errors.Is(err, errBusy):
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	case err != nil:
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		return
+	default:
+		writeJSON(w, list)
 	}
-	if orders == nil {
-		orders = []status.Order{}
+}
+
+func readOrderQuery(r *http.Request) (query orderQuery, err error) {
+	query.scope = status.Scope{Venue: r.FormValue("venue"), Strategy: r.FormValue("strategy")}
+	query.most, err = strconv.Atoi(cmp.Or(r.FormValue("most"), strconv.Itoa(api.DefaultOrders)))
+	if err != nil || query.most < 1 || query.most > api.MaxOrders {
+		return query, fmt.Errorf("most must be a number from 1 to %d", api.MaxOrders)
 	}
-	writeJSON(w, OrderList{orders, total})
+	query.unknownOnly, err = strconv.ParseBool(cmp.Or(r.FormValue("unknown"), "false"))
+	if err != nil {
+		return query, errors.New("unknown must be true or false")
+	}
+	return query, nil
 }
 
 func writeJSON[T any](w http.ResponseWriter, value T) {

@@ -1,20 +1,23 @@
-// Package web is a running gateway's face to its operator: the status page, Prometheus metrics,
-// health checks and control over HTTP, and the client that the command line uses to reach them.
+// Package web is a running gateway's HTTP server: the status page, Prometheus metrics, health
+// checks and control.
+//
+// Every call to the gateway takes the lock that orders need. So only a request with the token calls
+// it. All others are answered by the sampler and the lister, which call it at a bounded rate.
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/web/api"
 )
 
 // Gateway is what the server shows and controls. Its methods are called concurrently, and their
@@ -22,12 +25,7 @@ import (
 type Gateway interface {
 	Status() status.Gateway
 	Orders(scope status.Scope, unknownOnly bool, most int) (orders []status.Order, total int, err error)
-	Halt(scope status.Scope, cancelOpen bool) error
-	Resume(scope status.Scope) error
-	Cancel(strategy, clOrdID string) error
-	Settle(strategy, clOrdID string, open bool) error
-	SetSeq(session status.Scope, nextOut, nextIn int) error
-	Reload() error
+	api.Controls
 }
 
 // Options configures a Server.
@@ -39,7 +37,6 @@ type Options struct {
 }
 
 const (
-	maxConnections = 256
 	maxHeaderBytes = 32 << 10
 	maxBodyBytes   = 64 << 10
 	readTimeout    = 10 * time.Second
@@ -56,20 +53,26 @@ type Server struct {
 	log      *slog.Logger
 	access   *access
 	history  history
+	sampler  *sampler
+	lister   *lister
 }
 
-// New reads the control token in the data directory, or makes one, and records there how Connect
+// New reads the control token in the data directory, or makes one, and records there how a client
 // reaches the listener.
 func New(g Gateway, o Options) (*Server, error) {
-	s := &Server{gateway: g, listener: o.Listener, dataDir: o.DataDir, log: o.Logger}
-	if s.log == nil {
-		s.log = slog.Default()
+	s := &Server{
+		gateway:  g,
+		listener: o.Listener,
+		dataDir:  o.DataDir,
+		log:      cmp.Or(o.Logger, slog.Default()),
+		sampler:  &sampler{gateway: g},
+		lister:   newLister(g),
 	}
 	addr, ok := o.Listener.Addr().(*net.TCPAddr)
 	if !ok {
 		return nil, errors.New("the status server needs a TCP listener")
 	}
-	token, err := ensureToken(o.DataDir)
+	token, err := api.EnsureToken(o.DataDir)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func New(g Gateway, o Options) (*Server, error) {
 	if o.TLS != nil {
 		s.listener = tls.NewListener(o.Listener, o.TLS)
 	}
-	if err := writeEndpoint(o.DataDir, *addr, o.TLS); err != nil {
+	if err := api.WriteEndpoint(o.DataDir, *addr, o.TLS); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -86,7 +89,7 @@ func New(g Gateway, o Options) (*Server, error) {
 // Serve answers requests until ctx ends, and then returns nil. Once it has returned, the gateway is
 // not called again.
 func (s *Server) Serve(ctx context.Context) error {
-	defer os.Remove(filepath.Join(s.dataDir, endpointFile))
+	defer api.RemoveEndpoint(s.dataDir)
 	var conns connections
 	server := &http.Server{
 		Handler:        s.routes(),
@@ -101,7 +104,9 @@ func (s *Server) Serve(ctx context.Context) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
-	tasks.Go(func() { s.history.follow(ctx, s.gateway) })
+	s.sampler.take()
+	tasks.Go(func() { s.sampler.run(ctx, s.history.record) })
+	tasks.Go(func() { s.lister.run(ctx) })
 	tasks.Go(func() {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
@@ -118,47 +123,4 @@ func (s *Server) Serve(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-// connections bounds the open connections. Past the bound it closes the one that has been quiet
-// longest instead of making the newcomer wait, so that idle connections cannot delay a halt.
-type connections struct {
-	open     sync.WaitGroup
-	mu       sync.Mutex
-	lastUsed map[net.Conn]time.Time
-}
-
-func (c *connections) track(conn net.Conn, state http.ConnState) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch state {
-	case http.StateNew:
-		c.open.Add(1)
-		if c.lastUsed == nil {
-			c.lastUsed = make(map[net.Conn]time.Time)
-		}
-		if len(c.lastUsed) >= maxConnections {
-			c.evict()
-		}
-		c.lastUsed[conn] = time.Now()
-	case http.StateActive, http.StateIdle:
-		c.lastUsed[conn] = time.Now()
-	case http.StateClosed, http.StateHijacked:
-		delete(c.lastUsed, conn)
-		c.open.Done()
-	}
-}
-
-func (c *connections) evict() {
-	var quietest net.Conn
-	for conn, used := range c.lastUsed {
-		if quietest == nil || used.Before(c.lastUsed[quietest]) {
-			quietest = conn
-		}
-	}
-	delete(c.lastUsed, quietest)
-	if secure, ok := quietest.(*tls.Conn); ok {
-		quietest = secure.NetConn() // closing TLS writes to the peer, which may block
-	}
-	quietest.Close()
 }

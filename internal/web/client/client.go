@@ -1,4 +1,5 @@
-package web
+// Package client is how the command line reaches a running gateway.
+package client
 
 import (
 	"bytes"
@@ -12,24 +13,31 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/terminal"
 )
+
+// patience is how long a request may take.
+const patience = 30 * time.Second
 
 // Client talks to a gateway on this machine.
 type Client struct {
-	url, token string
-	http       http.Client
+	url   string
+	token string
+	http  http.Client
 }
 
 // Connect finds the gateway that is running in a data directory. The certificates are offered if
 // its listener demands one.
 func Connect(dataDir string, certificates ...tls.Certificate) (*Client, error) {
-	e, err := readEndpoint(dataDir)
+	e, err := api.ReadEndpoint(dataDir)
 	if err != nil {
 		return nil, err
 	}
-	token, err := readToken(dataDir)
+	token, err := api.ReadToken(dataDir)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +53,7 @@ func Connect(dataDir string, certificates ...tls.Certificate) (*Client, error) {
 	}
 	// This transport ignores HTTP_PROXY, which would be handed the token.
 	transport := &http.Transport{TLSClientConfig: secure, DisableKeepAlives: true}
-	return &Client{e.URL, token, http.Client{Transport: transport, Timeout: writeTimeout}}, nil
+	return &Client{e.URL, token, http.Client{Transport: transport, Timeout: patience}}, nil
 }
 
 // Link returns the status page's address with the token in its fragment, which browsers do not send.
@@ -60,8 +68,8 @@ func (c *Client) Status(ctx context.Context) (status.Gateway, error) {
 }
 
 // Orders lists unfinished orders.
-func (c *Client) Orders(ctx context.Context, scope status.Scope, unknownOnly bool, most int) (OrderList, error) {
-	return get[OrderList](ctx, c, "/orders?"+url.Values{
+func (c *Client) Orders(ctx context.Context, scope status.Scope, unknownOnly bool, most int) (api.OrderList, error) {
+	return get[api.OrderList](ctx, c, "/orders?"+url.Values{
 		"venue":    {scope.Venue},
 		"strategy": {scope.Strategy},
 		"unknown":  {strconv.FormatBool(unknownOnly)},
@@ -70,12 +78,12 @@ func (c *Client) Orders(ctx context.Context, scope status.Scope, unknownOnly boo
 }
 
 // Do performs a control action.
-func (c *Client) Do(ctx context.Context, action Action) error {
+func (c *Client) Do(ctx context.Context, action api.Action) error {
 	body, err := json.Marshal(action)
 	if err != nil {
 		return err
 	}
-	_, err = c.request(ctx, http.MethodPost, controlPath(action), body)
+	_, err = c.request(ctx, http.MethodPost, api.Path(action), body)
 	return err
 }
 
@@ -103,7 +111,7 @@ func (c *Client) request(ctx context.Context, method, path string, body []byte) 
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		return nil, errors.New(printableLines(strings.TrimSpace(string(answer))))
+		return nil, errors.New(terminal.PrintableLines(strings.TrimSpace(string(answer))))
 	}
 	return answer, err
 }

@@ -1,4 +1,5 @@
-package web
+// Package terminal writes a gateway's state for the command line. What a peer wrote stays text.
+package terminal
 
 import (
 	"cmp"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/web/api"
 )
 
 // WriteStatus writes a gateway's state for a terminal.
@@ -72,7 +74,7 @@ func WriteHalts(w io.Writer, g status.Gateway) error {
 }
 
 // WriteOrders writes a list of orders for a terminal.
-func WriteOrders(w io.Writer, list OrderList) error {
+func WriteOrders(w io.Writer, list api.OrderList) error {
 	t := newTable(w)
 	t.row("STRATEGY", "VENUE", "CLORDID", "ORDERID", "SYMBOL", "SIDE", "QUANTITY", "STATE")
 	for _, o := range list.Orders {
@@ -83,12 +85,12 @@ func WriteOrders(w io.Writer, list OrderList) error {
 }
 
 // WriteJSON writes indented JSON that is safe to show in a terminal.
-func WriteJSON[T status.Gateway | OrderList](w io.Writer, value T) error {
+func WriteJSON[T status.Gateway | api.OrderList](w io.Writer, value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(w, printableLines(string(data)))
+	_, err = fmt.Fprintln(w, PrintableLines(string(data)))
 	return err
 }
 
@@ -174,7 +176,8 @@ func printable(text string) string {
 	return b.String()
 }
 
-func printableLines(text string) string {
+// PrintableLines makes text safe to show in a terminal, and keeps its line breaks.
+func PrintableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		lines[i] = printable(line)

@@ -1,4 +1,4 @@
-package web
+package api
 
 import (
 	"crypto/rand"
@@ -17,15 +17,15 @@ import (
 
 // The files by which a client finds the server and proves that it may control it.
 const (
-	tokenFile    = "token"
+	TokenFile    = "token"
 	endpointFile = "http.json"
 )
 
 var tokenShape = regexp.MustCompile(`^[!-~]{16,256}$`)
 
-// readToken returns the token, or "" if its file is empty.
-func readToken(dir string) (string, error) {
-	path := filepath.Join(dir, tokenFile)
+// ReadToken returns the token, or "" if its file is empty.
+func ReadToken(dir string) (string, error) {
+	path := filepath.Join(dir, TokenFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
@@ -37,32 +37,33 @@ func readToken(dir string) (string, error) {
 	return token, nil
 }
 
-// ensureToken keeps the token of an earlier run, which a scraper may hold a copy of.
-func ensureToken(dir string) (string, error) {
-	token, err := readToken(dir)
+// EnsureToken makes a token if there is none. That of an earlier run stays, since a scraper may hold a copy.
+func EnsureToken(dir string) (string, error) {
+	token, err := ReadToken(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
 	if token != "" {
-		return token, os.Chmod(filepath.Join(dir, tokenFile), 0o600)
+		return token, os.Chmod(filepath.Join(dir, TokenFile), 0o600)
 	}
 	token = rand.Text()
-	return token, writePrivate(dir, tokenFile, []byte(token+"\n"))
+	return token, writePrivate(dir, TokenFile, []byte(token+"\n"))
 }
 
-// endpoint is how a program on the same machine reaches the server.
-type endpoint struct {
+// Endpoint is how a program on the same machine reaches the server.
+type Endpoint struct {
 	URL string `json:"url"`
 	// Certificate is the one being served, in DER. Clients pin it, because it need not name the
 	// address in URL, and because its file may have been renewed since the server read it.
 	Certificate []byte `json:"certificate,omitempty"`
 }
 
-func writeEndpoint(dir string, addr net.TCPAddr, secure *tls.Config) error {
+// WriteEndpoint records where the server listens. secure is nil for plain HTTP.
+func WriteEndpoint(dir string, addr net.TCPAddr, secure *tls.Config) error {
 	if addr.IP.IsUnspecified() {
 		addr.IP = net.IPv4(127, 0, 0, 1)
 	}
-	var e endpoint
+	var e Endpoint
 	location := url.URL{Scheme: "http", Host: addr.String()}
 	if secure != nil {
 		location.Scheme = "https"
@@ -78,8 +79,14 @@ func writeEndpoint(dir string, addr net.TCPAddr, secure *tls.Config) error {
 	return writePrivate(dir, endpointFile, append(data, '\n'))
 }
 
-func readEndpoint(dir string) (endpoint, error) {
-	var e endpoint
+// RemoveEndpoint records that the server has stopped.
+func RemoveEndpoint(dir string) {
+	_ = os.Remove(filepath.Join(dir, endpointFile)) // a file that stays names an address that does not answer
+}
+
+// ReadEndpoint returns what WriteEndpoint recorded.
+func ReadEndpoint(dir string) (Endpoint, error) {
+	var e Endpoint
 	path := filepath.Join(dir, endpointFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -102,7 +109,7 @@ func writePrivate(dir, name string, data []byte) error {
 	}
 	defer os.Remove(f.Name())
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), filepath.Join(dir, name))

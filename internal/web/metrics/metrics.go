@@ -1,8 +1,10 @@
-package web
+// Package metrics serves a gateway's status in Prometheus's format.
+package metrics
 
 import (
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -11,26 +13,30 @@ import (
 	"github.com/sluice/sluice/gateway/status"
 )
 
-func metricsHandler(g Gateway) http.Handler {
+// Serve answers a scrape with the metrics of one status, and those of the process.
+func Serve(w http.ResponseWriter, r *http.Request, now status.Gateway) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collector{g},
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-	)
+	registry.MustRegister(collector{now})
 	// Compressing would take more processor time from the orders than gathering does.
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+	promhttp.HandlerFor(prometheus.Gatherers{registry, process()}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 }
 
-// collector turns one Status into metrics at each scrape, so that orders pay nothing for them.
-// Every label value comes from the configuration or a fixed list, never from a message.
-type collector struct{ gateway Gateway }
+// process leaves out the default registry, which holds whatever an embedding program has put there.
+var process = sync.OnceValue(func() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+})
 
-// Describe describes nothing, since the registry would otherwise call a gateway that is not running yet.
+// collector turns a status into metrics at each scrape, so that orders pay nothing for them.
+// Every label value comes from the configuration or a fixed list, never from a message.
+type collector struct{ now status.Gateway }
+
+// Describe describes nothing, which lets Collect choose the metrics.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	now := c.gateway.Status()
+	now := c.now
 	m := meter{out: out, descs: make(map[string]*prometheus.Desc)}
 	m.gauge("start_time_seconds", "Unix time at which the gateway started.", float64(now.Started.Unix()))
 	m.flag("stopping", "1 while the gateway shuts down.", now.Stopping)
