@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	goredis "github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/config"
@@ -32,6 +34,7 @@ the process at once. SIGHUP reloads limits, risk checks and queue policy.`,
 		if err != nil {
 			return err
 		}
+		goredis.SetLogger(redisLog{log})
 		// Both signals would end the process: a reload asked for during a long recovery, and a log
 		// whose reader has gone.
 		hangups := make(chan os.Signal, 1)
@@ -71,6 +74,14 @@ func newLogger(w io.Writer, format, level string) (*slog.Logger, error) {
 	default:
 		return nil, fmt.Errorf("--log-format %q is not text or json", format)
 	}
+}
+
+// redisLog takes the lines of go-redis, which would print each failed dial in a format of its own.
+// The gateway logs the same faults as errors, once.
+type redisLog struct{ log *slog.Logger }
+
+func (r redisLog) Printf(ctx context.Context, format string, args ...any) {
+	r.log.DebugContext(ctx, fmt.Sprintf(format, args...))
 }
 
 func reloadOn(signals <-chan os.Signal, g *gateway.Gateway, log *slog.Logger) {

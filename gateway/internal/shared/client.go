@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	goredis "github.com/redis/go-redis/v9"
-
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/ratelimit/redis"
@@ -26,16 +24,6 @@ const (
 	pollEvery   = 20 * time.Millisecond  // when slots may open without notice
 	perCall     = 1000                   // asks or settlements, so that one call does not hog Redis
 )
-
-// go-redis has one logger for the process, which would print each failed dial in a format of its
-// own. The same faults reach the gateway's log as errors of calls.
-func init() { goredis.SetLogger(debugLog{}) }
-
-type debugLog struct{}
-
-func (debugLog) Printf(ctx context.Context, format string, args ...any) {
-	slog.DebugContext(ctx, fmt.Sprintf(format, args...))
-}
 
 // Client is a pacer.Remote on Redis. It is safe for concurrent use.
 type Client struct {
