@@ -3,6 +3,8 @@ package ratelimit
 import (
 	"sync"
 	"time"
+
+	"github.com/sluice/sluice/internal/deque"
 )
 
 const (
@@ -13,6 +15,12 @@ const (
 	evictBatch = 64
 )
 
+// request is one that was allowed.
+type request struct {
+	ts    time.Duration
+	place int // of its client in the table
+}
+
 // SlidingWindowLimiter gives each client a window of its own. It is safe for concurrent use.
 //
 // All windows have one length and one clock, so requests expire in the order in which they were
@@ -21,7 +29,7 @@ const (
 type SlidingWindowLimiter struct {
 	mu sync.Mutex
 	rule
-	log     deque // for each allowed request, its client's place in clients
+	log     deque.Deque[request] // oldest first
 	clients table
 }
 
@@ -48,48 +56,51 @@ func (l *SlidingWindowLimiter) allow(id string, ts time.Duration) (bool, error) 
 		return false, l.misuse(1, ts)
 	}
 	l.now = ts
-	if l.log.expired(evictBatch, &l.rule) {
+	if l.hasExpired(evictBatch) {
 		l.evict()
-		if worthShrinking(len(l.clients.rows), l.rowsNeeded()) {
+		if l.clients.tooLargeFor(l.rowsNeeded()) {
 			l.rebuild()
 		}
 	}
 	place := l.clients.place(keyOf(id))
 	if used := &l.clients.rows[place].used; *used == l.max {
-		if l.evict(); *used == l.max {
+		l.evict()
+		if *used == l.max {
 			return false, nil
 		}
 	}
-	if !l.log.fits() {
-		l.log.refit()
-	}
 	l.clients.charge(place)
-	l.log.push(entry{ts, place})
+	l.log.Push(request{ts, place})
 	if l.clients.crowded() {
 		l.rebuild()
 	}
 	return true, nil
 }
 
+// hasExpired reports whether at least n requests have left the window.
+func (l *SlidingWindowLimiter) hasExpired(n int) bool {
+	return l.log.Len() >= n && l.expired(l.log.At(l.log.First()+uint64(n-1)).ts)
+}
+
 func (l *SlidingWindowLimiter) evict() {
-	for l.log.expired(1, &l.rule) {
-		l.clients.refund(l.log.pop())
+	for l.hasExpired(1) {
+		l.clients.refund(l.log.Pop().place)
 	}
 }
 
 // rowsNeeded grows with the log as well as with the clients: a rebuild walks the log, so it must be
 // rare when the log is long, or a few busy clients would make every newcomer expensive.
 func (l *SlidingWindowLimiter) rowsNeeded() int {
-	return max(l.clients.active, l.log.size/64, minTable)
+	return max(l.clients.active, l.log.Len()/64, minTable)
 }
 
 // rebuild moves the clients that the log names to a table of the right size, and so drops the rest.
 func (l *SlidingWindowLimiter) rebuild() {
 	old := l.clients.rows
-	l.clients = newTable(roomFor(l.rowsNeeded()))
-	for i := range l.log.size {
-		e := l.log.at(i)
-		e.value = l.clients.place(old[e.value].key)
-		l.clients.charge(e.value)
+	l.clients = newTable(l.rowsNeeded())
+	for i := l.log.First(); i < l.log.End(); i++ {
+		r := l.log.At(i)
+		r.place = l.clients.place(old[r.place].key)
+		l.clients.charge(r.place)
 	}
 }

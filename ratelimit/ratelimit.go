@@ -13,6 +13,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/sluice/sluice/internal/deque"
 )
 
 // A call that returns one of these errors has changed nothing.
@@ -44,13 +46,25 @@ func (r *rule) misuse(n int, ts time.Duration) error {
 	return fmt.Errorf("%w: %d is before %d", ErrTimeBack, ts, r.now)
 }
 
+// expired reports whether ts lies outside (now-window, now]. The age is unsigned because two
+// timestamps can be further apart than a Duration holds.
+func (r *rule) expired(ts time.Duration) bool {
+	return uint64(r.now-ts) >= uint64(r.window)
+}
+
+// batch is a number of slots that count from ts.
+type batch struct {
+	ts    time.Duration
+	slots int
+}
+
 // RateLimit is one window of slots. It is safe for concurrent use. Its memory follows the calls
 // that took slots in the window, not the maximum.
 type RateLimit struct {
 	mu sync.Mutex
 	rule
-	log            deque // slots that count from a known time
-	used           int   // the sum of log, plus unconfirmed
+	log            deque.Deque[batch] // oldest first
+	used           int                // the sum of log, plus unconfirmed
 	unconfirmed    int
 	untilConfirmed bool
 }
@@ -119,39 +133,37 @@ func (l *RateLimit) take(n int, ts time.Duration, clock Clock) (int, error) {
 		return 0, err
 	}
 	l.now = ts
-	l.evict()
+	for l.oldestExpired() { // evict, written out for speed
+		l.used -= l.log.Pop().slots
+	}
 	n = min(n, l.max-l.used)
 	l.used += n
 	if l.untilConfirmed {
 		l.unconfirmed += n
-	} else {
-		if !l.log.fits() {
-			l.log.refit()
-		}
-		if n > 0 {
-			l.log.push(entry{ts, n})
-		}
+	} else if n > 0 {
+		l.log.Push(batch{ts, n})
 	}
 	l.mu.Unlock()
 	return n, nil
 }
 
+func (l *RateLimit) oldestExpired() bool {
+	return l.log.Len() > 0 && l.expired(l.log.Oldest().ts)
+}
+
 func (l *RateLimit) evict() {
-	for l.log.size > 0 && l.log.at(0).expired(&l.rule) {
-		l.used -= l.log.pop()
+	for l.oldestExpired() {
+		l.used -= l.log.Pop().slots
 	}
 }
 
-// advance moves time on to ts for a call about n slots, and returns how many are free. It
-// leaves room in the log for one entry.
+// advance moves time on to ts for a call about n slots, and returns how many are free.
 func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
 	if n < 0 || ts < l.now {
 		return 0, l.misuse(n, ts)
 	}
 	l.now = ts
-	if l.evict(); !l.log.fits() {
-		l.log.refit()
-	}
+	l.evict()
 	return l.max - l.used, nil
 }
 
@@ -163,7 +175,7 @@ func (l *RateLimit) confirm(n int, ts time.Duration) error {
 		return err
 	}
 	l.unconfirmed -= n
-	l.log.push(entry{ts, n})
+	l.log.Push(batch{ts, n})
 	return nil
 }
 
@@ -173,12 +185,13 @@ func (l *RateLimit) nextSlot(n int, ts time.Duration) (time.Duration, bool, erro
 		return 0, false, err
 	}
 	at := ts
-	for i := 0; free < n; i++ {
-		e := l.log.at(i)
-		if e.ts > math.MaxInt64-l.window {
+	for i := l.log.First(); free < n; i++ {
+		b := l.log.At(i)
+		if b.ts > math.MaxInt64-l.window {
 			return 0, false, nil // later than a Duration can say
 		}
-		at, free = e.ts+l.window, free+e.value
+		at = b.ts + l.window
+		free += b.slots
 	}
 	return at, true, nil
 }

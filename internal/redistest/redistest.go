@@ -40,7 +40,8 @@ func start(t testing.TB, config []string, args ...string) *Server {
 	program, err := exec.LookPath(cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"))
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		t.Skip("install redis-server to run this test: ", err)
 	}
 	port := FreePort(t)

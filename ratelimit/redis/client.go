@@ -50,7 +50,8 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 			return nil, err
 		}
 		a.override(&o.Username, &o.Password, &o.TLSConfig)
-		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		o.ContextTimeoutEnabled = true
+		o.DialerRetries = 1
 		return goredis.NewClient(o), nil
 	case "sentinel":
 		o, err := goredis.ParseFailoverURL(address)
@@ -61,7 +62,8 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 			return nil, errors.New("Sentinel needs ?master_name=NAME") //nolint:staticcheck // a proper name
 		}
 		a.override(&o.Username, &o.Password, &o.TLSConfig)
-		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		o.ContextTimeoutEnabled = true
+		o.DialerRetries = 1
 		return goredis.NewFailoverClient(o), nil
 	case "cluster":
 		o, err := goredis.ParseClusterURL(address)
@@ -69,12 +71,15 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 			return nil, err
 		}
 		a.override(&o.Username, &o.Password, &o.TLSConfig)
-		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		o.ContextTimeoutEnabled = true
+		o.DialerRetries = 1
 		return goredis.NewClusterClient(o), nil
 	}
 	return nil, fmt.Errorf(`the scheme may end in "+sentinel" or "+cluster", not %q`, "+"+topology)
 }
 
 func (a Access) override(username, password *string, config **tls.Config) {
-	*username, *password, *config = cmp.Or(a.Username, *username), cmp.Or(a.Password, *password), cmp.Or(a.TLS, *config)
+	*username = cmp.Or(a.Username, *username)
+	*password = cmp.Or(a.Password, *password)
+	*config = cmp.Or(a.TLS, *config)
 }
