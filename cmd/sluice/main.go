@@ -41,6 +41,7 @@ func failed(err error) error {
 }
 
 func main() {
+	abortOnCrash()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

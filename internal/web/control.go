@@ -19,8 +19,10 @@ func route[A api.Action](mux *http.ServeMux, s *Server) {
 		}
 		arguments, _ := json.Marshal(action) // strings and numbers always encode
 		log := s.log.With("action", api.Name(action), "arguments", json.RawMessage(arguments), "from", r.RemoteAddr)
-		err = api.Apply(action, s.gateway)
-		s.sampler.take() // so that every reader sees the effect once the action is answered
+		unrecovered(func() {
+			err = api.Apply(action, s.gateway)
+			s.sampler.take() // so that every reader sees the effect once the action is answered
+		})
 		if err != nil {
 			log.Warn("control failed", "error", err)
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)

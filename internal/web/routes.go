@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
@@ -40,7 +41,7 @@ func (s *Server) routes() http.Handler {
 func (s *Server) withStatus(next func(http.ResponseWriter, *http.Request, status.Gateway)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if s.access.hasToken(r) {
-			s.sampler.take()
+			unrecovered(func() { s.sampler.take() })
 		}
 		now, err := s.sampler.latest()
 		if err != nil {
@@ -95,7 +96,7 @@ func (s *Server) serveOrders(w http.ResponseWriter, r *http.Request) {
 	}
 	var list api.OrderList
 	if s.access.hasToken(r) {
-		list, err = listOrders(s.gateway, query)
+		unrecovered(func() { list, err = listOrders(s.gateway, query) })
 	} else {
 		list, err = s.lister.await(r.Context(), query)
 	}
@@ -120,6 +121,14 @@ func readOrderQuery(r *http.Request) (query orderQuery, err error) {
 		return query, errors.New("unknown must be true or false")
 	}
 	return query, nil
+}
+
+// unrecovered makes a handler's call to the gateway on a goroutine of its own, where a panic ends the
+// process. net/http would recover from it, and the gateway would trade on with a step half taken.
+func unrecovered(call func()) {
+	var done sync.WaitGroup
+	done.Go(call)
+	done.Wait()
 }
 
 func writeJSON[T any](w http.ResponseWriter, value T) {
