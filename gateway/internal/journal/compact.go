@@ -9,12 +9,13 @@ import (
 	"github.com/sluice/sluice/gateway/internal/record"
 )
 
-// Overgrown reports whether the log has grown enough for Compact to be worth its cost.
+// Overgrown reports whether the log has grown enough for Compact to be worth its cost, or a file
+// of an earlier version remains.
 func (j *Journal) Overgrown() bool {
 	const smallest = 32 << 20
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.earlierLogs+j.size > max(smallest, j.snapshotSize/2)
+	return j.outdated || j.earlierLogs+j.size > max(smallest, j.snapshotSize/2)
 }
 
 // Compact begins a new log, and folds all before it into a snapshot. Commits go on meanwhile.
@@ -56,6 +57,7 @@ func (j *Journal) rotate() (generation int, err error) {
 	j.size, j.flushed = int64(len(fileHeader)), int64(len(fileHeader))
 	j.floor, j.lastFrame, j.riskAtFloor = j.size, j.size, j.risked
 	j.raiseFloor()
+	j.flushedCommits.Store(j.commits.Load())
 	return generation, nil
 }
 
@@ -76,6 +78,7 @@ func (j *Journal) snapshot(generation int) error {
 	}
 	j.mu.Lock()
 	j.snapshotSize = info.Size()
+	j.outdated = false
 	j.mu.Unlock()
 	j.removeBefore(generation)
 	return nil

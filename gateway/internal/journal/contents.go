@@ -20,6 +20,7 @@ type contents struct {
 	tables   map[uint64]*tableContents
 	now      time.Duration
 	closed   bool // the last frame says so
+	outdated bool // a file is of an earlier version
 	in       record.Reader
 	resident int // about how much of the files has been read since they were last let go
 
@@ -60,9 +61,11 @@ func (c *contents) read(path string, isSnapshot bool) (sound int, rest []byte, e
 		return 0, nil, err
 	}
 	c.files = append(c.files, file)
-	if err := checkHeader(file); err != nil {
+	version, err := readHeader(file)
+	if err != nil {
 		return 0, nil, fmt.Errorf("%s: %w", path, err)
 	}
+	c.outdated = c.outdated || version < Version
 	for sound = len(fileHeader); ; {
 		f, ok := readFrame(file[sound:])
 		if !ok {

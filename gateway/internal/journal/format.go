@@ -12,20 +12,25 @@ import (
 )
 
 // Version is the format of the files, and of the records that the gateway keeps in them.
-const Version = 1
+const Version = 2
+
+// oldestVersion is the earliest format that is still read.
+const oldestVersion = 1
 
 const magic = "SLUICEJ\n"
 
 var fileHeader = binary.LittleEndian.AppendUint32([]byte(magic), Version)
 
-func checkHeader(file []byte) error {
+// readHeader returns a file's format version.
+func readHeader(file []byte) (version uint32, err error) {
 	if len(file) < len(fileHeader) || string(file[:len(magic)]) != magic {
-		return errors.New("it is not a Sluice journal, or its header is damaged")
+		return 0, errors.New("it is not a Sluice journal, or its header is damaged")
 	}
-	if v := binary.LittleEndian.Uint32(file[len(magic):]); v != Version {
-		return fmt.Errorf("it has format version %d, and this release reads version %d", v, Version)
+	version = binary.LittleEndian.Uint32(file[len(magic):])
+	if version < oldestVersion || version > Version {
+		return 0, fmt.Errorf("it has format version %d, and this release reads versions %d to %d", version, oldestVersion, Version)
 	}
-	return nil
+	return version, nil
 }
 
 // A frame is one commit. Its header holds, little-endian: the length of the changes (4 bytes),

@@ -9,10 +9,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -45,7 +48,10 @@ type Journal struct {
 	riskAtFloor         risk
 	snapshotSize        int64
 	earlierLogs         int64 // bytes that a compaction which was cut short left behind
+	outdated            bool  // a file of an earlier version remains
 	err                 error
+
+	commits, flushedCommits atomic.Uint64 // changed under mu
 
 	compacting sync.Mutex
 }
@@ -92,45 +98,71 @@ func (j *Journal) Table(name string) record.Table {
 	return t
 }
 
+// Names returns the names of the tables, sorted.
+func (j *Journal) Names() []string { return slices.Sorted(maps.Keys(j.tables)) }
+
 // Risk counts a share of what a power cut may lose. Commit flushes before the shares reach 1.
 func (j *Journal) Risk(share float64) { j.risk += risk(math.Ceil(min(max(share, 0), 1) * whole)) }
 
 // Due signals that Flush should run now, so that a commit need not wait for it.
 func (j *Journal) Due() <-chan struct{} { return j.due }
 
-// Commit writes all changes since the last one, as a whole. Once it has failed it always fails.
+// Commit appends, and then flushes if the unflushed commits risk a whole.
 func (j *Journal) Commit(now time.Duration) error {
+	if err := j.Append(now); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	atRisk := j.risked - j.riskFlushed
+	j.mu.Unlock()
+	if atRisk >= whole {
+		return j.Flush()
+	}
+	return nil
+}
+
+// Append writes all changes since the last commit, as a whole. Only a run's first commit waits for a
+// flush. Once it has failed it always fails.
+func (j *Journal) Append(now time.Duration) error {
 	if j.opened != nil {
 		return j.begin(now)
 	}
 	j.mu.Lock()
+	defer j.mu.Unlock()
 	if j.err == nil && len(j.batch) > 0 {
 		j.write(finishFrame(j.batch, j.flushed, now))
 	}
 	j.risked += j.risk
 	j.raiseFloor()
-	j.batch, j.risk = j.batch[:0], 0
-	atRisk, err := j.risked-j.riskFlushed, j.err
-	j.mu.Unlock()
+	j.batch = j.batch[:0]
+	j.risk = 0
 	if cap(j.batch) > 1<<20 {
 		j.batch = nil
 	}
-	switch {
-	case err == nil && atRisk >= whole:
-		return j.Flush()
-	case atRisk >= whole/2:
+	if j.risked-j.riskFlushed >= whole/2 {
 		select {
 		case j.due <- struct{}{}:
 		default:
 		}
 	}
-	return err
+	return j.err
+}
+
+// Progress counts this run's commits, and how many of them survive a power cut. An Append with no
+// changes is no commit. Progress takes no lock.
+func (j *Journal) Progress() (appended, flushed uint64) {
+	flushed = j.flushedCommits.Load() // first, so that it is never the greater
+	return j.commits.Load(), flushed
 }
 
 // begin makes a run's first commit. It is flushed, or the run could pass for one that never began.
 func (j *Journal) begin(now time.Duration) error {
 	err := j.opened.close()
-	if j.opened = nil; err == nil {
+	j.opened = nil
+	if err == nil && j.outdated {
+		_, err = j.rotate() // an earlier release must not read this one's records
+	}
+	if err == nil {
 		j.change(opMark, 0, markOpened, nil)
 		j.Risk(1)
 		err = j.Commit(now)
@@ -152,6 +184,7 @@ func (j *Journal) write(frame []byte) {
 	j.lastFrame = j.size
 	j.size += int64(len(frame))
 	j.tip.set(j.generation, j.size)
+	j.commits.Add(1)
 }
 
 // raiseFloor keeps in the tip a flushed size beyond which the commits risk less than a whole, so that
@@ -169,6 +202,7 @@ func (j *Journal) raiseFloor() {
 func (j *Journal) Flush() error {
 	j.mu.Lock()
 	log, size, risked, err := j.log, j.size, j.risked, j.err
+	commits := j.commits.Load()
 	idle := size == j.flushed
 	j.mu.Unlock()
 	if err != nil {
@@ -189,6 +223,9 @@ func (j *Journal) Flush() error {
 		j.riskFlushed = risked
 	}
 	j.raiseFloor()
+	if j.err == nil {
+		j.flushedCommits.Store(max(j.flushedCommits.Load(), commits))
+	}
 	return j.err
 }
 

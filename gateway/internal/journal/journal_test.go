@@ -249,8 +249,8 @@ func TestMissingAndForeignFilesAreRefused(t *testing.T) {
 	refused(t, before.with("tip", files["tip"]).into(t, dir), "missing", log)
 	refused(t, files.with(log, []byte("8=FIX.4.4\x019=5\x0135=0\x01")).into(t, dir), log, "not a Sluice journal")
 	newer := bytes.Clone(files[log])
-	newer[8] = 2
-	refused(t, files.with(log, newer).into(t, dir), log, "format version 2", "reads version 1")
+	newer[8] = 3
+	refused(t, files.with(log, newer).into(t, dir), log, "format version 3", "reads versions 1 to 2")
 }
 
 func TestACrashAtEachStepOfACompaction(t *testing.T) {
@@ -328,7 +328,8 @@ func TestRiskFlushesBeforeItReachesOne(t *testing.T) {
 	j := open(t, scratch(t))
 	defer j.Abandon()
 	put(t, j, 0, "the first commit is always flushed")
-	for n, want := range []struct{ due, flushed bool }{{}, {due: true}, {due: true}, {flushed: true}, {}} {
+	<-j.Due()
+	for n, want := range []struct{ due, flushed bool }{{}, {due: true}, {due: true}, {due: true, flushed: true}, {}} {
 		j.Risk(0.3)
 		put(t, j, 0, "a")
 		due := len(j.Due()) > 0
@@ -338,6 +339,47 @@ func TestRiskFlushesBeforeItReachesOne(t *testing.T) {
 		if _, from, to := j.Unflushed(); due != want.due || (from == to) != want.flushed {
 			t.Errorf("commit %d: due %v, unflushed %d bytes, want %+v", n, due, to-from, want)
 		}
+	}
+}
+
+func TestAppendLeavesTheFlushToItsCaller(t *testing.T) {
+	j := open(t, scratch(t))
+	defer j.Abandon()
+	progress := func(wantAppended, wantFlushed uint64) {
+		t.Helper()
+		if appended, flushed := j.Progress(); appended != wantAppended || flushed != wantFlushed {
+			t.Fatalf("%d of %d commits are flushed, want %d of %d", flushed, appended, wantFlushed, wantAppended)
+		}
+	}
+	check(t, j.Append(0))
+	progress(1, 1)
+	j.Table("t").Put(1, []byte("a"))
+	j.Risk(1)
+	check(t, j.Append(0))
+	check(t, j.Append(0)) // nothing has changed
+	progress(2, 1)
+	check(t, j.Flush())
+	progress(2, 2)
+}
+
+func TestVersion1IsReadAndThenReplaced(t *testing.T) {
+	dir := capture(t, "../../compat/testdata/v1/data/journal").into(t, scratch(t))
+	j := open(t, dir)
+	names := j.Names()
+	if !slices.Contains(names, "venue/exch") {
+		t.Fatalf("the tables are %q", names)
+	}
+	put(t, j, 1, "a")
+	path, _, _ := j.Unflushed()
+	if version := capture(t, dir)[filepath.Base(path)][8]; version != journal.Version || !j.Overgrown() {
+		t.Errorf("commits go to a file of version %d; overgrown: %v", version, j.Overgrown())
+	}
+	check(t, j.Compact())
+	check(t, j.Close(0))
+	j = open(t, dir)
+	defer j.Abandon()
+	if j.Overgrown() || len(j.Names()) != len(names)+1 {
+		t.Errorf("after a compaction the tables are %q; overgrown: %v", j.Names(), j.Overgrown())
 	}
 }
 

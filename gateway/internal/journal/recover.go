@@ -120,6 +120,7 @@ func (j *Journal) recover() (err error) {
 	}
 	j.generation, j.size, j.flushed = end.generation, int64(end.sound), int64(end.sound)
 	j.floor, j.lastFrame = j.size, j.size
+	j.outdated = c.outdated
 	j.snapshotSize, j.earlierLogs = c.snapshotSize, c.earlierLogs
 	if j.log, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
 		return err
