@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/sluice/sluice/internal/deque"
 )
 
 // Never is a time later than any other.
@@ -82,7 +84,8 @@ type Link struct {
 	network Network
 	random  rand.PCG
 	last    time.Duration
-	packets queue[packet]
+	packets deque.Deque[packet]
+	spare   []byte // of the last message taken, for the next one put
 }
 
 type packet struct {
@@ -100,7 +103,8 @@ func (l *Link) Arrival(now time.Duration) time.Duration {
 		at += time.Duration(l.random.Uint64() % uint64(n.Jitter+1))
 	}
 	at = max(at, l.last)
-	if from, to := n.Stalls.next(at, n.Seed, stallStream); from <= at {
+	from, to := n.Stalls.next(at, n.Seed, stallStream)
+	if from <= at {
 		at = to
 	}
 	l.last = at
@@ -109,21 +113,23 @@ func (l *Link) Arrival(now time.Duration) time.Duration {
 
 // Put sends a copy of a message and its sequence number, and returns when it will arrive.
 func (l *Link) Put(message []byte, seq int, now time.Duration) time.Duration {
-	p := l.packets.push()
-	p.at, p.seq, p.bytes = l.Arrival(now), seq, append(p.bytes[:0], message...)
-	return p.at
+	at := l.Arrival(now)
+	l.packets.Push(packet{at: at, seq: seq, bytes: append(l.spare[:0], message...)})
+	l.spare = nil
+	return at
 }
 
 // Next returns when the oldest message arrives, or [Never] if none is on its way.
 func (l *Link) Next() time.Duration {
-	if l.packets.len == 0 {
+	if l.packets.Len() == 0 {
 		return Never
 	}
-	return l.packets.front().at
+	return l.packets.Oldest().at
 }
 
 // Take removes the oldest message, which must exist. Its bytes are valid until the next Put.
 func (l *Link) Take() (message []byte, seq int) {
-	p := l.packets.pop()
+	p := l.packets.Pop()
+	l.spare = p.bytes
 	return p.bytes, p.seq
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/session"
+	"github.com/sluice/sluice/sim/internal/book"
 )
 
 // Client is a session that a Server accepts. Any password will do.
@@ -90,9 +91,10 @@ func Serve(address string, opts ServerOptions) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, venue := &Server{opts: opts, addr: listener.Addr()}, NewVenue()
-	start := int(time.Now().UnixMicro()) // so that a client that outlasts the server sees no ID twice
-	venue.orderIDs, venue.execIDs = start, start
+	s := &Server{opts: opts, addr: listener.Addr()}
+	venue := NewVenue()
+	// IDs follow the clock, so that a client that outlasts the server sees none twice.
+	venue.exchange = book.NewExchange(int(time.Now().UnixMicro()))
 	var sessions []*session.Session
 	for i, c := range opts.Clients {
 		seat := &seat{server: s, index: i}
@@ -102,7 +104,8 @@ func Serve(address string, opts ServerOptions) (*Server, error) {
 		}
 		peer := session.New(cfg)
 		seat.session = venue.Open(c.Rules, func(bare []byte) { peer.Send(bare) })
-		s.seats, sessions = append(s.seats, seat), append(sessions, peer)
+		s.seats = append(s.seats, seat)
+		sessions = append(sessions, peer)
 	}
 	s.acceptor, err = session.Listen(wires{listener, opts.Network, opts.Now}, session.ListenOptions{Authenticate: adoptNumbers, Logger: opts.Logger}, sessions...)
 	if err != nil {

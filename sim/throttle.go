@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // ThrottleText is the Text(58) of a reject or Logout for exceeding a limit.
@@ -84,23 +85,24 @@ type Use struct {
 
 // Meter is a throttle by itself, with no book behind it and no answers.
 type Meter struct {
-	gauges             []gauge
-	logoutAfter        int
-	messages, breaches int
+	gauges      []gauge
+	logoutAfter int
+	messages    int
+	breaches    int
 }
 
-// gauge is one limit as one session meets it.
+// gauge is one limit, and what one session has taken of it.
 type gauge struct {
 	config.Limit
 	windows  *windows
-	refusals slidingWindow
+	refusals window.Sliding
 	use      Use
 	recent   int      // the peak since the last sample
 	charges  []charge // of the message being counted
 }
 
 type charge struct {
-	window  window
+	window  window.Window
 	held, n int
 }
 
@@ -115,7 +117,7 @@ func (v *Venue) Meter(t Throttle) *Meter {
 		if l.Shared != "" {
 			v.shared[l.Shared] = w
 		}
-		m.gauges = append(m.gauges, gauge{Limit: l, windows: w, refusals: slidingWindow{per: time.Duration(l.Per)}})
+		m.gauges = append(m.gauges, gauge{Limit: l, windows: w, refusals: window.Sliding{Per: time.Duration(l.Per)}})
 	}
 	return m
 }
@@ -132,7 +134,8 @@ func (m *Meter) Counts() Counts {
 // Sample returns the most that a window of the given limit has held since the last sample.
 func (m *Meter) Sample(limit int, at time.Duration) (peak int) {
 	g := &m.gauges[limit]
-	peak, g.recent = g.recent, g.windows.fullest(at)
+	peak = g.recent
+	g.recent = g.windows.fullest(at)
 	return peak
 }
 
@@ -153,8 +156,9 @@ func (m *Meter) Count(msg *fix.Message, at time.Duration) Verdict {
 	for i := range m.gauges {
 		g := &m.gauges[i]
 		for _, c := range g.charges {
-			c.window.add(c.n, at)
-			g.use = Use{g.use.Total + c.n, max(g.use.Peak, c.held+c.n)}
+			c.window.Add(c.n, at)
+			g.use.Total += c.n
+			g.use.Peak = max(g.use.Peak, c.held+c.n)
 			g.recent = max(g.recent, c.held+c.n)
 		}
 	}
@@ -166,21 +170,21 @@ func (m *Meter) refuse(g *gauge, at time.Duration) Verdict {
 	if m.logoutAfter == 0 {
 		return Refused
 	}
-	g.refusals.add(1, at)
-	if g.refusals.held(at) < m.logoutAfter {
+	g.refusals.Add(1, at)
+	if g.refusals.Held(at) < m.logoutAfter {
 		return Refused
 	}
 	return LoggedOut
 }
 
-// price works out what msg would take from which of the limit's windows.
+// price works out how much msg would take from each of the limit's windows.
 func (g *gauge) price(msg *fix.Message, at time.Duration) {
 	g.charges = g.charges[:0]
 	t := msg.Type()
 	if t.IsSession() && g.Admin == 0 || !t.IsSession() && len(g.Types) > 0 && !slices.Contains(g.Types, t) {
 		return
 	}
-	g.windows.sweep(at)
+	g.windows.prune(at)
 	weight := max(1, g.Weights[t])
 	if t != fix.NewOrderList {
 		g.charge(msg.Get(g.windows.by), weight, at)
@@ -200,32 +204,46 @@ func (g *gauge) charge(key []byte, n int, at time.Duration) {
 			return
 		}
 	}
-	g.charges = append(g.charges, charge{w, w.held(at), n})
+	g.charges = append(g.charges, charge{w, w.Held(at), n})
 }
 
 // windows holds a limit's one window, or its window for each symbol or account.
 type windows struct {
 	by      fix.Tag
-	open    func() window
-	only    window
-	byValue map[string]window
-	sweepAt int
+	open    func() window.Window
+	only    window.Window
+	byValue map[string]window.Window
+	pruneAt int
+}
+
+func newWindow(style Style, size int, per time.Duration) window.Window {
+	switch style {
+	case Clock, First:
+		return &window.Fixed{Per: per, Aligned: style == Clock}
+	case Bucket:
+		return &window.Bucket{Refill: size, Per: per}
+	default:
+		return &window.Sliding{Per: per}
+	}
 }
 
 func newWindows(style Style, l config.Limit) *windows {
-	w := &windows{open: func() window { return newWindow(style, l.Max, time.Duration(l.Per)) }}
+	w := &windows{open: func() window.Window { return newWindow(style, l.Max, time.Duration(l.Per)) }}
 	switch l.By {
 	case config.BySymbol:
-		w.by, w.byValue = fix.Symbol, map[string]window{}
+		w.by = fix.Symbol
+		w.byValue = map[string]window.Window{}
 	case config.ByAccount:
-		w.by, w.byValue = fix.Account, map[string]window{}
+		w.by = fix.Account
+		w.byValue = map[string]window.Window{}
 	default:
-		w.by, w.only = fix.MsgType, w.open() // a field that costs nothing to look up
+		w.by = fix.MsgType // a field that costs nothing to look up
+		w.only = w.open()
 	}
 	return w
 }
 
-func (w *windows) of(key []byte) window {
+func (w *windows) of(key []byte) window.Window {
 	if w.only != nil {
 		return w.only
 	}
@@ -239,18 +257,18 @@ func (w *windows) of(key []byte) window {
 
 func (w *windows) fullest(at time.Duration) (held int) {
 	if w.only != nil {
-		return w.only.held(at)
+		return w.only.Held(at)
 	}
 	for _, each := range w.byValue {
-		held = max(held, each.held(at))
+		held = max(held, each.Held(at))
 	}
 	return held
 }
 
-// sweep forgets the empty windows whenever the number of windows has doubled.
-func (w *windows) sweep(at time.Duration) {
-	if len(w.byValue) > w.sweepAt {
-		maps.DeleteFunc(w.byValue, func(_ string, each window) bool { return each.held(at) == 0 })
-		w.sweepAt = max(1024, 2*len(w.byValue))
+// prune forgets the empty windows whenever the number of windows has doubled.
+func (w *windows) prune(at time.Duration) {
+	if len(w.byValue) > w.pruneAt {
+		maps.DeleteFunc(w.byValue, func(_ string, each window.Window) bool { return each.Held(at) == 0 })
+		w.pruneAt = max(1024, 2*len(w.byValue))
 	}
 }

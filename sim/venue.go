@@ -12,26 +12,19 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/sim/internal/book"
+	"github.com/sluice/sluice/sim/internal/dialect"
 )
 
 // Venue holds the order books that its sessions trade in, and the limits that they share. It and
 // its sessions are not safe for concurrent use.
 type Venue struct {
-	books    map[string]*book
+	exchange *book.Exchange
 	shared   map[string]*windows
-	numbers  numbers
-	orderIDs int
-	execIDs  int
-	scratch  fix.Builder
-
-	spareOrders pool[order]
-	spareLevels pool[level]
 }
 
 // NewVenue returns a venue with empty books.
-func NewVenue() *Venue {
-	return &Venue{books: map[string]*book{}, shared: map[string]*windows{}, numbers: numbers{}}
-}
+func NewVenue() *Venue { return &Venue{exchange: book.NewExchange(0), shared: map[string]*windows{}} }
 
 // Rules are the terms of one session.
 type Rules struct {
@@ -45,26 +38,18 @@ type Rules struct {
 // Session is one client's standing with the venue. It outlasts connections: its orders stay in the
 // book and its windows stay full while the client is away.
 type Session struct {
-	venue    *Venue
-	version  fix.Version
-	rejectBy RejectBy
-	send     func(bare []byte)
-	meter    *Meter
-	names    names
-	fills    int
+	dialect *standard
+	meter   *Meter
 }
 
 // Open adds a session. Its reports go to send, which must not keep the bytes or call the venue. A
 // request of another session can cause a report too, when it fills an order of this one.
 func (v *Venue) Open(rules Rules, send func(bare []byte)) *Session {
-	return &Session{
-		venue:    v,
-		version:  rules.Version,
-		rejectBy: rules.Throttle.RejectBy,
-		send:     send,
-		meter:    v.Meter(rules.Throttle),
-		names:    newNames(cmp.Or(rules.Remember, 100_000)),
-	}
+	client := &dialect.Client{Exchange: v.exchange, Deliver: send}
+	client.Account = v.exchange.NewAccount(cmp.Or(rules.Remember, 100_000))
+	d := &standard{Client: client, version: rules.Version, rejectBy: rules.Throttle.RejectBy}
+	client.Listener = d
+	return &Session{dialect: d, meter: v.Meter(rules.Throttle)}
 }
 
 // Receive counts a message with sequence number seq that arrives at the given time, and answers it.
@@ -74,24 +59,12 @@ func (s *Session) Receive(m *fix.Message, seq int, at time.Duration) Verdict {
 	verdict := s.meter.Count(m, at)
 	switch t := m.Type(); {
 	case t == fix.TestRequest:
-		s.emit(s.start(fix.Heartbeat).Bytes(fix.TestReqID, m.Get(fix.TestReqID)))
+		s.dialect.Send(s.dialect.Start(fix.Heartbeat).Bytes(fix.TestReqID, m.Get(fix.TestReqID)))
 	case t.IsSession(), t == fix.BusinessMessageReject: // a reject is never answered
 	case verdict != Accepted:
-		s.throttled(m, seq)
-	case t == fix.NewOrderSingle, t == fix.NewOrderList:
-		s.eachOrder(m, seq, s.enter)
-	case t == fix.OrderCancelRequest:
-		s.cancel(m, seq)
-	case t == fix.OrderReplaceRequest:
-		s.replace(m, seq)
-	case t == fix.OrderStatusRequest:
-		s.status(m, seq)
-	case t == fix.ListCancelRequest:
-		s.cancelList(m, seq)
-	case t == fix.OrderMassCancelRequest && s.version != fix.FIX42:
-		s.massCancel(m, seq)
+		s.dialect.throttled(m, seq)
 	default:
-		s.businessReject(m, seq, unsupportedType, "Unsupported message type")
+		s.dialect.request(m, seq)
 	}
 	return verdict
 }
@@ -105,20 +78,5 @@ type Stats struct {
 
 // Stats returns the session's totals.
 func (s *Session) Stats() Stats {
-	return Stats{Counts: s.meter.Counts(), Fills: s.fills, Open: s.names.open()}
+	return Stats{Counts: s.meter.Counts(), Fills: s.dialect.Fills, Open: s.dialect.Open}
 }
-
-// pool recycles values, which come back as they were put.
-type pool[T any] []*T
-
-func (p *pool[T]) get() *T {
-	n := len(*p)
-	if n == 0 {
-		return new(T)
-	}
-	v := (*p)[n-1]
-	*p = (*p)[:n-1]
-	return v
-}
-
-func (p *pool[T]) put(v *T) { *p = append(*p, v) }

@@ -1,4 +1,4 @@
-package sim
+package book
 
 import (
 	"slices"
@@ -8,10 +8,10 @@ import (
 	"github.com/sluice/sluice/fix"
 )
 
-// number is a price or quantity together with its spelling. It never changes.
-type number struct {
+// Number is a price or quantity together with its spelling. It never changes.
+type Number struct {
 	decimal.Decimal
-	text []byte
+	Text []byte
 }
 
 // places is the least number of decimals that a number is held to. Decimals with equal exponents
@@ -20,13 +20,14 @@ const places = 8
 
 var zero = spell(decimal.New(0, -places))
 
-func spell(d decimal.Decimal) *number { return &number{d, []byte(d.String())} }
+func spell(d decimal.Decimal) *Number { return &Number{d, []byte(d.String())} }
 
-// numbers caches parsed numbers, since a flow repeats few prices and quantities many times.
-type numbers map[string]*number
+// numbers caches what the decimal library has parsed. A flow repeats few prices and quantities many
+// times, and without the cache a whole replay takes a sixth more processor time.
+type numbers map[string]*Number
 
 // parse returns nil unless text is a plain decimal number.
-func (c numbers) parse(text []byte) *number {
+func (c numbers) parse(text []byte) *Number {
 	const mostCached = 1 << 16
 	if n := c[string(text)]; n != nil {
 		return n
@@ -38,19 +39,19 @@ func (c numbers) parse(text []byte) *number {
 	if len(c) == mostCached {
 		clear(c)
 	}
-	n := &number{d.Round(max(places, -d.Exponent())), slices.Clone(text)}
+	n := &Number{d.Round(max(places, -d.Exponent())), slices.Clone(text)}
 	c[string(text)] = n
 	return n
 }
 
-func (n *number) plus(other *number) *number {
+func (n *Number) plus(other *Number) *Number {
 	if n == zero {
 		return other
 	}
 	return spell(n.Add(other.Decimal))
 }
 
-func (n *number) minus(other *number) *number {
+func (n *Number) minus(other *Number) *Number {
 	switch {
 	case other == zero:
 		return n
