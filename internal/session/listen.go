@@ -168,7 +168,7 @@ func (a *Acceptor) admit(conn net.Conn) (*guard, error) {
 		case <-time.After(2 * farewell):
 		}
 		if g.attach(s) != nil {
-			return nil, fmt.Errorf("%s is already connected", s.cfg.Target)
+			return nil, s.refuse(errors.New("it is already connected"))
 		}
 	}
 	_ = g.pass(frame) // vet has checked all that pass does
@@ -190,12 +190,12 @@ func (a *Acceptor) vet(frame []byte) (*Session, error) {
 	case s == nil:
 		return nil, fmt.Errorf("no session from %.40q to %.40q", sender, target)
 	case !logon.Is(fix.BeginString, string(s.cfg.Version)):
-		return nil, fmt.Errorf("%s must speak %s", sender, s.cfg.Version)
+		return nil, s.refuse(fmt.Errorf("it must speak %s", s.cfg.Version))
 	case s.cfg.Version == fix.FIXT11 && !logon.Is(fix.DefaultApplVerID, s.cfg.ApplVerID):
-		return nil, fmt.Errorf("%s must give DefaultApplVerID(1137) %s", sender, s.cfg.ApplVerID)
+		return nil, s.refuse(fmt.Errorf("it must give DefaultApplVerID(1137) %s", s.cfg.ApplVerID))
 	case a.opts.Authenticate != nil:
 		if err := a.opts.Authenticate(s, &logon); err != nil {
-			return nil, fmt.Errorf("%s: %w", sender, err)
+			return nil, s.refuse(err)
 		}
 	}
 	return s, nil

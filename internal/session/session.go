@@ -95,6 +95,7 @@ type Session struct {
 	// mu is taken under the engine's send lock, so nothing that waits for the engine may hold it.
 	mu       sync.Mutex
 	info     Info
+	refusals Refusals
 	up       bool // between the handler's LoggedOn and LoggedOut
 	consumed int  // the inbound number after the message that the owner last took
 	lastOwn  int  // the number of the message that Send last passed to the engine
