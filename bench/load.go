@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/internal/session"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // The load runs on raw sockets, and does no more than a relay needs in order to go on.
@@ -35,7 +35,7 @@ var clockOrigin, clockOffset = func() (time.Time, time.Duration) {
 // wire is one end of a FIX connection. It writes what it has gathered just before it reads.
 type wire struct {
 	conn           io.ReadWriteCloser
-	frames         *session.Reader
+	frames         *framing.Reader
 	sender, target string
 	seq            int
 	stamp          fix.Builder // SendingTime, made once for each read
@@ -48,7 +48,7 @@ type wire struct {
 // connect takes over conn. A blocking socket keeps Go's scheduler out of the measurement, at the
 // price of a thread.
 func (w *wire) connect(conn net.Conn, blocking bool) error {
-	w.conn, w.frames, w.out = conn, session.NewReader(w, session.MaxMessage), nil
+	w.conn, w.frames, w.out = conn, framing.NewReader(w), nil
 	if w.restamp(); !blocking {
 		return conn.SetDeadline(time.Now().Add(10 * patience))
 	}

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // Builder is a run of fields under construction. Like append, each method returns the longer run.
@@ -71,28 +73,8 @@ func (b Builder) Echo(m *Message, tags ...Tag) Builder {
 	return b
 }
 
-// TrailerSize is the length of the CheckSum(10) field that ends a frame.
-const TrailerSize = len("10=000\x01")
-
 // Frame adds a whole frame: the given bare message between BeginString, BodyLength and CheckSum.
-func (b Builder) Frame(v Version, bare []byte) Builder {
-	start := len(b)
-	b = append(b.String(BeginString, string(v)).Int(BodyLength, len(bare)), bare...)
-	return append(appendCheckSum(b.tag(CheckSum), b[start:]), SOH)
-}
-
-// Sum returns the CheckSum(10) of the bytes that precede that field.
-func Sum(raw []byte) (sum byte) {
-	for _, c := range raw {
-		sum += c
-	}
-	return sum
-}
-
-func appendCheckSum(b, raw []byte) []byte {
-	sum := Sum(raw)
-	return append(b, '0'+sum/100, '0'+sum/10%10, '0'+sum%10)
-}
+func (b Builder) Frame(v Version, bare []byte) Builder { return framing.Append(b, string(v), bare) }
 
 // Pipes turns a message written with | between its fields into the real thing.
 func Pipes(text string) []byte {

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // SOH ends every field.
@@ -185,10 +187,9 @@ func (m *Message) AppendMasked(b []byte) []byte {
 			masked = true
 		}
 	}
-	if masked && len(m.Get(CheckSum)) == 3 {
+	if masked {
 		// The true sum would tell something of the secret, and readers would count it as damage.
-		at := start + int(m.values[CheckSum.slot()].from)
-		appendCheckSum(b[:at], b[start:at-len("10=")])
+		framing.SetCheckSum(b[start:])
 	}
 	return b
 }

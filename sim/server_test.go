@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/internal/session"
+	"github.com/sluice/sluice/internal/framing"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -17,7 +17,7 @@ import (
 type client struct {
 	*testing.T
 	conn   net.Conn
-	frames *session.Reader
+	frames *framing.Reader
 	name   string
 	seq    int
 }
@@ -29,7 +29,7 @@ func connect(t *testing.T, server *sim.Server, name string, seq int) *client {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(30 * time.Second))
-	c := &client{t, conn, session.NewReader(conn, session.MaxMessage), name, seq}
+	c := &client{t, conn, framing.NewReader(conn), name, seq}
 	c.send("A", "98=0|108=30")
 	return c
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/internal/session"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // arrivalTag carries a message's arrival time from the socket through the FIX engine, whose own
@@ -92,7 +92,7 @@ func (r *timedReader) Read(p []byte) (int, error) {
 func (w *wire) receive(link *Link) {
 	defer close(w.in)
 	socket := &timedReader{Reader: w.Conn, now: w.now}
-	frames := session.NewReader(socket, session.MaxMessage)
+	frames := framing.NewReader(socket)
 	var bare fix.Builder
 	for {
 		frame, err := frames.Next()
@@ -100,9 +100,9 @@ func (w *wire) receive(link *Link) {
 			return
 		}
 		at := link.Arrival(socket.at)
-		parts := bytes.SplitN(frame[:len(frame)-len("10=000\x01")], []byte{fix.SOH}, 3) // 8, 9 and the rest
-		bare = append(bare[:0], parts[2]...).Int(arrivalTag, int(at))
-		stamped := make(fix.Builder, 0, len(frame)+32).Frame(fix.Version(parts[0][len("8="):]), bare)
+		version, received := framing.Cut(frame)
+		bare = append(bare[:0], received...).Int(arrivalTag, int(at))
+		stamped := make(fix.Builder, 0, len(frame)+32).Frame(fix.Version(version), bare)
 		select {
 		case w.in <- packet{at: at, bytes: stamped}:
 		case <-w.closed:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // Signer gets a finished Logon, with its MsgSeqNum(34), SendingTime(52), CompIDs and configured
@@ -30,11 +31,9 @@ func New(v *config.Venue, custom Signer) (Signer, error) {
 		if sign == nil {
 			return slices.Clone(fields), nil
 		}
-		inner := fix.Builder(nil).Copy(logon.Bytes(), func(tag fix.Tag) bool {
-			return tag != fix.BeginString && tag != fix.BodyLength && tag != fix.CheckSum
-		})
+		_, bare := framing.Cut(logon.Bytes())
 		var whole fix.Message
-		if err := whole.Parse(fix.Builder(nil).Frame(version, append(inner, fields...))); err != nil {
+		if err := whole.Parse(fix.Builder(nil).Frame(version, slices.Concat(bare, fields))); err != nil {
 			return nil, err
 		}
 		signature, err := sign(&whole)

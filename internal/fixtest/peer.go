@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/internal/session"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // Patience is how long a test waits for something that must happen.
@@ -232,7 +232,7 @@ func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{
 	go func() {
 		defer close(done)
 		source := &stamping{Conn: conn, before: p.BeforeRead}
-		for frames := session.NewReader(source, session.MaxMessage); ; {
+		for frames := framing.NewReader(source); ; {
 			frame, err := frames.Next()
 			if err != nil {
 				break

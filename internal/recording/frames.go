@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 // findMessage returns where the first FIX message in text starts, or -1, and what stands between
@@ -71,7 +72,7 @@ func (f *frame) cut(text, separator []byte) int {
 		}
 	}
 	size := f.translate(text, separator)
-	f.badLength, f.badChecksum = announcedEnd(f.raw, fix.SOH) != len(f.raw), !hasChecksum(f.raw)
+	f.badLength, f.badChecksum = announcedEnd(f.raw, fix.SOH) != len(f.raw), !framing.CheckSumHolds(f.raw)
 	return size
 }
 
@@ -91,7 +92,7 @@ func (f *frame) cutIntact(text []byte, separator byte) bool {
 		f.raw = b
 	}
 	f.complete, f.badLength, f.badChecksum = true, false, false
-	return hasChecksum(f.raw)
+	return framing.CheckSumHolds(f.raw)
 }
 
 // translate copies fields up to CheckSum(10), or else all of text, and returns how far it came.
@@ -137,30 +138,13 @@ func startsField(text []byte) bool {
 
 // announcedEnd returns where BodyLength(9) says that the message ends, or 0 if no trailer is there.
 func announcedEnd(text []byte, separator byte) int {
-	const reach = len("8=FIX.5.0SP2|9=0000000000|")
-	head := text[:min(reach, len(text))]
-	from := bytes.IndexByte(head, separator) + 1
-	size := bytes.IndexByte(head[from:], separator)
-	if size < 0 || !bytes.HasPrefix(head[from:], []byte("9=")) {
+	size, _ := framing.Size(text, separator)
+	end := size - framing.TrailerSize
+	if size == 0 || end > len(text) || text[end-1] != separator || !bytes.HasPrefix(text[end:], []byte("10=")) {
 		return 0
 	}
-	length, ok := whole(head[from+len("9=") : from+size])
-	end := from + size + 1 + int(min(length, maxMessage))
-	if !ok || end > len(text) || text[end-1] != separator || !bytes.HasPrefix(text[end:], []byte("10=")) {
-		return 0
-	}
-	if size = bytes.IndexByte(text[end:min(end+fix.TrailerSize, len(text))], separator); size < 0 {
+	if size = bytes.IndexByte(text[end:min(end+framing.TrailerSize, len(text))], separator); size < 0 {
 		return 0
 	}
 	return end + size + 1
-}
-
-// hasChecksum reports whether a message ends with the right CheckSum(10).
-func hasChecksum(message []byte) bool {
-	at := len(message) - fix.TrailerSize
-	if at < 1 || string(message[at-1:at+len("10=")]) != "\x0110=" {
-		return false
-	}
-	sum, ok := whole(message[at+len("10=") : len(message)-1])
-	return ok && sum == int64(fix.Sum(message[:at]))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 type guard struct {
 	net.Conn // the peer, through TLS if there is any
 	spool    *spool
-	frames   *Reader
+	frames   *framing.Reader
 	session  *Session
 
 	// Only the goroutine that reads for the engine uses these.
@@ -53,8 +54,10 @@ type guard struct {
 }
 
 func newGuard(conn net.Conn, sp *spool, limit int) *guard {
+	frames := framing.NewReader(conn)
+	frames.Limit = limit
 	return &guard{
-		Conn: conn, spool: sp, frames: NewReader(conn, limit), blank: new(arrival),
+		Conn: conn, spool: sp, frames: frames, blank: new(arrival),
 		loggedOn: make(chan struct{}), done: make(chan struct{}), detached: make(chan struct{}),
 	}
 }
@@ -66,7 +69,7 @@ func (g *guard) attach(s *Session) (other *guard) {
 	if s.guard != nil {
 		return s.guard
 	}
-	s.guard, g.session, g.frames.limit = g, s, MaxMessage
+	s.guard, g.session, g.frames.Limit = g, s, MaxMessage
 	drained := func() {
 		g.signal()
 		s.wake()
@@ -114,7 +117,7 @@ func (g *guard) fill() error {
 		if err = g.pass(frame); err != nil || first || g.leaving {
 			break
 		}
-		frame, _ = g.frames.buffered() // Next meets the same error
+		frame, _ = g.frames.Buffered() // Next meets the same error
 	}
 	if g.isDone() {
 		return net.ErrClosed

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/fixtest"
+	"github.com/sluice/sluice/internal/framing"
 	"github.com/sluice/sluice/internal/session"
 )
 
@@ -106,7 +107,7 @@ func TestOddLogonsAreAccepted(t *testing.T) {
 		conn := fixtest.Dial(t, address)
 		_ = conn.SetDeadline(time.Now().Add(fixtest.Patience))
 		_, _ = conn.Write(append(logon(fields+"|141=Y|"+password), frame("35=1|34=2|49=ALPHA|56=SLUICE|"+sendingTime()+"|112=hi")...))
-		answers := session.NewReader(conn, session.MaxMessage)
+		answers := framing.NewReader(conn)
 		for _, want := range []string{"\x01108=" + interval + "\x01", "\x01112=hi\x01"} {
 			if answer, err := answers.Next(); !strings.Contains(string(answer), want) {
 				t.Fatalf("%s: got %q, %v, want %q", fields, answer, err, want)

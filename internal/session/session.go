@@ -16,7 +16,11 @@ import (
 	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/framing"
 )
+
+// MaxMessage is the size in bytes of the largest message that a session accepts.
+const MaxMessage = framing.MaxSize
 
 // Config describes one session. Sender is this side.
 type Config struct {

@@ -1,4 +1,4 @@
-package session
+package framing_test
 
 import (
 	"bytes"
@@ -10,15 +10,16 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/quickfixgo/quickfix"
-
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/framing"
 )
 
 func framed(message string) []byte { return fix.Builder(nil).Frame(fix.FIX44, fix.Pipes(message)) }
 
 func readAll(src io.Reader, limit int) (frames []string, err error) {
-	for r := NewReader(src, limit); ; {
+	r := framing.NewReader(src)
+	r.Limit = limit
+	for {
 		frame, err := r.Next()
 		if err != nil {
 			return frames, err
@@ -36,7 +37,7 @@ func TestReaderSkipsWhatIsNotAFrame(t *testing.T) {
 		"whole": bytes.NewReader(stream), "bytewise": iotest.OneByteReader(bytes.NewReader(stream)),
 		"with the error": iotest.DataErrReader(bytes.NewReader(stream)),
 	} {
-		if got, _ := readAll(src, MaxMessage); !slices.Equal(got, want) {
+		if got, _ := readAll(src, framing.MaxSize); !slices.Equal(got, want) {
 			t.Errorf("%s: got %.60q", name, got)
 		}
 	}
@@ -44,8 +45,7 @@ func TestReaderSkipsWhatIsNotAFrame(t *testing.T) {
 
 var frameShape = regexp.MustCompile(`^8=FIX[^\x01]*\x019=(\d+)\x01`)
 
-// FuzzReader holds the reader to an independent check of its frames, however the stream is cut, and
-// shows that the engine can parse whatever the guard makes of a frame.
+// FuzzReader holds the reader to an independent check of its frames, however the stream is cut.
 func FuzzReader(f *testing.F) {
 	for _, seed := range []string{
 		"35=D|34=2|49=A|56=B|52=20270102-10:00:00|11=a", "35=A|34=1|108=0|95=3|96=a|b", "35=8|34=3|212=99|213=x||=|10=000",
@@ -74,27 +74,5 @@ func FuzzReader(f *testing.F) {
 				t.Fatalf("wrong BodyLength or CheckSum: %q", frame)
 			}
 		}
-		// A fuzzer seldom finds a true CheckSum, so the input also serves as a body.
-		for _, frame := range append(frames, string(framed(string(stream)))) {
-			checkSafeForEngine(t, []byte(frame))
-		}
 	})
-}
-
-func checkSafeForEngine(t *testing.T, frame []byte) {
-	for _, acceptor := range []bool{true, false} {
-		g := &guard{session: New(Config{Sender: "A", Target: "B"}), blank: new(arrival)}
-		if g.session.acceptor = acceptor; g.pass(frame) != nil {
-			return
-		}
-		parsed := quickfix.NewMessage()
-		if err := quickfix.ParseMessage(parsed, bytes.NewBuffer(g.buf)); err != nil {
-			t.Fatalf("%q reaches the engine as %q: %v", frame, g.buf, err)
-		}
-		seq, _ := parsed.Header.GetInt(quickfix.Tag(fix.MsgSeqNum))
-		_ = g.inbox.advance(seq)
-		if a := g.inbox.take(seq); a == nil || !bytes.Equal(a.Bytes(), frame) {
-			t.Fatalf("the stand-in %q does not lead back to %q", g.buf, frame)
-		}
-	}
 }
