@@ -2,29 +2,29 @@ package journal
 
 import (
 	"errors"
+	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/sluice/sluice/gateway/internal/record"
 )
 
-// Overgrown reports whether the log has grown enough for Compact to be worth its cost, or a file
+// Overgrown reports whether the logs have grown enough for Compact to be worth its cost, or a file
 // of an earlier version remains.
 func (j *Journal) Overgrown() bool {
 	const smallest = 32 << 20
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.outdated || j.earlierLogs+j.size > max(smallest, j.snapshotSize/2)
+	return j.outdated || j.earlierLogs+j.log.size > max(smallest, j.snapshotSize/2)
 }
 
 // Compact begins a new log, and folds all before it into a snapshot. Commits go on meanwhile.
 func (j *Journal) Compact() error {
 	j.compacting.Lock()
 	defer j.compacting.Unlock()
-	generation, err := j.rotate()
+	err := j.rotate()
 	if err == nil {
-		err = j.snapshot(generation)
+		err = j.snapshot(j.log.generation)
 	}
 	if err != nil {
 		return j.fail(err)
@@ -32,89 +32,76 @@ func (j *Journal) Compact() error {
 	return nil
 }
 
-func (j *Journal) rotate() (generation int, err error) {
-	// Flushing first leaves little for the flush that holds up commits.
-	if err := j.Flush(); err != nil {
-		return 0, err
+// rotate moves the commits to a new log, with the end of the old one still unflushed. The new log's
+// first commit records how long the old one is, so a start can tell if a power cut took that end.
+func (j *Journal) rotate() error {
+	generation := j.log.generation + 1
+	if err := j.Flush(); err != nil { // which also refuses a journal that has failed
+		return err
 	}
-	generation = j.generation + 1
-	path := j.path(generation, logSuffix)
-	if err := j.create(path, func(*os.File) error { return nil }); err != nil {
-		return 0, err
+	if err := j.dir.createLog(generation); err != nil {
+		return err
 	}
-	next, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	file, err := j.dir.openLog(generation)
 	if err != nil {
-		return 0, err
+		return err
 	}
+
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	if err := errors.Join(j.err, j.log.Sync(), j.log.Close()); err != nil {
-		_ = next.Close()
-		j.err = err
-		return 0, err
-	}
-	j.log, j.generation, j.riskFlushed, j.earlierLogs = next, generation, j.risked, 0
-	j.size, j.flushed = int64(len(fileHeader)), int64(len(fileHeader))
-	j.floor, j.lastFrame, j.riskAtFloor = j.size, j.size, j.risked
+	j.previous = j.log
+	j.earlierLogs += j.previous.size
+	j.log = &logFile{file: file, generation: generation, size: headerSize, follows: j.previous.size, riskAtFloor: j.riskFlushed}
 	j.raiseFloor()
-	j.flushedCommits.Store(j.commits.Load())
-	return generation, nil
+	j.mu.Unlock()
+	return j.Flush()
 }
 
 func (j *Journal) snapshot(generation int) error {
-	c, end, err := j.load(generation - 1)
-	if err == nil && len(end.rest) > 0 {
-		err = damaged(j.path(end.generation, logSuffix), end.sound)
+	c, end, err := j.dir.load(generation - 1)
+	if err == nil && end.isBroken() {
+		err = damaged(j.dir.log(end.generation), end.sound)
 	}
+	var size int64
 	if err == nil {
-		err = j.create(j.path(generation, snapshotSuffix), c.writeTo)
+		size, err = j.dir.createSnapshot(generation, c.writeTo)
 	}
 	if err := errors.Join(err, c.close()); err != nil {
 		return err
 	}
-	info, err := os.Stat(j.path(generation, snapshotSuffix))
-	if err != nil {
-		return err
-	}
 	j.mu.Lock()
-	j.snapshotSize = info.Size()
+	j.snapshotSize = size
+	j.earlierLogs = 0
 	j.outdated = false
 	j.mu.Unlock()
-	j.removeBefore(generation)
+	j.dir.removeBefore(generation)
 	return nil
 }
 
-// removeBefore deletes the files that a snapshot has replaced. What it misses, the next call gets.
-func (j *Journal) removeBefore(generation int) {
-	for _, suffix := range []string{snapshotSuffix, logSuffix} {
-		all, _ := j.generations(suffix)
-		for _, n := range all {
-			if n < generation {
-				_ = os.Remove(j.path(n, suffix))
-			}
-		}
-	}
-}
-
 // writeTo writes every record, one table to a frame, and marks the end.
-func (c *contents) writeTo(f *os.File) (err error) {
+func (c *contents) writeTo(out io.Writer) error {
 	const frameSize = 256 << 10
 	var w record.Writer
-	flush := func() {
-		if len(w) > 0 && err == nil {
-			_, err = f.Write(finishFrame(w, 0, c.now))
+	endFrame := func() (err error) {
+		if len(w) > 0 {
+			_, err = out.Write(finishFrame(w, 0, c.now))
+			w = w[:0]
 		}
-		w = w[:0]
+		return err
 	}
 	for _, number := range slices.Sorted(maps.Keys(c.tables)) {
 		for id, value := range c.all(number) {
-			if w = appendChange(w, opPut, number, id, value); len(w) >= frameSize {
-				flush()
+			w = appendChange(w, opPut, number, id, value)
+			if len(w) < frameSize {
+				continue
+			}
+			if err := endFrame(); err != nil {
+				return err
 			}
 		}
-		flush()
+		if err := endFrame(); err != nil {
+			return err
+		}
 	}
 	w = appendChange(w, opMark, 0, markClosed, nil)
-	flush()
-	return errors.Join(err, c.in.Err)
+	return errors.Join(endFrame(), c.in.Err)
 }

@@ -24,8 +24,9 @@ type contents struct {
 	in       record.Reader
 	resident int // about how much of the files has been read since they were last let go
 
-	first                     int // generation
-	snapshotSize, earlierLogs int64
+	first        int // the generation of the snapshot and the first log
+	snapshotSize int64
+	earlierLogs  int64 // bytes in all logs but the last
 }
 
 type tableContents struct {
@@ -54,39 +55,69 @@ func (c *contents) table(number uint64) *tableContents {
 // latest bounds the journal's clock far below where sums of times would overflow.
 const latest = 100 * 365 * 24 * time.Hour
 
-// read adds a file, and returns how much of it is sound, and the rest.
-func (c *contents) read(path string, isSnapshot bool) (sound int, rest []byte, err error) {
+// open maps a file and checks its header.
+func (c *contents) open(path string) ([]byte, error) {
 	file, err := mapFile(path)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	c.files = append(c.files, file)
 	version, err := readHeader(file)
 	if err != nil {
-		return 0, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	c.outdated = c.outdated || version < Version
-	for sound = len(fileHeader); ; {
+	return file, nil
+}
+
+func (c *contents) readSnapshot(path string) error {
+	file, err := c.open(path)
+	if err != nil {
+		return err
+	}
+	complete := false
+	c.snapshotSize, err = c.readFrames(path, file, func(f frame) {
+		for first := range changes(&c.in, f) {
+			complete = first.closes()
+			if !complete {
+				t := c.table(first.table) // a snapshot's frame holds one table
+				t.snapshot = append(t.snapshot, f)
+			}
+			break
+		}
+	})
+	if err == nil && (c.snapshotSize < int64(len(file)) || !complete) {
+		return damaged(path, c.snapshotSize)
+	}
+	return err
+}
+
+// readLog adds the commits of the file that was opened last, and returns how much of it is sound.
+func (c *contents) readLog(path string, file []byte) (sound int64, err error) {
+	return c.readFrames(path, file, func(f frame) {
+		for ch := range changes(&c.in, f) {
+			if ch.statesLength() {
+				continue
+			}
+			c.closed = ch.closes()
+			c.apply(c.table(ch.table), ch, file)
+		}
+	})
+}
+
+func (c *contents) readFrames(path string, file []byte, each func(frame)) (sound int64, err error) {
+	sound = headerSize
+	for {
 		f, ok := readFrame(file[sound:])
 		if !ok {
-			return sound, file[sound:], nil
+			return sound, nil
 		}
-		if f.now < 0 || f.now > latest {
-			return 0, nil, damaged(path, sound)
+		each(f)
+		if c.in.Err != nil || f.now < 0 || f.now > latest {
+			return 0, damaged(path, sound)
 		}
 		c.now = max(c.now, f.now)
-		for ch := range changes(&c.in, f) {
-			t := c.table(ch.table)
-			if c.closed = ch.op == opMark && ch.id == markClosed; isSnapshot && !c.closed {
-				t.snapshot = append(t.snapshot, f) // a snapshot's frame holds one table
-				break
-			}
-			c.apply(t, ch, file)
-		}
-		if c.in.Err != nil {
-			return 0, nil, damaged(path, sound)
-		}
-		sound += f.size()
+		sound += int64(f.size())
 		c.touched(f.size())
 	}
 }
@@ -94,9 +125,9 @@ func (c *contents) read(path string, isSnapshot bool) (sound int, rest []byte, e
 func (c *contents) apply(t *tableContents, ch change, file []byte) {
 	switch ch.op {
 	case opPut:
-		t.updates = append(t.updates, update{ch.id, offsetOf(ch.value, file), int32(len(ch.value)), int32(len(c.files) - 1)})
+		t.add(update{id: ch.id, offset: offsetOf(ch.value, file), length: int32(len(ch.value)), file: int32(len(c.files) - 1)})
 	case opDelete:
-		t.updates = append(t.updates, update{id: ch.id, length: -1})
+		t.add(update{id: ch.id, length: -1})
 	case opTrim:
 		t.floor = max(t.floor, ch.id)
 		for len(t.updates) > 0 && t.updates[0].id < t.floor {
@@ -106,48 +137,70 @@ func (c *contents) apply(t *tableContents, ch change, file []byte) {
 	}
 }
 
+// add notes an update. A record that is written over and over, such as a session's numbers, takes
+// one place.
+func (t *tableContents) add(u update) {
+	if last := len(t.updates) - 1; last >= 0 && t.updates[last].id == u.id {
+		t.updates[last] = u
+		return
+	}
+	t.updates = append(t.updates, u)
+}
+
 // offsetOf returns where part, which was sliced from whole, begins.
 func offsetOf(part, whole []byte) int64 { return int64(cap(whole) - cap(part)) }
-
-// remedy does not suggest a backup, since an old journal would reuse sequence numbers and slots.
-const remedy = "move the journal's directory away, and reconcile open orders and sequence numbers with the venue"
-
-func damaged(path string, offset int) error {
-	return fmt.Errorf("%s is damaged at byte %d: %s", path, offset, remedy)
-}
 
 // all merges a table's snapshot with its updates.
 func (c *contents) all(number uint64) iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		t := c.table(number)
-		slices.SortStableFunc(t.updates, func(a, b update) int { return cmp.Compare(a.id, b.id) })
-		updates := t.updates
-		// through yields the updates up to an id, and reports whether that id had one.
-		through := func(id uint64) (updated, more bool) {
-			for ; len(updates) > 0 && updates[0].id <= id; updates = updates[1:] {
-				u := updates[0]
-				updated = u.id == id
-				if superseded := len(updates) > 1 && updates[1].id == u.id; !superseded && u.length >= 0 && u.id >= t.floor {
-					if !yield(u.id, c.files[u.file][u.offset:][:u.length]) {
-						return updated, false
-					}
-					c.touched(int(u.length) + logStride)
-				}
+		updates := t.latestUpdates()
+		// yieldUpdate passes on the first of the updates, and reports whether to go on.
+		yieldUpdate := func() bool {
+			u := updates[0]
+			updates = updates[1:]
+			if u.length < 0 || u.id < t.floor {
+				return true
 			}
-			return updated, true
+			c.touched(int(u.length) + logStride)
+			return yield(u.id, c.files[u.file][u.offset:][:u.length])
 		}
 		var in record.Reader
 		for _, f := range t.snapshot {
 			for ch := range changes(&in, f) {
-				if updated, more := through(ch.id); !more || !updated && ch.id >= t.floor && !yield(ch.id, ch.value) {
+				replaced := false
+				for len(updates) > 0 && updates[0].id <= ch.id {
+					replaced = updates[0].id == ch.id
+					if !yieldUpdate() {
+						return
+					}
+				}
+				if !replaced && ch.id >= t.floor && !yield(ch.id, ch.value) {
 					return
 				}
 			}
 			c.touched(f.size())
 		}
 		c.in.Err = cmp.Or(c.in.Err, in.Err)
-		through(1<<64 - 1)
+		for len(updates) > 0 {
+			if !yieldUpdate() {
+				return
+			}
+		}
 	}
+}
+
+// latestUpdates sorts the updates by id, and keeps the last of each.
+func (t *tableContents) latestUpdates() []update {
+	slices.SortStableFunc(t.updates, func(a, b update) int { return cmp.Compare(a.id, b.id) })
+	kept := t.updates[:0]
+	for i, u := range t.updates {
+		if i+1 == len(t.updates) || t.updates[i+1].id != u.id {
+			kept = append(kept, u)
+		}
+	}
+	t.updates = kept
+	return kept
 }
 
 func (c *contents) close() error {
@@ -180,7 +233,8 @@ const logStride = 512
 // touched lets go of the files' pages every so often, so that they are never resident as a whole.
 func (c *contents) touched(bytes int) {
 	const most = 8 << 20
-	if c.resident += bytes; c.resident > most {
+	c.resident += bytes
+	if c.resident > most {
 		c.resident = 0
 		for _, file := range c.files {
 			_ = unix.Madvise(file, unix.MADV_DONTNEED) // only advice

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"os"
 	"testing"
 	"time"
 )
@@ -17,6 +18,16 @@ func FakeMachine(t testing.TB) *Machine {
 	readMachine = func() machineTime { return machineTime{m.Boot, m.Uptime, m.Wall} }
 	t.Cleanup(func() { readMachine = original })
 	return m
+}
+
+// BeforeSync has every flush of a file or directory call a function first.
+func BeforeSync(t testing.TB, before func(*os.File)) {
+	original := syncFile
+	syncFile = func(f *os.File) error {
+		before(f)
+		return original(f)
+	}
+	t.Cleanup(func() { syncFile = original })
 }
 
 // Frame returns a sound frame around any changes.

@@ -17,7 +17,10 @@ const Version = 2
 // oldestVersion is the earliest format that is still read.
 const oldestVersion = 1
 
-const magic = "SLUICEJ\n"
+const (
+	magic      = "SLUICEJ\n"
+	headerSize = int64(len(magic)) + 4
+)
 
 var fileHeader = binary.LittleEndian.AppendUint32([]byte(magic), Version)
 
@@ -50,10 +53,13 @@ func (f frame) size() int { return frameHeaderSize + len(f.changes) }
 
 // finishFrame fills in the header that b starts with.
 func finishFrame(b []byte, flushed int64, now time.Duration) []byte {
-	le, changes := binary.LittleEndian, b[frameHeaderSize:]
-	header := le.AppendUint32(le.AppendUint32(b[:0], uint32(len(changes))), crc32.Checksum(changes, castagnoli))
-	header = le.AppendUint64(le.AppendUint64(header, uint64(flushed)), uint64(now))
-	le.PutUint32(b[len(header):], crc32.Checksum(header, castagnoli))
+	le := binary.LittleEndian
+	changes := b[frameHeaderSize:]
+	le.PutUint32(b[0:], uint32(len(changes)))
+	le.PutUint32(b[4:], crc32.Checksum(changes, castagnoli))
+	le.PutUint64(b[8:], uint64(flushed))
+	le.PutUint64(b[16:], uint64(now))
+	le.PutUint32(b[24:], crc32.Checksum(b[:24], castagnoli))
 	return b
 }
 
@@ -67,30 +73,35 @@ func readFrame(b []byte) (f frame, ok bool) {
 	if length == 0 || length > int64(len(b)-frameHeaderSize) || le.Uint32(b[24:]) != crc32.Checksum(b[:24], castagnoli) {
 		return f, false
 	}
-	f = frame{b[frameHeaderSize:][:length], int64(le.Uint64(b[8:])), time.Duration(le.Uint64(b[16:]))}
+	f = frame{changes: b[frameHeaderSize:][:length], flushed: int64(le.Uint64(b[8:])), now: time.Duration(le.Uint64(b[16:]))}
 	return f, le.Uint32(b[4:]) == crc32.Checksum(f.changes, castagnoli)
 }
 
 type op int64
 
 const (
-	opPut op = iota
-	opDelete
-	opTrim
-	opMark // its id is one of the marks below
+	opPut    op = 0
+	opDelete op = 1
+	opTrim   op = 2
+	opMark   op = 3
 )
 
+// The IDs of marks in table 0.
 const (
-	markClosed = iota // ends a snapshot, or a journal that was closed in good order
-	markOpened        // begins a run
+	markClosed = 0 // ends a snapshot, or a journal that was closed in good order
+	markOpened = 1 // begins a run
 )
+
+// markFollows is the table of a mark whose ID is the final length of the log before.
+const markFollows = 1
 
 // appendChange adds one change to a frame, which it begins if w is empty.
 func appendChange(w record.Writer, o op, table, id uint64, value []byte) record.Writer {
 	if len(w) == 0 {
 		w = append(w, make([]byte, frameHeaderSize)...)
 	}
-	if w = w.Int(int64(table)<<2 | int64(o)).Int(int64(id)); o == opPut {
+	w = w.Int(int64(table)<<2 | int64(o)).Int(int64(id))
+	if o == opPut {
 		return w.Bytes(value)
 	}
 	return w
@@ -102,10 +113,15 @@ type change struct {
 	value     []byte
 }
 
+func (c change) closes() bool { return c.op == opMark && c.table == 0 && c.id == markClosed }
+
+func (c change) statesLength() bool { return c.op == opMark && c.table == markFollows }
+
 // changes yields what a frame holds. in.Err tells whether it was well formed.
 func changes(in *record.Reader, f frame) iter.Seq[change] {
 	return func(yield func(change) bool) {
-		for in.Start(f.changes); in.More(); {
+		in.Start(f.changes)
+		for in.More() {
 			head := in.Int()
 			c := change{op: op(head & 3), table: uint64(head >> 2), id: uint64(in.Int())}
 			if c.op == opPut {
@@ -118,18 +134,12 @@ func changes(in *record.Reader, f frame) iter.Seq[change] {
 	}
 }
 
-// table is a record.Table.
-type table struct {
-	j      *Journal
-	number uint64
+// follows returns the length of the log before, if the frame states it.
+func (f frame) follows() (length int64, stated bool) {
+	for c := range changes(new(record.Reader), f) {
+		if c.statesLength() {
+			return int64(c.id), true
+		}
+	}
+	return 0, false
 }
-
-func (j *Journal) change(o op, table, id uint64, value []byte) {
-	j.batch = appendChange(j.batch, o, table, id, value)
-}
-
-func (t *table) Put(id uint64, value []byte) { t.j.change(opPut, t.number, id, value) }
-func (t *table) Delete(id uint64)            { t.j.change(opDelete, t.number, id, nil) }
-func (t *table) Trim(id uint64)              { t.j.change(opTrim, t.number, id, nil) }
-
-func (t *table) All() iter.Seq2[uint64, []byte] { return t.j.opened.all(t.number) }

@@ -263,10 +263,10 @@ func TestACrashAtEachStepOfACompaction(t *testing.T) {
 		files image
 		want  string
 	}{
-		"making the log":       {before.with("next.tmp", log[:5]), "1=a 2=b"},
+		"making the log":       {before.with("next.log", log[:5]), "1=a 2=b"},
 		"log made":             {before.with("00000003.log", log[:headerSize]), "1=a 2=b"},
 		"log in use":           {rotated, "1=a 2=b 3=c"},
-		"writing the snapshot": {rotated.with("next.tmp", snapshot[:len(snapshot)/2]), "1=a 2=b 3=c"},
+		"writing the snapshot": {rotated.with("next.snapshot", bytes.Repeat(snapshot, 9)), "1=a 2=b 3=c"},
 		"snapshot written":     {written, "1=a 2=b 3=c"},
 		"removing":             {written.with("00000002.snapshot", nil), "1=a 2=b 3=c"},
 	} {

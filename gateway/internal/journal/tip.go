@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/binary"
+	"io"
 	"os"
 	"time"
 
@@ -14,18 +15,28 @@ import (
 // during which boot, and how the journal's clock stood to the machine's. That tells a killed
 // process, which loses nothing, from a power cut. Without it the journal assumes the worst.
 type tip struct {
-	file   *os.File
-	mapped []byte // generation, size and floor (8 bytes each), stored with each commit; then one frame
-
-	// What the last run left, if known.
-	known, sameBoot bool
-	generation      int
-	size, floor     int64
-	now             time.Duration // on the journal's clock, no later than machine was read
-	machine         machineTime
+	file    *os.File
+	mapped  []byte // the three numbers below, stored with each commit
+	lastRun lastRun
 }
 
-const tipPosition, tipSize = 24, 256
+// Where the tip's parts begin. The frame is written once a run.
+const (
+	tipGeneration = 0
+	tipSize       = 8
+	tipFloor      = 16
+	tipFrame      = 24
+)
+
+// lastRun is what a tip says of the run that wrote it.
+type lastRun struct {
+	known    bool
+	sameBoot bool
+	end      position
+	floor    int64
+	now      time.Duration // on the journal's clock, no later than machine was read
+	machine  machineTime
+}
 
 type machineTime struct {
 	boot         string
@@ -39,26 +50,44 @@ var readMachine = func() machineTime {
 	return machineTime{bootID(), time.Duration(ts.Nano()), time.Duration(time.Now().UnixNano())}
 }
 
-func openTip(path string) (t *tip, err error) {
-	t = new(tip)
-	if t.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+// openTip returns a tip that must be closed, even with an error.
+func openTip(path string) (*tip, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return nil, err
 	}
-	// Writing the bytes back gives them disk space, so that a store to memory cannot fault later.
-	old := make([]byte, tipSize)
-	_, _ = t.file.ReadAt(old, 0)
-	if _, err := t.file.WriteAt(old, 0); err != nil {
+	t := &tip{file: file}
+	stored, err := io.ReadAll(file)
+	if err != nil {
 		return t, err
 	}
-	if f, ok := readFrame(old[tipPosition:]); ok {
-		var in record.Reader
-		t.generation, t.size = int(binary.LittleEndian.Uint64(old)), int64(binary.LittleEndian.Uint64(old[8:]))
-		t.floor = int64(binary.LittleEndian.Uint64(old[16:]))
-		t.now, t.machine = f.now, machineTime{in.Start(f.changes).Text(), time.Duration(in.Int()), time.Duration(in.Int())}
-		t.known, t.sameBoot = true, t.machine.boot != "" && t.machine.boot == readMachine().boot
+	t.lastRun = parseTip(stored)
+	// Writing the bytes back gives them disk space, so that a store to memory cannot fault later.
+	numbers := make([]byte, tipFrame)
+	copy(numbers, stored)
+	if _, err := file.WriteAt(numbers, 0); err != nil {
+		return t, err
 	}
-	t.mapped, err = unix.Mmap(int(t.file.Fd()), 0, tipSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	t.mapped, err = unix.Mmap(int(file.Fd()), 0, tipFrame, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	return t, err
+}
+
+func parseTip(stored []byte) lastRun {
+	f, ok := readFrame(stored[min(tipFrame, len(stored)):])
+	if !ok {
+		return lastRun{}
+	}
+	number := func(at int) int64 { return int64(binary.LittleEndian.Uint64(stored[at:])) }
+	in := new(record.Reader).Start(f.changes)
+	last := lastRun{
+		known:   true,
+		end:     position{int(number(tipGeneration)), number(tipSize)},
+		floor:   number(tipFloor),
+		now:     f.now,
+		machine: machineTime{boot: in.Text(), uptime: time.Duration(in.Int()), wall: time.Duration(in.Int())},
+	}
+	last.sameBoot = last.machine.boot != "" && last.machine.boot == readMachine().boot
+	return last
 }
 
 // claim makes the tip this run's. It must follow the run's first commit, which holds what the owner
@@ -66,33 +95,20 @@ func openTip(path string) (t *tip, err error) {
 func (t *tip) claim(now time.Duration) error {
 	m := readMachine()
 	w := make(record.Writer, frameHeaderSize).String(m.boot).Int(int64(m.uptime)).Int(int64(m.wall))
-	if _, err := t.file.WriteAt(finishFrame(w, 0, now), tipPosition); err != nil {
+	if _, err := t.file.WriteAt(finishFrame(w, 0, now), tipFrame); err != nil {
 		return err
 	}
-	return t.file.Sync()
+	return syncFile(t.file)
 }
 
+// set stores how far the log is written. A kill between the two stores leaves an earlier position.
 func (t *tip) set(generation int, size int64) {
-	binary.LittleEndian.PutUint64(t.mapped[8:], uint64(size))
-	binary.LittleEndian.PutUint64(t.mapped, uint64(generation))
+	binary.LittleEndian.PutUint64(t.mapped[tipSize:], uint64(size))
+	binary.LittleEndian.PutUint64(t.mapped[tipGeneration:], uint64(generation))
 }
 
 // setFloor stores how much of the log a start cannot do without. That much must be flushed.
-func (t *tip) setFloor(size int64) { binary.LittleEndian.PutUint64(t.mapped[16:], uint64(size)) }
-
-// clock returns the time now, given that of the last commit, and never takes a pause for longer than
-// it was. Within one boot the kernel's clock tells. After a reboot the pause is at least the uptime,
-// unless the journal moved to another machine, which the wall clock would show.
-func (t *tip) clock(last time.Duration) time.Duration {
-	switch m := readMachine(); {
-	case !t.known:
-		return last
-	case t.sameBoot:
-		return max(last, t.now+m.uptime-t.machine.uptime)
-	default:
-		return max(last, min(last+m.uptime, t.now+m.wall-t.machine.wall))
-	}
-}
+func (t *tip) setFloor(size int64) { binary.LittleEndian.PutUint64(t.mapped[tipFloor:], uint64(size)) }
 
 func (t *tip) close() {
 	if t == nil {
@@ -103,4 +119,19 @@ func (t *tip) close() {
 		t.mapped = nil
 	}
 	_ = t.file.Close()
+}
+
+// clock returns the time now, given that of the last commit, and never takes a pause for longer than
+// it was. Within one boot the kernel's clock tells. After a reboot the pause is at least the uptime,
+// unless the journal moved to another machine, which the wall clock would show.
+func (r lastRun) clock(lastCommit time.Duration) time.Duration {
+	m := readMachine()
+	switch {
+	case !r.known:
+		return lastCommit
+	case r.sameBoot:
+		return max(lastCommit, r.now+m.uptime-r.machine.uptime)
+	default:
+		return max(lastCommit, min(lastCommit+m.uptime, r.now+m.wall-r.machine.wall))
+	}
 }
