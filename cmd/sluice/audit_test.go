@@ -2,9 +2,19 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 )
+
+// burst is a log of 60 messages in 60 ms: an order, and 59 of the given type.
+func burst(msgType, separator string) string {
+	var log strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&log, "Mar 15 09:30:00 host fix: 8=FIX.4.4|9=50|35=%s|49=A|56=X|52=20240315-09:30:00.%03d|11=%[2]d|10=000|\n", msgType, i)
+	}
+	return strings.ReplaceAll(strings.Replace(log.String(), "35="+msgType, "35=D", 1), "|", separator)
+}
 
 func TestAuditCommand(t *testing.T) {
 	const flow = "time,type,id\n1,new,1\n1.5,cancel,1\n"
@@ -19,6 +29,15 @@ func TestAuditCommand(t *testing.T) {
 		{"gen:opening-burst gen:mass-exit --limit 50/1s --combine --seed 3", "", 1, "* -> VENUE"},
 		{"- --limit 2/1s --date-order dmy", "time,type,id\n01/02/2024 09:30:00,new,1", 0, "2024-02-01 09:30:00"},
 		{"- --limit 2/1s --log-time", "20240315-09:30:00 8=FIX.4.4|35=D|11=1", 0, "2024-03-15 09:30:00"},
+		{"- --limit 50/1s", burst("D", "#001"), 1, "10 breaches in 60 messages"},
+		{"- --limit 50/1s", burst("XCN", "|"), 1, "A -> X: 60 order messages"},
+		{"- --limit 50/1s", burst("0", "|"), 0, "left out, being no order messages: 35=0 (59)"},
+		{"- --limit 50/1s --json", burst("0", "|"), 0, `"time_zone":"UTC","left_out":{"35=0":59}`},
+		{"- --limit 50/1s", burst("D", ""), 2, "not a FIX log"},
+		{"- --limit 50/1s", burst("0", "|") + "8=FIX.4.4|9=50|3", 0, "0 breaches in 1 message; 1 more could not be read"},
+		{"gen:mass-exit --limit 500/1s --seed 3", "", 0, "Input:    gen:mass-exit\nSettings: --limit 500/1s --seed 3\nTimes:    as written"},
+		{"- --limit 2/1s --combine --json", flow, 0, `"inputs":["standard input"],"settings":{"limits":["2/1s"],"worst":5,"combine":true,`},
+		{"- absent.log --limit 2/1s", "unreadable", 2, "absent.log: no such file"},
 		{"- --limit 2/1s --date-order ymd", flow, 2, "is not dmy or mdy"},
 		{"-", flow, 2, "needs a limit"},
 		{"- --limit 2/1s --worst -1", flow, 2, "must not be negative"},
@@ -27,7 +46,8 @@ func TestAuditCommand(t *testing.T) {
 	} {
 		var out strings.Builder
 		cmd := auditCommand()
-		cmd.SilenceErrors, cmd.SilenceUsage = true, true
+		cmd.SilenceErrors = true
+		cmd.SilenceUsage = true
 		cmd.SetArgs(strings.Fields(c.args))
 		cmd.SetIn(strings.NewReader(c.stdin))
 		cmd.SetOut(&out)

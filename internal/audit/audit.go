@@ -8,12 +8,13 @@ import (
 	"io"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording"
 )
 
 // Options say what to count.
 type Options struct {
-	// Limits holds at least one limit. Only Max and Per count: every order message weighs 1.
+	// Limits holds at least one limit, of which only Max and Per apply.
 	Limits []config.Limit
 	// Worst is how many of the fullest windows to name for each session and limit.
 	Worst int
@@ -21,100 +22,95 @@ type Options struct {
 	Combine bool
 }
 
-// Report is the result of an audit.
-type Report struct {
-	Sessions []Session       `json:"sessions"`
-	Input    recording.Stats `json:"input"`
-}
-
-// Session is one direction that holds order messages.
-type Session struct {
-	Sender   string         `json:"sender"`
-	Target   string         `json:"target"`
-	Messages int            `json:"messages"`
-	Peak     int            `json:"peak"`     // under the first limit
-	Breaches int            `json:"breaches"` // messages that found any limit's window full
-	Resends  int            `json:"resends"`
-	First    recording.Time `json:"first"`
-	Last     recording.Time `json:"last"`
-	Limits   []Limit        `json:"limits"`
-}
-
-// Limit is what the windows of one limit held in one session.
-type Limit struct {
-	Limit       string          `json:"limit"`
-	Peak        int             `json:"peak"`     // the most messages in any window
-	Breaches    int             `json:"breaches"` // messages that found the window already full
-	FirstBreach *recording.Time `json:"first_breach,omitempty"`
-	Worst       []Window        `json:"worst"` // the fullest first; no two share a message
-}
-
-// Window is the messages from one time to another, both included, that lay in one window.
-type Window struct {
-	From     recording.Time `json:"from"`
-	To       recording.Time `json:"to"`
-	Messages int            `json:"messages"`
-	Over     int            `json:"over"` // how many more than the limit allows
-}
-
-// Breaches returns the number of messages, in all sessions, that found a window full.
-func (r *Report) Breaches() (n int) {
-	for _, s := range r.Sessions {
-		n += s.Breaches
+// Check finds what is wrong with the options, before any input is read.
+func (o Options) Check() error {
+	switch {
+	case len(o.Limits) == 0:
+		return errors.New("audit needs a limit, such as --limit 50/1s")
+	case o.Worst < 0:
+		return errors.New("--worst must not be negative")
+	default:
+		return nil
 	}
-	return n
 }
 
-// Run audits a recording.
+// Run audits a recording, which should have been loaded with recording.Options.AsSent.
 func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, error) {
-	if len(opts.Limits) == 0 {
-		return nil, errors.New("an audit needs a limit, such as --limit 50/1s")
+	if err := opts.Check(); err != nil {
+		return nil, err
 	}
 	tallies, bySession := newTallies(rec.Sessions, opts)
+	if err := count(ctx, rec, bySession); err != nil {
+		return nil, err
+	}
+	report := newReport(rec, opts)
+	for _, t := range tallies {
+		report.Sessions = append(report.Sessions, t.finish())
+	}
+	return report, nil
+}
+
+func count(ctx context.Context, rec *recording.Recording, bySession []*tally) error {
+	const checkEvery = 1 << 16
 	events := rec.Read()
 	defer events.Close()
-	for n := 0; ; n++ {
+	for n := 0; n%checkEvery != 0 || ctx.Err() == nil; n++ {
 		e, err := events.Next()
 		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil && n%(1<<16) == 0 {
-			err = ctx.Err()
+			return nil
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		bySession[e.Session].add(e)
 	}
-	report := &Report{Sessions: []Session{}, Input: rec.Stats}
-	for _, t := range tallies {
-		if t.Messages > 0 {
-			report.Sessions = append(report.Sessions, t.finish())
-		}
+	return ctx.Err()
+}
+
+func newReport(rec *recording.Recording, opts Options) *Report {
+	settings := Settings{
+		Worst:     opts.Worst,
+		Combine:   opts.Combine,
+		LogTime:   rec.Options.LogTime,
+		DateOrder: string(rec.Options.DateOrder),
+		Seed:      rec.Options.Seed,
 	}
-	return report, nil
+	for _, l := range opts.Limits {
+		settings.Limits = append(settings.Limits, l.String())
+	}
+	return &Report{
+		Sessions: []Session{},
+		Input:    rec.Stats,
+		Inputs:   rec.Inputs,
+		Settings: settings,
+		TimeZone: rec.Zone,
+		LeftOut:  rec.LeftOut,
+		Notes:    append([]string{}, rec.Notes()...),
+	}
 }
 
 // tally is a Session being counted.
 type tally struct {
 	Session
-	windows []window
+	byType  map[fix.Type]int
+	windows []*window
 }
 
 // newTallies returns each tally once, and the tally of each recorded session.
 func newTallies(sessions []recording.Session, opts Options) (tallies, bySession []*tally) {
-	byTarget := map[string]*tally{}
+	combined := map[string]*tally{} // by target
 	for _, s := range sessions {
-		t := byTarget[s.Target]
+		t := combined[s.Target]
 		if t == nil {
-			t = &tally{Session: Session{Sender: s.Sender, Target: s.Target}}
+			t = &tally{Session: Session{Sender: s.Sender, Target: s.Target}, byType: map[fix.Type]int{}}
 			for _, l := range opts.Limits {
 				t.windows = append(t.windows, newWindow(l, opts.Worst))
 			}
 			tallies = append(tallies, t)
 		}
 		if opts.Combine {
-			t.Sender, byTarget[s.Target] = "*", t
+			t.Sender = "*"
+			combined[s.Target] = t
 		}
 		bySession = append(bySession, t)
 	}
@@ -122,17 +118,24 @@ func newTallies(sessions []recording.Session, opts Options) (tallies, bySession 
 }
 
 func (t *tally) add(e *recording.Event) {
-	if t.Messages == 0 {
+	if t.counted() == 0 {
 		t.First = e.Time
 	}
 	t.Last = e.Time
-	t.Messages++
-	if e.Resend {
+	t.byType[e.Type]++
+	if e.IsOrder {
+		t.Messages++
+	} else {
+		t.OtherRequests++
+	}
+	if e.IsOrder && e.Resend {
 		t.Resends++
 	}
 	breach := false
-	for i := range t.windows {
-		breach = t.windows[i].add(e.Time) || breach
+	for _, w := range t.windows {
+		if w.add(e.Time, e.Slots) {
+			breach = true
+		}
 	}
 	if breach {
 		t.Breaches++
@@ -140,8 +143,12 @@ func (t *tally) add(e *recording.Event) {
 }
 
 func (t *tally) finish() Session {
-	for i := range t.windows {
-		t.Limits = append(t.Limits, t.windows[i].finish())
+	t.Types = map[string]int{}
+	for msgType, n := range t.byType {
+		t.Types["35="+string(msgType)] = n
+	}
+	for _, w := range t.windows {
+		t.Limits = append(t.Limits, w.finish())
 	}
 	t.Peak = t.Limits[0].Peak
 	return t.Session

@@ -19,7 +19,7 @@ func limit(most int, per time.Duration) config.Limit {
 
 func run(t *testing.T, flow string, opts audit.Options) *audit.Report {
 	t.Helper()
-	rec, err := recording.Load(t.Context(), []string{"-"}, recording.Options{TimesOnly: true, Stdin: strings.NewReader(flow)})
+	rec, err := recording.Load(t.Context(), []string{"-"}, recording.Options{AsSent: true, TimesOnly: true, Stdin: strings.NewReader(flow)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,13 +47,23 @@ func TestReport(t *testing.T) {
 		log.WriteString("8=FIX.4.4|" + m + "|11=1\n")
 	}
 	opts := audit.Options{Limits: []config.Limit{limit(2, time.Second)}, Worst: 2}
-	const want = `A -> X: 6 order messages, 2024-03-15 09:30:00.000 to 2024-03-15 09:30:09.000
+	const want = `Input:    standard input
+Settings: --limit 2/1s
+Times:    UTC
+Verdict:  2 breaches in 7 messages
+
+A breach is a message that found a limit's window already full. The peak is the most that any
+window held, and "over" is how many a window held beyond the limit.
+
+A -> X: 6 order messages, 2024-03-15 09:30:00.000 to 2024-03-15 09:30:09.000
+  counted: 35=D (4), 35=F (1), 35=G (1)
   limit 2/1s: peak 3, 2 breaches (33.3%), the first at 2024-03-15 09:30:01.499
     messages    over  fullest windows
            3       1  2024-03-15 09:30:00.500 to 2024-03-15 09:30:01.499
            1       0  2024-03-15 09:30:09.000 to 2024-03-15 09:30:09.000
 
 B -> X: 1 order message, 2024-03-15 09:30:01.000 to 2024-03-15 09:30:01.000
+  counted: 35=D (1)
   limit 2/1s: peak 1, 0 breaches
     messages    over  fullest windows
            1       0  2024-03-15 09:30:01.000 to 2024-03-15 09:30:01.000
@@ -62,6 +72,7 @@ In the input:
   resends among the order messages: 1
   FIX messages with a wrong BodyLength(9): 9
   FIX messages with a wrong or missing CheckSum(10): 9
+  left out, being no order messages: 35=0 (1), 35=8 (1)
 `
 	if got := run(t, log.String(), opts).String(); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
@@ -69,6 +80,32 @@ In the input:
 	opts.Combine = true
 	if s := run(t, log.String(), opts).Sessions; len(s) != 1 || s[0].Sender != "*" || s[0].Messages != 7 || s[0].Peak != 4 || s[0].Breaches != 3 {
 		t.Errorf("combined: %+v", s)
+	}
+}
+
+func TestCountsWhatTheGatewayWould(t *testing.T) {
+	var log strings.Builder
+	for _, m := range []string{"35=E|66=1|73=3|11=1|11=2|11=3", "35=V|262=1", "35=XCN|11=4", "35=0|112=1"} {
+		log.WriteString("8=FIX.4.4|49=A|56=X|52=20240315-09:30:00|" + m + "|10=000\n")
+	}
+	report := run(t, log.String(), audit.Options{Limits: []config.Limit{limit(4, time.Second)}})
+	if s := report.Sessions[0]; s.Messages != 2 || s.OtherRequests != 1 || s.Peak != 5 || s.Breaches != 1 {
+		t.Errorf("got %+v", s)
+	}
+	for _, want := range []string{"1 breach in 3 messages", "2 order messages and 1 other request,", "35=E (1), 35=V (1), 35=XCN (1)", "order messages: 35=0 (1)"} {
+		if !strings.Contains(report.String(), want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
+	}
+}
+
+func TestASmallShareIsNotNothing(t *testing.T) {
+	flow := []byte("time,type,id\n0,new,1\n")
+	for second := range 2000 {
+		flow = fmt.Appendf(flow, "%d,new,1\n", second)
+	}
+	if got := run(t, string(flow), audit.Options{Limits: []config.Limit{limit(1, time.Second)}}).String(); !strings.Contains(got, "1 breach (under 0.1%)") {
+		t.Error(got)
 	}
 }
 

@@ -6,62 +6,62 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/deque"
 	"github.com/sluice/sluice/internal/recording"
 )
 
 // window slides over one session's messages. Unlike a limiter's it refuses nothing: a message that
 // breached was sent all the same, and counts against those after it.
 type window struct {
-	Limit
-	most  int
-	per   time.Duration
-	keep  int
-	times []recording.Time // times[oldest:] are in the window
-
-	oldest  int
-	fullest Window // of the current stretch of windows that overlap it
+	result  Limit
+	limit   config.Limit
+	keep    int                         // how many of the fullest windows
+	slots   deque.Deque[recording.Time] // when each slot in use was taken
+	fullest Window                      // of the latest windows that share messages with it
 }
 
-func newWindow(l config.Limit, keep int) window {
-	return window{Limit: Limit{Limit: l.String(), Worst: []Window{}}, most: l.Max, per: time.Duration(l.Per), keep: keep}
+func newWindow(l config.Limit, keep int) *window {
+	return &window{result: Limit{Limit: l.String(), Worst: []Window{}}, limit: l, keep: keep}
 }
 
-// add counts a message, and reports whether it found the window (t - per, t] full.
-func (w *window) add(t recording.Time) (breach bool) {
-	for w.oldest < len(w.times) && t.Sub(w.times[w.oldest]) >= w.per {
-		w.oldest++
+// add counts a message, and reports whether the window (t - per, t] had no room for it.
+func (w *window) add(t recording.Time, slots int) (breach bool) {
+	for w.slots.Len() > 0 && t.Sub(*w.slots.Oldest()) >= time.Duration(w.limit.Per) {
+		w.slots.Pop()
 	}
-	if w.oldest > len(w.times)/2 {
-		w.times, w.oldest = w.times[:copy(w.times, w.times[w.oldest:])], 0
+	for range slots {
+		w.slots.Push(t)
 	}
-	w.times = append(w.times, t)
-	from, held := w.times[w.oldest], len(w.times)-w.oldest
+	from := *w.slots.Oldest()
+	held := w.slots.Len()
 	if from > w.fullest.To {
 		w.rank()
 	}
 	if held > w.fullest.Messages {
-		w.fullest = Window{From: from, To: t, Messages: held, Over: max(held-w.most, 0)}
+		w.fullest = Window{From: from, To: t, Messages: held, Over: max(held-w.limit.Max, 0)}
 	}
-	if held <= w.most {
+	if held <= w.limit.Max {
 		return false
 	}
-	if w.Breaches++; w.FirstBreach == nil {
-		w.FirstBreach = new(t)
+	w.result.Breaches++
+	if w.result.FirstBreach == nil {
+		w.result.FirstBreach = new(t)
 	}
 	return true
 }
 
-// rank ends the current stretch, and keeps its fullest window if that is among the worst.
+// rank keeps the fullest window if it is among the worst, and starts to look for the next.
 func (w *window) rank() {
-	w.Peak = max(w.Peak, w.fullest.Messages)
-	place := sort.Search(len(w.Worst), func(i int) bool { return w.Worst[i].Messages < w.fullest.Messages })
+	worst := w.result.Worst
+	place := sort.Search(len(worst), func(i int) bool { return worst[i].Messages < w.fullest.Messages })
 	if place < w.keep && w.fullest.Messages > 0 {
-		w.Worst = slices.Insert(w.Worst[:min(len(w.Worst), w.keep-1)], place, w.fullest)
+		w.result.Worst = slices.Insert(worst[:min(len(worst), w.keep-1)], place, w.fullest)
 	}
+	w.result.Peak = max(w.result.Peak, w.fullest.Messages)
 	w.fullest = Window{}
 }
 
 func (w *window) finish() Limit {
 	w.rank()
-	return w.Limit
+	return w.result
 }

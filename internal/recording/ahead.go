@@ -14,7 +14,12 @@ type ahead[B any] struct {
 // readAhead calls fill with one batch after another, until it returns false or is stopped.
 func readAhead[B any](ctx context.Context, fill func(*B) (more bool)) *ahead[B] {
 	const batches = 4
-	a := &ahead[B]{filled: make(chan *B, batches), free: make(chan *B, batches), current: new(B), stopped: make(chan struct{})}
+	a := &ahead[B]{
+		filled:  make(chan *B, batches),
+		free:    make(chan *B, batches),
+		current: new(B),
+		stopped: make(chan struct{}),
+	}
 	a.ctx, a.stop = context.WithCancel(ctx)
 	for range batches - 1 {
 		a.free <- new(B)

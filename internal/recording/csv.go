@@ -4,108 +4,133 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/sheet"
+)
+
+// action is what a row of a CSV does.
+type action uint8
+
+const (
+	adds action = iota + 1
+	modifies
+	cancels
+	// The others are the venue's events, and no messages.
+	fills // of a resting order
+	trades
+	clears
+	doesNothing
 )
 
 var (
-	typeWords = map[string]orderType{
-		"new": newOrder, "d": newOrder, "order": newOrder, "neworder": newOrder, "newordersingle": newOrder, "add": newOrder,
-		"replace": replace, "g": replace, "amend": replace, "modify": replace, "cancelreplace": replace, "ordercancelreplacerequest": replace,
-		"cancel": cancel, "f": cancel, "delete": cancel, "ordercancelrequest": cancel,
-	}
+	actionWords = meanings(map[action]string{
+		adds:     "new d order neworder newordersingle add added create created ordercreated insert inserted place placed submit submitted",
+		modifies: "replace g replaced cancelreplace ordercancelreplacerequest amend amended modify modified change changed orderchanged update updated",
+		cancels:  "cancel f canceled cancelled cxl ordercancelrequest delete deleted orderdeleted remove removed",
+		fills:    "fill filled partialfill partiallyfilled execute executed execution",
+		trades:   "trade traded match",
+	})
 	sideWords = map[string][]byte{
 		"buy": buy, "b": buy, "bid": buy, "1": buy,
-		"sell": sell, "s": sell, "ask": sell, "offer": sell, "2": sell, "-1": sell,
+		"sell": sell, "s": sell, "ask": sell, "a": sell, "offer": sell, "2": sell, "-1": sell,
 		"short": sellShort, "sellshort": sellShort, "5": sellShort,
+		"none": nil, "n": nil,
 	}
+
+	messageTypes = [...]*messageType{adds: newOrder, modifies: replace, cancels: cancel}
+	eventLabels  = [...]string{fills: "fill", trades: "trade", clears: "clear", doesNothing: "no action"}
 )
 
-// vocabulary looks keywords up, and remembers how a file spells them.
-type vocabulary[T any] struct{ words, spellings map[string]T }
-
-func newVocabulary[T any](words map[string]T) vocabulary[T] {
-	return vocabulary[T]{words, map[string]T{}}
-}
-
-func (v vocabulary[T]) find(cell []byte) (T, bool) {
-	const maxSpellings = 1000
-	meaning, ok := v.spellings[string(cell)]
-	if ok {
-		return meaning, true
+func meanings(words map[action]string) map[string]action {
+	byWord := map[string]action{}
+	for a, list := range words {
+		for word := range strings.FieldsSeq(list) {
+			byWord[word] = a
+		}
 	}
-	if meaning, ok = v.words[string(cell)]; !ok {
-		meaning, ok = v.words[keyword(cell)]
-	}
-	if ok && len(v.spellings) < maxSpellings && len(cell) <= maxCell {
-		v.spellings[string(cell)] = meaning
-	}
-	return meaning, ok
+	return byWord
 }
 
 // csvFile reads the rows of a CSV of orders.
 type csvFile struct {
 	*table
-	loader *loader
-	types  vocabulary[orderType]
-	sides  vocabulary[[]byte]
+	actions sheet.Vocabulary[action]
+	sides   sheet.Vocabulary[[]byte]
 }
 
-func newCSV(l *loader, t *table) *csvFile {
-	return &csvFile{t, l, newVocabulary(typeWords), newVocabulary(sideWords)}
+func newCSV(t *table, actions map[string]action) *csvFile {
+	return &csvFile{t, sheet.NewVocabulary(actions), sheet.NewVocabulary(sideWords)}
 }
 
-func (f *csvFile) readRow() (err error) {
-	if len(f.cells) > len(f.header) {
-		return fmt.Errorf("%d values under a header of %d: a value that holds %q needs quotes", len(f.cells), len(f.header), f.separator)
-	}
-	rec, ok := record{kind: listed}, false
-	if rec.time, err = f.time(); err != nil {
+func (f *csvFile) readRow() error {
+	a, err := f.action()
+	if err != nil {
 		return err
 	}
-	if rec.msgType, ok = f.types.find(f.cell(typeColumn)); !ok {
-		if _, numeric := whole(f.cell(typeColumn)); numeric {
-			return f.fault(typeColumn, errors.New("is a number as in LOBSTER, but the columns are not LOBSTER's six"))
-		}
-		return f.fault(typeColumn, errors.New("is not new, replace or cancel (or D, G or F)"))
+	if a >= fills {
+		f.loader.leaveOut(eventLabels[a], 1)
+		return nil
+	}
+	at, err := f.time()
+	if err != nil {
+		return err
 	}
 	var r row
-	if err := f.readOrder(&r, rec.msgType); err != nil {
+	if err := f.readOrder(&r, a); err != nil {
 		return err
 	}
-	if rec.session, err = f.loader.session(composed(f.cell(strategyColumn)), nil, fix.FIX44); err != nil {
+	d, err := f.strategy()
+	if err != nil {
 		return err
 	}
-	return f.loader.addRow(rec, &r)
+	return f.loader.addRow(d, record{time: at, msgType: messageTypes[a], kind: request}, &r)
 }
 
-func (f *csvFile) readOrder(r *row, t orderType) (err error) {
-	for _, c := range [...]column{idColumn, origIDColumn, symbolColumn} {
-		if cell := f.cell(c); bytes.IndexByte(cell, fix.SOH) >= 0 || len(cell) > maxCell {
-			return f.fault(c, fmt.Errorf("holds SOH, which ends a FIX field, or is longer than %d bytes", maxCell))
-		}
+// action is the first thing to read of a row, so it also checks the row's width.
+func (f *csvFile) action() (action, error) {
+	if len(f.rows.Cells) > len(f.header) {
+		return 0, fmt.Errorf("%d values under a header of %d: a value that holds %q needs quotes", len(f.rows.Cells), len(f.header), f.separator)
 	}
-	r.id, r.origID, r.symbol = composed(f.cell(idColumn)), composed(f.cell(origIDColumn)), composed(f.cell(symbolColumn))
-	if len(r.id) == 0 && t != newOrder {
-		r.id = r.origID
+	if a, ok := f.actions.Find(f.cell(actionColumn)); ok {
+		return a, nil
 	}
-	if len(r.id) == 0 {
-		return f.fault(idColumn, nil)
+	if sheet.IsDigits(f.cell(actionColumn)) {
+		return 0, f.fault(actionColumn, errors.New("is a number as in LOBSTER, but the columns are not LOBSTER's six"))
 	}
-	if cell, ok := f.cell(sideColumn), false; len(cell) > 0 {
-		if r.side, ok = f.sides.find(cell); !ok {
+	return 0, f.fault(actionColumn, errors.New("is not new, replace or cancel (or all through the file D, G and F, or A, M and C)"))
+}
+
+func (f *csvFile) strategy() (*direction, error) {
+	return f.loader.directions.get(composed(f.cell(strategyColumn)), nil, otherLog)
+}
+
+func (f *csvFile) readOrder(r *row, a action) error {
+	if a != adds {
+		f.clearMissing()
+	}
+	if err := f.readNames(r, a); err != nil {
+		return err
+	}
+	if cell := f.cell(sideColumn); len(cell) > 0 {
+		side, ok := f.sides.Find(cell)
+		if !ok {
 			return f.fault(sideColumn, errors.New("is not buy, sell or short (or 1, 2 or 5)"))
 		}
+		r.side = side
 	}
-	if r.quantity, err = f.number(quantityColumn); err != nil {
+	var err error
+	r.quantity, err = f.number(quantityColumn)
+	if err != nil {
 		return err
 	}
 	if bytes.HasPrefix(r.quantity, []byte("-")) {
 		return f.fault(quantityColumn, errors.New("is negative: a sale is a side of sell"))
 	}
-	if price := f.cell(priceColumn); bytes.EqualFold(price, atMarket) || len(price) == 0 && t == newOrder && f.at[priceColumn] != 0 {
+	if f.isAtMarket(a) {
 		r.price = atMarket
 		return nil
 	}
@@ -113,5 +138,49 @@ func (f *csvFile) readOrder(r *row, t orderType) (err error) {
 	return err
 }
 
+// clearMissing empties the cells of a cancel or replace that say that they have no value, as R and
+// databases write them.
+func (f *csvFile) clearMissing() {
+	for _, c := range [...]column{origIDColumn, sideColumn, quantityColumn, priceColumn} {
+		switch string(f.cell(c)) {
+		case "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", `\N`:
+			f.rows.Cells[f.at[c]-1] = nil
+		}
+	}
+}
+
+func (f *csvFile) readNames(r *row, a action) error {
+	for _, c := range [...]column{idColumn, origIDColumn, symbolColumn} {
+		if cell := f.cell(c); bytes.IndexByte(cell, fix.SOH) >= 0 || len(cell) > maxCell {
+			return f.fault(c, fmt.Errorf("holds SOH, which ends a FIX field, or is longer than %d bytes", maxCell))
+		}
+	}
+	r.id = composed(sheet.TrimPointZero(f.cell(idColumn)))
+	r.origID = composed(sheet.TrimPointZero(f.cell(origIDColumn)))
+	r.symbol = composed(f.cell(symbolColumn))
+	if len(r.id) == 0 && a != adds {
+		r.id = r.origID
+	}
+	if len(r.id) == 0 {
+		return f.fault(idColumn, nil)
+	}
+	return nil
+}
+
+func (f *csvFile) isAtMarket(a action) bool {
+	price := f.cell(priceColumn)
+	lacksPrice := a == adds && f.at[priceColumn] != 0 && len(price) == 0
+	return lacksPrice || saysMarket(price) || saysMarket(f.cell(ordTypeColumn))
+}
+
+func saysMarket(cell []byte) bool {
+	return bytes.EqualFold(cell, atMarket) || bytes.EqualFold(cell, []byte("mkt"))
+}
+
 // composed spells accents one way, so that names which look alike are alike.
-func composed(name []byte) []byte { return norm.NFC.Bytes(name) }
+func composed(name []byte) []byte {
+	if len(name) == 0 {
+		return nil
+	}
+	return norm.NFC.Bytes(name)
+}

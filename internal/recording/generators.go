@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/shopspring/decimal"
 
-	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 const generatorPrefix = "gen:"
@@ -27,15 +26,14 @@ var generators = map[string]func(*trader){
 func Generators() []string { return slices.Sorted(maps.Keys(generators)) }
 
 func (l *loader) generate(name string) error {
-	play, ok := generators[name]
-	if !ok {
-		return fmt.Errorf("no such generator; there are %s", strings.Join(Generators(), ", "))
-	}
 	strategy := strings.ToUpper(strings.TrimPrefix(name, generatorPrefix))
-	t := &trader{loader: l, random: rand.New(rand.NewPCG(l.opts.Seed, xxhash.Sum64String(name))), now: opening}
-	if t.session, t.err = l.session([]byte(strategy), nil, fix.FIX44); t.err == nil {
-		play(t)
+	d, err := l.directions.get([]byte(strategy), nil, otherLog)
+	if err != nil {
+		return err
 	}
+	t := &trader{loader: l, direction: d, random: rand.New(rand.NewPCG(l.Options.Seed, xxhash.Sum64String(name))), now: opening}
+	generators[name](t)
+	l.zones |= timestamp.AsWritten
 	return t.err
 }
 
@@ -50,13 +48,13 @@ var symbols = [...]string{"ALFA", "BRVO", "CHRL", "DLTA", "ECHO"}
 // trader invents the messages of one strategy. It draws only whole numbers, so that a seed gives
 // the same flow on every processor.
 type trader struct {
-	loader  *loader
-	session uint16
-	random  *rand.Rand
-	now     Time
-	ids     int
-	open    [][]byte // the latest ID of each open order
-	err     error
+	loader    *loader
+	direction *direction
+	random    *rand.Rand
+	now       Time
+	ids       int
+	open      [][]byte // the latest ID of each open order
+	err       error
 }
 
 // openingBurst sends 120 orders in some 60 ms, and then ever fewer orders and cancels.
@@ -85,12 +83,13 @@ func (t *trader) marketMaker() {
 			t.send(newOrder, row{symbol: []byte(symbols[i]), side: buy, quantity: []byte("100"), price: price(cents[i] - 5)}),
 			t.send(newOrder, row{symbol: []byte(symbols[i]), side: sell, quantity: []byte("100"), price: price(cents[i] + 5)}))
 	}
-	for t.pause(time.Second); t.now < closing; {
+	t.pause(time.Second)
+	for t.now < closing {
 		i := t.random.IntN(len(symbols))
 		cents[i] += 2*t.random.IntN(2) - 1
 		t.open[2*i] = t.send(replace, row{origID: t.open[2*i], price: price(cents[i] - 5)})
 		t.open[2*i+1] = t.send(replace, row{origID: t.open[2*i+1], price: price(cents[i] + 5)})
-		if (t.now-opening)/second%15 == 10 {
+		if (t.now-opening)/timestamp.Second%15 == 10 {
 			t.pause(15 * time.Millisecond)
 		} else {
 			t.pause(75 * time.Millisecond)
@@ -107,7 +106,7 @@ func (t *trader) massExit() {
 			t.pause(50 * time.Millisecond)
 		}
 	}
-	placeUntil(opening + 15*second)
+	placeUntil(opening + 15*timestamp.Second)
 	for len(t.open) > 0 {
 		t.cancel(0)
 		t.pause(100 * time.Microsecond)
@@ -123,10 +122,13 @@ func (t *trader) pause(mean time.Duration) {
 // place sends an order that rests away from the market.
 func (t *trader) place() {
 	r := row{symbol: []byte(symbols[t.random.IntN(len(symbols))]), quantity: []byte(strconv.Itoa(100 * (1 + t.random.IntN(10))))}
-	if away := 100 + t.random.IntN(100); t.random.IntN(2) == 0 {
-		r.side, r.price = buy, price(10_000-away)
+	away := 100 + t.random.IntN(100)
+	if t.random.IntN(2) == 0 {
+		r.side = buy
+		r.price = price(10_000 - away)
 	} else {
-		r.side, r.price = sell, price(10_000+away)
+		r.side = sell
+		r.price = price(10_000 + away)
 	}
 	t.open = append(t.open, t.send(newOrder, r))
 }
@@ -137,11 +139,11 @@ func (t *trader) cancel(i int) {
 }
 
 // send gives r the next ID, and returns that.
-func (t *trader) send(msgType orderType, r row) []byte {
+func (t *trader) send(msgType *messageType, r row) []byte {
 	t.ids++
 	r.id = []byte(strconv.Itoa(t.ids))
 	if t.err == nil {
-		t.err = t.loader.addRow(record{time: t.now, session: t.session, kind: listed, msgType: msgType}, &r)
+		t.err = t.loader.addRow(t.direction, record{time: t.now, msgType: msgType, kind: request}, &r)
 	}
 	return r.id
 }

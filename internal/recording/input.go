@@ -2,11 +2,13 @@ package recording
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -14,44 +16,21 @@ import (
 // input is the text of a file or a pipe, unpacked and decoded ahead of its reader.
 type input struct {
 	*ahead[block]
-	consumed func(sourceBytes int64)
+	progress func(rawBytes int64)
 }
 
 // block is a piece of an input.
 type block struct {
-	storage     [4 * bufferSize]byte
-	unread      []byte
-	sourceBytes int64 // that it took
-	err         error // that follows it
+	storage  [256 << 10]byte
+	unread   []byte
+	rawBytes int64 // that it took
+	err      error // that follows it
 }
 
-// newInput starts to read source. Stop the result.
-func newInput(ctx context.Context, source io.Reader, consumed func(sourceBytes int64)) *input {
-	counted := &meter{Reader: source}
-	var text io.Reader
-	return &input{consumed: consumed, ahead: readAhead(ctx, func(b *block) bool {
-		if text == nil {
-			text, b.err = decode(counted)
-		}
-		if b.err == nil {
-			var n int
-			n, b.err = fill(text, b.storage[:])
-			b.unread, b.sourceBytes, counted.n = b.storage[:n], counted.n, 0
-		}
-		if errors.Is(b.err, io.ErrUnexpectedEOF) {
-			b.err = errors.New("the gzip data is cut short")
-		}
-		return b.err == nil
-	})}
-}
-
-func decode(source io.Reader) (text io.Reader, err error) {
-	raw := bufio.NewReaderSize(source, bufferSize)
-	text = raw
-	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
-		text, err = gzip.NewReader(raw)
-	}
-	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), err
+// newInput starts to read raw. Stop the result.
+func newInput(ctx context.Context, raw io.Reader, progress func(rawBytes int64)) *input {
+	d := &decoder{raw: meter{Reader: raw}}
+	return &input{readAhead(ctx, d.fill), progress}
 }
 
 func (in *input) Read(p []byte) (int, error) {
@@ -62,32 +41,61 @@ func (in *input) Read(p []byte) (int, error) {
 		if err := in.advance(); err != nil {
 			return 0, err
 		}
-		in.consumed(in.current.sourceBytes)
+		in.progress(in.current.rawBytes)
 	}
 	n := copy(p, in.current.unread)
 	in.current.unread = in.current.unread[n:]
 	return n, nil
 }
 
-// fill is io.ReadFull, except that the end of the input is io.EOF, and so differs from the
-// io.ErrUnexpectedEOF of gzip data that was cut short.
-func fill(r io.Reader, b []byte) (n int, err error) {
-	for n < len(b) && err == nil {
-		var got int
-		got, err = r.Read(b[n:])
-		n += got
+// decoder turns raw bytes into blocks of UTF-8.
+type decoder struct {
+	raw  meter
+	text io.Reader // nil until the first block, since even opening it may have to wait for a pipe
+}
+
+func (d *decoder) fill(b *block) (more bool) {
+	if d.text == nil {
+		d.text, b.err = decode(&d.raw)
 	}
-	return n, err
+	// io.ReadFull would report the end of the input as it does packed data that is cut short.
+	size := 0
+	for size < len(b.storage) && b.err == nil {
+		var n int
+		n, b.err = d.text.Read(b.storage[size:])
+		size += n
+	}
+	if errors.Is(b.err, io.ErrUnexpectedEOF) {
+		b.err = errors.New("the compressed data is cut short")
+	}
+	b.unread = b.storage[:size]
+	b.rawBytes = d.raw.count
+	d.raw.count = 0
+	return b.err == nil
+}
+
+func decode(raw io.Reader) (text io.Reader, err error) {
+	buffered := bufio.NewReaderSize(raw, 64<<10)
+	switch magic, _ := buffered.Peek(4); {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		text, err = gzip.NewReader(buffered)
+	case string(magic) == "\x28\xb5\x2f\xfd":
+		// With a concurrency of 1 it starts no goroutines, and so needs no Close.
+		text, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+	default:
+		text = buffered
+	}
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), err
 }
 
 // meter counts the bytes read.
 type meter struct {
 	io.Reader
-	n int64
+	count int64
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
-	m.n += int64(n)
+	m.count += int64(n)
 	return n, err
 }

@@ -2,216 +2,164 @@ package recording
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"strings"
-	"unicode"
 
-	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/fixlog"
+	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
-const (
-	maxMessage  = 1 << 20 // also the longest row
-	bufferSize  = 64 << 10
-	maxSessions = 10_000
+// headSize is how much of an input's start decides its format.
+const headSize = 64 << 10
 
-	// The names of the two sides in flow that does not name them.
-	defaultSender, defaultTarget = "STRATEGY", "VENUE"
-)
+var errFormat = errors.New("not a FIX log (no message starts with 8=FIX and has something between its fields), " +
+	"a CSV with the columns time, type and id, or a LOBSTER message file; " +
+	"spreadsheets must be saved as CSV, and of archives only gzip and zstd are read")
 
 // loader fills a Recording from one input after another.
 type loader struct {
 	*Recording
-	ctx         context.Context
-	opts        Options
-	read, total int64
+	ctx     context.Context
+	sources []source
+	current int // index into sources
+	anyText bool
 
-	sessions map[string]uint16 // by sender, SOH, target
-	previous []Time            // of each session's last message in this input
-	dated    bool              // whether the current run's times have dates
-	spans    [2]span           // of the order messages without a date, and with one
-	key      []byte
-	payload  []byte
-	window   []byte // on a FIX log
-	anyInput bool
+	bytesRead, bytesInAll int64
+
+	directions directions
+	typeByName map[string]*messageType
+	zones      timestamp.Zones
+	scanner    fixlog.Scanner
+	payload    []byte
 }
 
-type span struct{ first, last Time }
-
-var noSpan = span{math.MaxInt64, -1}
-
-func newLoader(ctx context.Context, names []string, opts Options) *loader {
-	l := &loader{Recording: new(Recording), ctx: ctx, opts: opts, sessions: map[string]uint16{}, spans: [2]span{noSpan, noSpan}}
-	for _, name := range names {
-		info, err := os.Stat(name)
-		if err != nil || !info.Mode().IsRegular() {
-			l.total = -1
-			break
-		}
-		l.total += info.Size()
+func newLoader(ctx context.Context, opts Options) *loader {
+	l := &loader{
+		Recording:  &Recording{Options: opts, LeftOut: map[string]int{}},
+		ctx:        ctx,
+		directions: directions{byKey: map[string]*direction{}},
+		typeByName: map[string]*messageType{},
 	}
+	l.addType(newOrder)
+	l.addType(replace)
+	l.addType(cancel)
 	return l
 }
 
 func (l *loader) loadAll(names []string) error {
-	for _, name := range names {
-		clear(l.previous)
-		if err := l.load(name); err != nil {
-			return fmt.Errorf("%s: %w", title(name), err)
-		}
-	}
-	if !l.anyInput {
-		return fmt.Errorf("%s: the input is empty", title(strings.Join(names, ", ")))
-	}
-	if err := l.spool.endRun(); err != nil {
+	if err := l.findSources(names); err != nil {
 		return err
 	}
-	// Flow without dates joins the first day of the flow that has them.
-	undated, all, midnight := l.spans[0], l.spans[1], Time(0)
-	if all != noSpan {
-		midnight = all.first - all.first%day
+	l.bytesInAll = totalSize(l.sources)
+	for i, s := range l.sources {
+		l.current = i
+		if err := l.load(s); err != nil {
+			return fmt.Errorf("%s: %w", s.title(), err)
+		}
 	}
-	if undated != noSpan {
-		all = span{min(all.first, undated.first+midnight), max(all.last, undated.last+midnight)}
+	err := l.chooseSessions()
+	if !l.anyText {
+		err = errors.New("the input is empty")
 	}
-	if all != noSpan {
-		l.First, l.Last = all.first, all.last
-	}
-	l.spool.seal(midnight)
-	return nil
-}
-
-func title(name string) string {
-	if name == "-" {
-		return "standard input"
-	}
-	return name
-}
-
-func (l *loader) load(name string) error {
-	if strings.HasPrefix(name, generatorPrefix) {
-		l.anyInput = true
-		return l.generate(name)
-	}
-	if name == "-" && l.opts.Stdin != nil {
-		return l.readText(l.opts.Stdin, "")
-	}
-	file, err := os.Open(name)
 	if err != nil {
-		return errors.Unwrap(err) // the caller adds the name
+		return fmt.Errorf("%s: %w", strings.Join(l.Inputs, ", "), err)
 	}
-	defer file.Close()
-	return l.readText(file, name)
+	return l.seal()
+}
+
+func (l *loader) load(s source) error {
+	switch {
+	case s.file != nil:
+		file, err := os.Open(s.name)
+		if err != nil {
+			return errors.Unwrap(err) // the caller adds the name
+		}
+		defer file.Close()
+		return l.readText(file, s.name)
+	case s.name == stdinName:
+		return l.readText(l.Options.Stdin, s.name)
+	default:
+		l.anyText = true
+		return l.generate(s.name)
+	}
 }
 
 // readText hands an input to the reader of its format.
-func (l *loader) readText(source io.Reader, name string) error {
-	in := newInput(l.ctx, source, func(n int64) {
-		if l.read += n; l.opts.Progress != nil {
-			l.opts.Progress(l.read, l.total)
-		}
-	})
+func (l *loader) readText(raw io.Reader, name string) error {
+	in := newInput(l.ctx, raw, l.showProgress)
 	defer in.stop()
-	text := bufio.NewReaderSize(in, bufferSize)
-	head, err := text.Peek(bufferSize)
-	if err != nil && err != io.EOF {
+	text := bufio.NewReaderSize(in, headSize)
+	head, err := text.Peek(headSize)
+	atEnd := errors.Is(err, io.EOF)
+	if err != nil && !atEnd {
 		return err
 	}
-	if len(trim(head)) == 0 && err == io.EOF {
+	if atEnd && len(sheet.Trim(head)) == 0 {
 		return nil // as a log is just after its rotation
 	}
-	l.anyInput = true
-	if at, _ := findMessage(head); at >= 0 {
+	l.anyText = true
+	if fixlog.HasMessage(head) {
 		return l.readLog(text, errFormat)
 	}
-	t, notATable := findTable(head)
+	lay, notATable := findLayout(head)
 	if notATable != nil {
 		return l.readLog(text, notATable) // whose first message may come later
 	}
-	return l.readTable(t, text, name)
+	return l.readTable(lay, text, name)
 }
 
-// knownSession returns the index of a session that has been seen.
-func (l *loader) knownSession(sender, target []byte) (uint16, bool) {
-	l.key = append(append(append(l.key[:0], sender...), fix.SOH), target...)
-	i, ok := l.sessions[string(l.key)]
-	return i, ok
+func (l *loader) showProgress(more int64) {
+	l.bytesRead += more
+	if l.Options.Progress != nil {
+		l.Options.Progress(l.bytesRead, l.bytesInAll)
+	}
 }
 
-// session returns the index of a session, which it adds if need be.
-func (l *loader) session(sender, target []byte, version fix.Version) (uint16, error) {
-	if i, ok := l.knownSession(sender, target); ok {
-		return i, nil
-	}
-	if len(l.Sessions) == maxSessions {
-		return 0, fmt.Errorf("more than %d sessions or strategies", maxSessions)
-	}
-	if max(len(sender), len(target)) > maxCell {
-		return 0, errLongCell
-	}
-	i := uint16(len(l.Sessions))
-	l.sessions[string(l.key)] = i
-	l.Sessions = append(l.Sessions, Session{printable(sender, defaultSender), printable(target, defaultTarget), version})
-	l.previous = append(l.previous, 0)
-	return i, nil
+// isSpooled reports whether a client's messages of type t are played.
+func (l *loader) isSpooled(t *messageType) bool {
+	return t.class.isOrder() || t.class == otherRequest && l.Options.AsSent
 }
 
-// printable keeps a name from steering the terminal that shows it.
-func printable(name []byte, ifEmpty string) string {
-	if len(name) == 0 {
-		return ifEmpty
+// leaveOut counts messages or rows that are not played.
+func (l *loader) leaveOut(label string, n int) {
+	if n > 0 {
+		l.Stats.Others += n
+		l.LeftOut[label] += n
 	}
-	return string(bytes.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, name))
 }
 
 // addRow adds a record whose payload is r.
-func (l *loader) addRow(rec record, r *row) (err error) {
-	if !l.opts.TimesOnly {
-		if l.payload, err = r.appendTo(l.payload[:0]); err != nil {
+func (l *loader) addRow(d *direction, rec record, r *row) (err error) {
+	if !l.Options.TimesOnly {
+		l.payload, err = r.appendTo(l.payload[:0])
+		if err != nil {
 			return err
 		}
 		rec.payload = l.payload
 	}
-	return l.add(&rec)
+	return l.add(d, &rec)
 }
 
-func (l *loader) add(rec *record) error {
-	if rec.time.dated() != l.dated {
-		if err := l.spool.endRun(); err != nil {
-			return err
+func (l *loader) add(d *direction, rec *record) error {
+	if rec.kind.isMessage() {
+		d.count(rec.msgType, l.current)
+		if rec.msgType.class.isOrder() {
+			d.timeOrder(rec)
 		}
-		l.dated = !l.dated
-	}
-	if rec.kind.isEvent() {
-		l.count(rec)
-	} else if l.opts.TimesOnly {
+	} else if l.Options.TimesOnly {
 		return nil
 	}
-	return l.spool.add(rec)
+	rec.direction = d.index
+	head := rec.head()
+	return l.spool.Add(rec.time, head[:], rec.payload)
 }
 
-func (l *loader) count(rec *record) {
-	l.Stats.Messages++
-	if rec.kind == resent {
-		l.Stats.Resends++
-	}
-	if rec.time < l.previous[rec.session] {
-		l.Stats.OutOfOrder++
-	}
-	l.previous[rec.session] = rec.time
-	s := &l.spans[0]
-	if l.dated {
-		s = &l.spans[1]
-	}
-	s.first, s.last = min(s.first, rec.time), max(s.last, rec.time)
+// finishOrder notes that an order is over, so that it need not be remembered.
+func (l *loader) finishOrder(d *direction, at Time, id []byte) error {
+	return l.addRow(d, record{time: at, msgType: cancel, kind: finish}, &row{id: id})
 }

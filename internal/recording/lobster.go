@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/sheet"
 )
 
 var (
-	lobsterColumns = [columnCount]int{timeColumn: 1, typeColumn: 2, idColumn: 3, quantityColumn: 4, priceColumn: 5, sideColumn: 6}
+	lobsterColumns = [columnCount]int{timeColumn: 1, actionColumn: 2, idColumn: 3, quantityColumn: 4, priceColumn: 5, sideColumn: 6}
 
 	// LOBSTER tells the symbol and the date only in a file's name.
 	lobsterName = regexp.MustCompile(`^([A-Z][A-Z0-9.]{0,15})_(\d{4}-\d\d-\d\d)_`)
@@ -21,25 +21,28 @@ var (
 // isLobsterRow allows for one damaged value, so that such a row is refused, not taken for a title.
 func isLobsterRow(cells [][]byte) bool {
 	const width = 6 // a seventh cell may name the market participant
+	if len(cells) < width {
+		return false
+	}
 	numeric := 0
-	for _, cell := range cells[:min(width, len(cells))] {
-		if _, err := new(numbers).plain(cell); err == nil {
+	for _, cell := range cells[:width] {
+		if sheet.IsNumber(cell) {
 			numeric++
 		}
 	}
-	return len(cells) >= width && numeric >= width-1
+	return numeric >= width-1
 }
 
 // holdsLobster reports whether the current row is LOBSTER's, whose header may be that of a CSV. If
 // the header names only the first three columns in ways that are known, it fills in the others.
 func (t *table) holdsLobster() bool {
-	if _, err := new(numbers).plain(t.cell(typeColumn)); err != nil {
+	if !sheet.IsNumber(t.cell(actionColumn)) {
 		return t.header == nil
 	}
 	if !slices.Contains(t.at[:sideColumn+1], 0) {
 		return true
 	}
-	if !slices.Equal(t.at[:idColumn+1], lobsterColumns[:idColumn+1]) || !isLobsterRow(t.cells) {
+	if !slices.Equal(t.at[:idColumn+1], lobsterColumns[:idColumn+1]) || !isLobsterRow(t.rows.Cells) {
 		return false
 	}
 	t.at = lobsterColumns
@@ -49,63 +52,67 @@ func (t *table) holdsLobster() bool {
 // lobsterFile reads the rows of a LOBSTER message file.
 type lobsterFile struct {
 	*table
-	loader   *loader
-	symbol   []byte
-	midnight Time
-	session  int // -1 until the first order
-	price    []byte
+	symbol    []byte
+	midnight  Time
+	direction *direction // nil until the first order
+	price     []byte
 }
 
-func newLobster(l *loader, t *table, name string) *lobsterFile {
-	f := &lobsterFile{table: t, loader: l, session: -1}
+func newLobster(t *table, name string) *lobsterFile {
+	f := &lobsterFile{table: t}
 	if parts := lobsterName.FindStringSubmatch(filepath.Base(name)); parts != nil {
 		f.symbol = []byte(parts[1])
-		f.midnight, _ = firstLayout(parts[2], dateLayouts...)
+		f.midnight, _ = t.times.On([]byte(parts[2]), 0) // without a valid date, the times have none
 	}
 	return f
 }
 
-func (f *lobsterFile) readRow() (err error) {
-	var rec record
-	if rec.time, err = f.time(); err != nil {
+func (f *lobsterFile) readRow() error {
+	at, err := f.time()
+	if err != nil {
 		return err
 	}
-	if !rec.time.dated() {
-		rec.time += f.midnight
+	if !at.Dated() {
+		at += f.midnight
 	}
-	event, err := f.integer(typeColumn)
+	event, err := f.integer(actionColumn)
 	if err != nil {
 		return err
 	}
 	switch string(event) {
 	case "1":
-		rec.kind, rec.msgType = listed, newOrder
+		return f.add(record{time: at, msgType: newOrder, kind: request})
 	case "2":
-		rec.kind, rec.msgType = reduced, replace
+		return f.add(record{time: at, msgType: replace, kind: reduction})
 	case "3":
-		rec.kind, rec.msgType = listed, cancel
+		return f.add(record{time: at, msgType: cancel, kind: request})
 	case "4":
-		rec.kind = executed
-		f.loader.Stats.Others++
-	case "5", "6", "7": // a hidden trade, a cross, a halt
-		f.loader.Stats.Others++
-		return nil
+		f.loader.leaveOut("fill", 1)
+		return f.add(record{time: at, msgType: cancel, kind: fill})
+	case "5":
+		f.loader.leaveOut("hidden fill", 1)
+	case "6":
+		f.loader.leaveOut("cross", 1)
+	case "7":
+		f.loader.leaveOut("halt", 1)
 	default:
-		return f.fault(typeColumn, errors.New("is not an event type of a LOBSTER message file, 1 to 7"))
+		return f.fault(actionColumn, errors.New("is not an event type of a LOBSTER message file, 1 to 7"))
 	}
+	return nil
+}
+
+func (f *lobsterFile) add(rec record) (err error) {
 	r := row{symbol: f.symbol}
 	if err := f.readOrder(&r); err != nil {
 		return err
 	}
-	if f.session < 0 {
-		session, err := f.loader.session(nil, nil, fix.FIX44)
+	if f.direction == nil {
+		f.direction, err = f.loader.directions.get(nil, nil, otherLog)
 		if err != nil {
 			return err
 		}
-		f.session = int(session)
 	}
-	rec.session = uint16(f.session)
-	return f.loader.addRow(rec, &r)
+	return f.loader.addRow(f.direction, rec, &r)
 }
 
 func (f *lobsterFile) readOrder(r *row) (err error) {
@@ -119,13 +126,11 @@ func (f *lobsterFile) readOrder(r *row) (err error) {
 	if err != nil {
 		return err
 	}
-	r.price = f.dollars(price)
-	side := f.cell(sideColumn)
-	if len(side) > len("-1") {
-		side, _ = f.numbers.plain(side)
-		side, _, _ = bytes.Cut(side, []byte("."))
-	}
-	switch string(side) {
+	f.price = appendShifted(f.price[:0], price, 4)
+	r.price = f.price
+
+	side, _ := f.numbers.Plain(f.cell(sideColumn))
+	switch string(sheet.TrimPointZero(side)) {
 	case "1":
 		r.side = buy
 	case "-1":
@@ -141,36 +146,16 @@ func (f *lobsterFile) readOrder(r *row) (err error) {
 
 // integer returns the digits of a value that must be a whole number.
 func (f *lobsterFile) integer(c column) ([]byte, error) {
-	if _, ok := whole(f.cell(c)); ok {
+	if sheet.IsDigits(f.cell(c)) {
 		return f.cell(c), nil
 	}
 	plain, err := f.number(c)
 	if err != nil {
 		return nil, err
 	}
-	digits, fraction, _ := bytes.Cut(plain, []byte("."))
-	n, ok := whole(digits)
-	if !ok || len(bytes.Trim(fraction, "0")) > 0 {
+	digits := sheet.TrimPointZero(plain)
+	if !sheet.IsDigits(digits) {
 		return nil, f.fault(c, errors.New("is not a whole number, as LOBSTER writes it"))
 	}
-	return strconv.AppendInt(nil, n, 10), nil
-}
-
-// dollars moves the decimal point of a price in ten-thousandths.
-func (f *lobsterFile) dollars(digits []byte) []byte {
-	const places = 4
-	point := len(digits) - places
-	if point > 0 {
-		f.price = append(append(append(f.price[:0], digits[:point]...), '.'), digits[point:]...)
-	} else {
-		f.price = append(append(f.price[:0], "0.0000"[:len("0.")-point]...), digits...)
-	}
-	end := len(f.price)
-	for f.price[end-1] == '0' {
-		end--
-	}
-	if f.price[end-1] == '.' {
-		end--
-	}
-	return f.price[:end]
+	return digits, nil
 }

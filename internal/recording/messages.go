@@ -6,16 +6,18 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 // rewrite copies a logged message with new IDs.
-func (s *orders) rewrite(b fix.Builder, rec *record) fix.Builder {
-	msgType := orderTypes[rec.msgType]
+func (s *orders) rewrite(b fix.Builder, session uint16, rec *record) fix.Builder {
+	msgType := rec.msgType.name
 	naming := namingTag(msgType)
 	var named *order
 	if naming != 0 {
 		if id := fix.Find(rec.payload, naming); len(id) > 0 {
-			named = s.find(scope(rec.session, naming), id)
+			named = s.find(scope(session, naming), id)
 		}
 	}
 	var replacement []byte
@@ -29,16 +31,16 @@ func (s *orders) rewrite(b fix.Builder, rec *record) fix.Builder {
 			value = s.unique(value)
 			replacement = value
 		case tag == fix.ClOrdID, tag == fix.ListID && msgType == fix.NewOrderList:
-			o := s.begin(scope(rec.session, tag), value)
+			o := s.begin(scope(session, tag), value)
 			value = s.unique(value)
-			s.rename(o, scope(rec.session, tag), value)
+			s.rename(o, scope(session, tag), value)
 		}
 		b = b.Bytes(tag, value)
 	}
 	if named != nil && (msgType == fix.OrderCancelRequest || msgType == fix.ListCancelRequest) {
 		s.end(named)
 	} else if replacement != nil {
-		s.rename(named, rec.session, replacement)
+		s.rename(named, session, replacement)
 	}
 	return b
 }
@@ -54,53 +56,60 @@ func scope(session uint16, tag fix.Tag) uint16 {
 // namingTag returns the field by which a message of type t names an earlier order or list, or 0.
 func namingTag(t fix.Type) fix.Tag {
 	switch t {
-	case fix.OrderCancelRequest, fix.OrderReplaceRequest, fix.MultilegReplaceRequest:
-		return fix.OrigClOrdID
+	case fix.NewOrderSingle, fix.NewOrderList, fix.NewOrderMultileg:
+		return 0
 	case fix.OrderStatusRequest:
 		return fix.ClOrdID
 	case fix.ListCancelRequest:
 		return fix.ListID
-	default:
-		return 0
+	default: // a cancel, a replace, or a venue's own type that works like one
+		return fix.OrigClOrdID
 	}
 }
 
 // compose writes a row as a FIX 4.4 message.
-func (s *orders) compose(b fix.Builder, rec *record, r *row) fix.Builder {
-	b = b.Char(fix.MsgType, orderTypes[rec.msgType][0])
+func (s *orders) compose(b fix.Builder, session uint16, rec *record, r *row) fix.Builder {
+	b = b.Char(fix.MsgType, rec.msgType.name[0])
 	var o *order
 	if rec.msgType == newOrder {
-		o = s.begin(rec.session, r.id)
+		o = s.begin(session, r.id)
 	} else {
 		if len(r.origID) == 0 {
 			r.origID = r.id
 		}
-		o = s.find(rec.session, r.origID)
+		o = s.find(session, r.origID)
 		b = b.Bytes(fix.OrigClOrdID, o.clOrdID)
 	}
 	clOrdID := s.unique(r.id)
 	o.update(rec.kind, r)
 
 	b = b.Bytes(fix.ClOrdID, clOrdID).Bytes(fix.Symbol, o.symbol).Bytes(fix.Side, o.side)
-	if at := rec.time - rec.time%second; at != s.second {
-		s.second, s.transactTime = at, s.transactTime[:0].Time(fix.TransactTime, time.Unix(0, int64(at)))
-	}
-	b = append(b, s.transactTime...).Bytes(fix.OrderQty, o.quantity)
+	b = s.appendTransactTime(b, rec.time).Bytes(fix.OrderQty, o.quantity)
 	if rec.msgType == cancel {
 		s.end(o)
 		return b
 	}
-	s.rename(o, rec.session, clOrdID)
+	s.rename(o, session, clOrdID)
 	if bytes.Equal(o.price, atMarket) {
 		return b.Char(fix.OrdType, '1')
 	}
 	return b.Char(fix.OrdType, '2').Bytes(fix.Price, o.price)
 }
 
+// appendTransactTime gives whole seconds, so that it formats a time only once in each.
+func (s *orders) appendTransactTime(b fix.Builder, at Time) fix.Builder {
+	if second := at - at%timestamp.Second; second != s.second {
+		s.second = second
+		s.transactTime = s.transactTime[:0].Time(fix.TransactTime, time.Unix(0, int64(second)))
+	}
+	return append(b, s.transactTime...)
+}
+
 // update takes over the terms that r gives, and invents those that nothing has given.
 func (o *order) update(k kind, r *row) {
-	if before, known := whole(o.quantity); k == reduced && known {
-		by, _ := whole(r.quantity)
+	if k == reduction && len(o.quantity) > 0 {
+		before := sheet.Whole(o.quantity)
+		by := sheet.Whole(r.quantity)
 		o.quantity = strconv.AppendInt(o.quantity[:0], max(before-by, 1), 10)
 	} else {
 		o.quantity = term(o.quantity, r.quantity, "1")
@@ -114,6 +123,7 @@ func (o *order) update(k kind, r *row) {
 	o.price = term(o.price, r.price, price)
 }
 
+// term returns the given value, or else the old one, or else the invented one, in the old one's storage.
 func term(old, given []byte, invented string) []byte {
 	switch {
 	case len(given) > 0:

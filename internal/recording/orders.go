@@ -8,9 +8,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/sheet"
 )
 
-// suffixMark parts a recorded ID from the serial number that makes it unique.
+// suffixMark separates a recorded ID from the serial number that makes it unique.
 const suffixMark = '~'
 
 // RecordedID returns the ID that the recording had for a ClOrdID in an Event's Message.
@@ -21,109 +22,132 @@ func RecordedID(clOrdID []byte) []byte {
 	return clOrdID
 }
 
-// maxNames bounds the IDs remembered, for flow that never shows its orders ending.
-const maxNames = 1 << 19
+// maxOpenIDs bounds the IDs remembered, for flow that never shows its orders ending.
+const maxOpenIDs = 1 << 19
 
-// name is the hash of a session and an ID that was recorded on it.
-type name uint64
+// idHash stands for a recorded ID within its scope, which is a session. Unlike a string, it costs no allocation.
+type idHash uint64
 
-func nameOf(session uint16, id []byte) name { return name(xxhash.Sum64(id) + uint64(session)) }
+func hashID(scope uint16, id []byte) idHash { return idHash(xxhash.Sum64(id) + uint64(scope)) }
 
 // order is an order that is open as far as the recording has told.
 type order struct {
 	// Clients name an order by its latest ID, by the one before if the venue refused a replace, or
 	// always by its first.
-	first, previous, latest name
+	first, previous, latest idHash
 
 	clOrdID []byte // the latest, with its suffix
-	serial  int64
+	serial  int64  // when that was made
 
 	symbol, side, quantity, price []byte
-	traded                        int64
+	filled                        int64
 }
 
 // orders follows the open orders, and writes messages whose IDs are unique and form chains.
 type orders struct {
-	open   map[name]*order
+	open   map[idHash]*order
 	spare  []*order
 	serial int64
-	fresh  []byte // the ID made last
+	newID  []byte // the one made last
 
 	second       Time
 	transactTime fix.Builder // the field for that second
 }
 
-func newOrders() orders { return orders{open: map[name]*order{}, second: -1} }
+func newOrders() orders { return orders{open: map[idHash]*order{}, second: -1} }
 
 // apply takes the next record into account, and appends its message if it has one.
-func (s *orders) apply(b fix.Builder, rec *record) fix.Builder {
+func (s *orders) apply(b fix.Builder, session uint16, rec *record) fix.Builder {
 	if len(rec.payload) == 0 {
 		return b
 	}
 	if rec.kind == logged {
-		return s.rewrite(b, rec)
+		return s.rewrite(b, session, rec)
 	}
 	var r row
 	r.decode(rec.payload)
-	if rec.kind.isEvent() {
-		return s.compose(b, rec, &r)
+	if rec.kind.isMessage() {
+		return s.compose(b, session, rec, &r)
 	}
-	if o := s.open[nameOf(rec.session, r.id)]; o != nil {
-		traded, _ := whole(r.quantity)
-		o.traded += traded
-		if quantity, _ := whole(o.quantity); rec.kind == ended || o.traded >= quantity {
-			s.end(o)
-		}
+	if o := s.open[hashID(session, r.id)]; o != nil && (rec.kind == finish || o.fill(r.quantity)) {
+		s.end(o)
 	}
 	return b
 }
 
+// fill counts a trade, and reports whether nothing is left.
+func (o *order) fill(size []byte) bool {
+	o.filled += sheet.Whole(size)
+	return o.filled >= sheet.Whole(o.quantity)
+}
+
 // begin opens an order. It is known under the suffix 0, as one from before the recording is,
 // until it is renamed.
-func (s *orders) begin(session uint16, id []byte) *order {
-	if len(s.open) >= maxNames {
-		maps.DeleteFunc(s.open, func(_ name, o *order) bool { return o.serial < s.serial-maxNames/4 })
-	}
-	var o *order
-	if last := len(s.spare) - 1; last >= 0 {
-		o, s.spare = s.spare[last], s.spare[:last]
-	} else {
-		o = new(order)
+func (s *orders) begin(scope uint16, id []byte) *order {
+	if len(s.open) >= maxOpenIDs {
+		maps.DeleteFunc(s.open, func(_ idHash, o *order) bool { return o.serial < s.serial-maxOpenIDs/4 })
 	}
 	s.serial++
-	n := nameOf(session, id)
-	o.first, o.previous, o.latest, o.serial, o.traded = n, n, n, s.serial, 0
-	o.clOrdID = append(append(o.clOrdID[:0], id...), suffixMark, '0')
-	o.symbol, o.side, o.quantity, o.price = o.symbol[:0], o.side[:0], o.quantity[:0], o.price[:0]
-	s.open[n] = o
+	hash := hashID(scope, id)
+	o := s.recycle()
+	*o = order{
+		first:    hash,
+		previous: hash,
+		latest:   hash,
+		clOrdID:  appendID(o.clOrdID[:0], id, 0),
+		serial:   s.serial,
+		symbol:   o.symbol[:0],
+		side:     o.side[:0],
+		quantity: o.quantity[:0],
+		price:    o.price[:0],
+	}
+	s.open[hash] = o
+	return o
+}
+
+func (s *orders) recycle() *order {
+	last := len(s.spare) - 1
+	if last < 0 {
+		return new(order)
+	}
+	o := s.spare[last]
+	s.spare = s.spare[:last]
 	return o
 }
 
 // find returns the order that id names, which may be from before the recording.
-func (s *orders) find(session uint16, id []byte) *order {
-	if o := s.open[nameOf(session, id)]; o != nil {
+func (s *orders) find(scope uint16, id []byte) *order {
+	if o := s.open[hashID(scope, id)]; o != nil {
 		return o
 	}
-	return s.begin(session, id)
+	return s.begin(scope, id)
 }
 
 // unique returns id with a suffix of its own. The result is valid until the next call.
 func (s *orders) unique(id []byte) []byte {
 	s.serial++
-	s.fresh = strconv.AppendInt(append(append(s.fresh[:0], id...), suffixMark), s.serial, 36)
-	return s.fresh
+	s.newID = appendID(s.newID[:0], id, s.serial)
+	return s.newID
+}
+
+func appendID(b, id []byte, serial int64) []byte {
+	b = append(b, id...)
+	b = append(b, suffixMark)
+	return strconv.AppendInt(b, serial, 36)
 }
 
 // rename gives o its next ID, which came from unique.
-func (s *orders) rename(o *order, session uint16, clOrdID []byte) {
-	if n := nameOf(session, RecordedID(clOrdID)); n != o.latest {
+func (s *orders) rename(o *order, scope uint16, clOrdID []byte) {
+	if hash := hashID(scope, RecordedID(clOrdID)); hash != o.latest {
 		if o.previous != o.first {
 			s.forget(o, o.previous)
 		}
-		o.previous, o.latest = o.latest, n
-		s.open[n] = o
+		o.previous = o.latest
+		o.latest = hash
+		s.open[hash] = o
 	}
-	o.clOrdID, o.serial = append(o.clOrdID[:0], clOrdID...), s.serial
+	o.clOrdID = append(o.clOrdID[:0], clOrdID...)
+	o.serial = s.serial
 }
 
 func (s *orders) end(o *order) {
@@ -135,9 +159,9 @@ func (s *orders) end(o *order) {
 	s.spare = append(s.spare, o)
 }
 
-// forget drops one of o's names, unless a later order has taken it.
-func (s *orders) forget(o *order, n name) {
-	if s.open[n] == o {
-		delete(s.open, n)
+// forget drops one of o's IDs, unless a later order has taken it.
+func (s *orders) forget(o *order, id idHash) {
+	if s.open[id] == o {
+		delete(s.open, id)
 	}
 }

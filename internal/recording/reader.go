@@ -5,13 +5,16 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/spool"
 )
 
-// Event is one order message.
+// Event is one order message or, under Options.AsSent, another request.
 type Event struct {
 	Time    Time // never before the previous event's
 	Session int  // index into Recording.Sessions
 	Type    fix.Type
+	Slots   int  // that it takes of a limit: 1, or one for each order of a list
+	IsOrder bool // false for a request that is no order message
 	Resend  bool // marked 43=Y or 97=Y: it reached the venue, but is no new request
 
 	// Message is the bare FIX message. It is empty for a resend and under Options.TimesOnly. Each
@@ -34,23 +37,8 @@ type batch struct {
 
 // Read starts at the first event. Close the Reader before the Recording.
 func (r *Recording) Read() *Reader {
-	records, open := r.spool.merge(), newOrders()
-	return &Reader{batches: readAhead(context.Background(), func(b *batch) bool {
-		const maxEvents, maxBytes = 4096, 512 << 10
-		b.events, b.messages = b.events[:0], b.messages[:0]
-		for len(b.events) < maxEvents && len(b.messages) < maxBytes {
-			var rec *record
-			if rec, b.err = records.next(); b.err != nil {
-				return false
-			}
-			start := len(b.messages)
-			if b.messages = open.apply(b.messages, rec); rec.kind.isEvent() {
-				message := slices.Clip(b.messages[start:])
-				b.events = append(b.events, Event{rec.time, int(rec.session), orderTypes[rec.msgType], rec.kind == resent, message})
-			}
-		}
-		return true
-	})}
+	p := &player{Recording: r, records: r.spool.Merge(), orders: newOrders()}
+	return &Reader{batches: readAhead(context.Background(), p.fill)}
 }
 
 // Next returns the next event, which is valid until the next call, or io.EOF after the last.
@@ -74,18 +62,45 @@ func (r *Reader) Close() {
 	<-r.batches.stopped
 }
 
-// orderType is an index into orderTypes.
-type orderType uint8
+// player turns records into events.
+type player struct {
+	*Recording
+	records *spool.Merge
+	orders  orders
+}
 
-const (
-	newOrder orderType = iota
-	replace
-	cancel
-)
+func (p *player) fill(b *batch) (more bool) {
+	const maxEvents, maxBytes = 4096, 512 << 10
+	b.events = b.events[:0]
+	b.messages = b.messages[:0]
+	for len(b.events) < maxEvents && len(b.messages) < maxBytes {
+		at, data, err := p.records.Next()
+		if err != nil {
+			b.err = err
+			return false
+		}
+		rec := record{time: at}
+		rec.decode(data, p.types)
+		if session := p.sessionOf[rec.direction]; session != unused {
+			p.play(b, session, &rec)
+		}
+	}
+	return true
+}
 
-// orderTypes are the messages that enter, change, cancel or ask after orders.
-var orderTypes = [...]fix.Type{
-	newOrder: fix.NewOrderSingle, replace: fix.OrderReplaceRequest, cancel: fix.OrderCancelRequest,
-	fix.NewOrderList, fix.ListCancelRequest, fix.OrderStatusRequest, fix.OrderMassCancelRequest,
-	fix.NewOrderMultileg, fix.MultilegReplaceRequest, fix.OrderMassActionRequest,
+func (p *player) play(b *batch, session int, rec *record) {
+	start := len(b.messages)
+	b.messages = p.orders.apply(b.messages, uint16(session), rec)
+	if !rec.kind.isMessage() {
+		return
+	}
+	b.events = append(b.events, Event{
+		Time:    rec.time,
+		Session: session,
+		Type:    rec.msgType.name,
+		Slots:   max(rec.orders, 1),
+		IsOrder: rec.msgType.class.isOrder(),
+		Resend:  rec.kind == resend,
+		Message: slices.Clip(b.messages[start:]),
+	})
 }

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording"
 )
@@ -118,6 +120,14 @@ func zipped(text string) string {
 	return b.String()
 }
 
+func zstdPacked(t *testing.T, text string) string {
+	w, err := zstd.NewWriter(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(w.EncodeAll([]byte(text), nil))
+}
+
 func TestInputsMergeByTime(t *testing.T) {
 	log := framed("D", "A", "20240315-09:30:02.000", "11=L") + "\n"
 	rec := load(t, "time,type,id\n09:30:03,new,C\n09:30:01,cancel,C\n", recording.Options{},
@@ -201,16 +211,16 @@ func TestInputsThatCannotBeRead(t *testing.T) {
 	for want, text := range map[string]string{
 		"standard input: the input is empty": " \n",
 		"not a FIX log":                      "PK\x03\x04 a workbook",
-		"gzip data is cut short":             whole[:len(whole)/2],
+		"compressed data is cut short":       whole[:len(whole)/2],
 		"gzip: invalid header":               "\x1f\x8b is all that it has of gzip",
 	} {
 		_, err := tryLoad(t, text, recording.Options{})
 		wantError(t, err, want)
 	}
 	for want, name := range map[string]string{
-		"absent.log: no such file": "absent.log", "is a directory": t.TempDir(), "there are gen:market-maker": "gen:other",
+		"absent.log: no such file": "absent.log", "the folder holds no files": t.TempDir(), "there are gen:market-maker": "gen:other",
 	} {
-		_, err := tryLoad(t, "", recording.Options{}, name)
+		_, err := tryLoad(t, "not a recording", recording.Options{}, "-", name) // names are checked first
 		wantError(t, err, want)
 	}
 }
@@ -265,6 +275,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(strings.ReplaceAll(cleanLog, "\x01", "^A"), false)
 	f.Add(cleanCSV, false)
 	f.Add(cleanLobster, false)
+	f.Add(cleanMBO, false)
 	f.Fuzz(func(t *testing.T, text string, logTime bool) {
 		rec, err := tryLoad(t, text, recording.Options{LogTime: logTime})
 		if err != nil {

@@ -7,218 +7,133 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-	"unicode"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/sluice/sluice/internal/recording/fixlog"
+	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
-// column is something that a table can tell about an order message.
-type column int
-
-const (
-	timeColumn column = iota
-	typeColumn
-	idColumn // the last that a table must have
-	quantityColumn
-	priceColumn
-	sideColumn
-	origIDColumn
-	strategyColumn
-	symbolColumn
-	dateColumn
-	columnCount
-)
-
-// headings are the names of each column, the better first. They match as keywords.
-var headings = [columnCount][]string{
-	timeColumn:     {"time", "timestamp", "datetime", "sendingtime", "transacttime", "ts", "seconds"},
-	typeColumn:     {"type", "msgtype", "messagetype", "eventtype", "event", "action"},
-	idColumn:       {"id", "clordid", "clientorderid", "orderid"},
-	quantityColumn: {"quantity", "qty", "orderqty", "size"},
-	priceColumn:    {"price", "px", "limitprice"},
-	sideColumn:     {"side", "direction"},
-	origIDColumn:   {"origid", "originalid", "origclordid", "originalclordid", "origorderid", "originalorderid", "orig"},
-	strategyColumn: {"strategy", "sender", "sendercompid"},
-	symbolColumn:   {"symbol", "ticker", "instrument"},
-	dateColumn:     {"date", "tradedate"},
-}
-
-// timeUnits may end the time column's name, as in time_ms.
-var timeUnits = map[string]time.Duration{
-	"": 0, "utc": 0, "s": time.Second, "sec": time.Second, "seconds": time.Second,
-	"ms": time.Millisecond, "us": time.Microsecond, "μs": time.Microsecond, "ns": time.Nanosecond,
-}
-
-// keyword reduces text to its letters and digits, in lower case.
-func keyword(text []byte) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, norm.NFKC.String(string(text)))
-}
-
-// table is a CSV or LOBSTER file as its start has shown it to be.
+// table stands on one row of a CSV or LOBSTER file, and reads its cells by column.
 type table struct {
-	offset, line int // of the header or, if there is none, the first row
-	skipped      int // lines of text above that
-	separator    byte
-	header       [][]byte
-	at           [columnCount]int // the cell of each column, counted from 1; 0 if there is none
-	unit         Time             // of a time that is a number; 0 if the header does not say
-
-	*rows
-	calendar     calendar
-	numbers      numbers
-	timed, dated bool // whether a time has been read, and had a date
+	*layout
+	loader   *loader
+	rows     *sheet.Rows
+	times    timestamp.Parser
+	numbers  sheet.Numbers
+	hasTimes bool // a time has been read
+	hasDates bool // and it had a date
 }
 
-var errFormat = errors.New("not a FIX log (no message starts with 8=FIX), a CSV with the columns time, type and id, " +
-	"or a LOBSTER message file; spreadsheets must be saved as CSV, and of archives only gzip is read")
-
-// findTable looks for a header or a LOBSTER row in the first lines of an input. If there is none,
-// the error says what came closest.
-func findTable(head []byte) (*table, error) {
-	const maxTitleLines = 100
-	closest := errFormat
-	for lines, skipped, offset := 1, 0, 0; lines <= maxTitleLines && offset < len(head); lines++ {
-		line := head[offset:]
-		if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
-			line = line[:end]
-		}
-		for _, separator := range []byte(",;\t|") {
-			r := newRows(bytes.NewReader(line), separator, lines)
-			if !r.next() {
-				continue
-			}
-			t := &table{offset: offset, line: lines, skipped: skipped, separator: separator}
-			if isLobsterRow(r.cells) {
-				t.at = lobsterColumns
-				return t, nil
-			}
-			if err := t.readHeader(r.cells); err == nil {
-				return t, nil
-			} else if !errors.Is(err, errFormat) {
-				closest = fmt.Errorf("line %d: %w", lines, err)
-			}
-		}
-		if keyword(line) != "" {
-			skipped++
-		}
-		if offset += len(line) + 1; bytes.HasPrefix(head[offset-1:], []byte("\r\n")) {
-			offset++
-		}
-	}
-	return nil, closest
-}
-
-func (t *table) readHeader(cells [][]byte) error {
-	t.header = cells
-	names := make([]string, len(cells))
-	units := make([]time.Duration, len(cells))
-	for i, cell := range cells {
-		names[i] = keyword(cell)
-		for _, heading := range headings[timeColumn] {
-			if rest, ok := strings.CutPrefix(names[i], heading); ok {
-				if unit, ok := timeUnits[rest]; ok {
-					names[i], units[i] = heading, unit
-					break
-				}
-			}
-		}
-	}
-	known := 0
-	for c, choices := range headings {
-		for _, heading := range choices {
-			i := slices.Index(names, heading)
-			if i < 0 {
-				continue
-			}
-			if slices.Contains(names[i+1:], heading) {
-				return fmt.Errorf("the header has two columns named %s", heading)
-			}
-			t.at[c] = i + 1
-			known++
-			break
-		}
-	}
-	if known < 2 {
-		return errFormat
-	}
-	if t.at[timeColumn] == 0 {
-		t.at[timeColumn], t.at[dateColumn] = t.at[dateColumn], 0
-	}
-	if c := slices.Index(t.at[:idColumn+1], 0); c >= 0 {
-		return fmt.Errorf("the header has no column named %s; a CSV of orders needs time, type and id", headings[c][0])
-	}
-	t.unit = Time(units[t.at[timeColumn]-1])
-	return nil
-}
-
-// readTable reads the rows of t, which starts somewhere in what text has buffered.
-func (l *loader) readTable(t *table, text *bufio.Reader, name string) error {
-	if _, err := text.Discard(t.offset); err != nil {
+// readTable reads the rows of a table that starts somewhere in what text has buffered.
+func (l *loader) readTable(lay *layout, text *bufio.Reader, name string) error {
+	if _, err := text.Discard(lay.offset); err != nil {
 		return err
 	}
-	l.Stats.SkippedLines += t.skipped
-	t.rows, t.numbers, t.calendar = newRows(text, t.separator, t.line), numbers{separator: t.separator}, calendar{order: l.opts.DateOrder}
-	if t.header != nil {
-		t.next()
+	l.Stats.SkippedLines += lay.titleLines
+	t := &table{
+		layout:  lay,
+		loader:  l,
+		rows:    sheet.NewRows(text, lay.separator, lay.line),
+		times:   timestamp.Parser{Order: l.Options.DateOrder},
+		numbers: sheet.Numbers{Separator: lay.separator},
 	}
-	var readRow func() error
-	for t.next() {
-		if readRow == nil {
-			readRow = newCSV(l, t).readRow
-			if t.holdsLobster() {
-				readRow = newLobster(l, t, name).readRow
-			}
-		}
-		if err := readRow(); err != nil {
-			if !t.isAside() {
-				return t.locate(err)
-			}
-			l.Stats.SkippedLines++
+	for _, c := range [...]column{timeColumn, quantityColumn, priceColumn} {
+		for cell := range lay.sampleCells(lay.at[c]) {
+			t.numbers.Preview(cell)
 		}
 	}
-	if err := t.err(); err != nil {
-		return fmt.Errorf("line %d: %w", t.rows.line, err)
+	if err := t.readRows(name); err != nil {
+		return fmt.Errorf("line %d: %w", t.rows.Line, err)
 	}
+	l.zones |= t.zones()
 	return nil
 }
 
-// isAside reports whether a row that is no order is a comment, or the header again as in files
-// that were joined.
-func (t *table) isAside() bool {
-	return slices.EqualFunc(t.cells, t.header, bytes.Equal) ||
-		len(t.cells) == 1 && (t.cells[0][0] == '#' || bytes.HasPrefix(t.cells[0], []byte("```")))
+func (t *table) readRows(name string) error {
+	if t.header != nil {
+		t.rows.Next()
+	}
+	var readRow func() error
+	for t.rows.Next() {
+		if t.isAside() {
+			t.loader.Stats.SkippedLines++
+			continue
+		}
+		if readRow == nil {
+			readRow = t.chooseFormat(name)
+		}
+		if err := readRow(); err != nil {
+			return t.explain(err)
+		}
+	}
+	return t.rows.Err()
 }
 
-func (t *table) locate(err error) error {
-	if t.err() != nil {
-		err = t.err() // which cut the row short
-	} else if at, _ := findMessage(t.scanner.Bytes()); at >= 0 {
-		err = errors.New("a FIX message in a table of orders") // and not quoted, since it may hold a secret
+// chooseFormat returns the reader of a row, given the first.
+func (t *table) chooseFormat(name string) (readRow func() error) {
+	switch {
+	case t.holdsLobster():
+		return newLobster(t, name).readRow
+	case t.holdsSerialDates():
+		return func() error { return t.fault(timeColumn, errSerialDate) }
+	case t.holdsMBO():
+		return newMBO(t).readRow
+	default:
+		return newCSV(t, actionWords).readRow
 	}
-	return fmt.Errorf("line %d: %w", t.rows.line, err)
+}
+
+var errSerialDate = errors.New("looks like a spreadsheet's serial date: format the column as a date and time " +
+	"with milliseconds before saving or, if it holds seconds, name it time_s")
+
+// holdsSerialDates recognises days since 1900, which would otherwise pass for seconds after midnight.
+// A spreadsheet saves 15 digits of them, so ten decimals: one more than nanoseconds have.
+func (t *table) holdsSerialDates() bool {
+	const year2000, year2050 = 36526, 54789
+	longest := 0
+	for cell := range t.sampleCells(t.at[timeColumn]) {
+		days, fraction, _ := bytes.Cut(cell, []byte{t.numbers.Mark})
+		if n := sheet.Whole(days); n < year2000 || n > year2050 {
+			return false
+		}
+		longest = max(longest, len(fraction))
+	}
+	return t.unit == 0 && longest == 10
+}
+
+// isAside reports whether the row is a comment, or the header again as in files that were joined.
+func (t *table) isAside() bool {
+	cells := t.rows.Cells
+	isComment := len(cells) == 1 && (cells[0][0] == '#' || bytes.HasPrefix(cells[0], []byte("```")))
+	return isComment || slices.EqualFunc(cells, t.header, bytes.Equal)
+}
+
+// explain returns the true cause of a fault in the current row.
+func (t *table) explain(err error) error {
+	switch {
+	case t.rows.Err() != nil:
+		return t.rows.Err() // which cut the row short
+	case fixlog.HasMessage(t.rows.Text()):
+		return errors.New("a FIX message in a table of orders") // and not quoted, since it may hold a secret
+	default:
+		return err
+	}
 }
 
 // cell returns the current row's value of c, which may be empty.
 func (t *table) cell(c column) []byte {
-	if i := t.at[c] - 1; uint(i) < uint(len(t.cells)) {
-		return t.cells[i]
+	if i := t.at[c] - 1; i >= 0 && i < len(t.rows.Cells) {
+		return t.rows.Cells[i]
 	}
 	return nil
 }
 
 // fault says what is wrong with the current row's value of c.
 func (t *table) fault(c column, problem error) error {
-	name := headings[c][0]
 	if len(t.cell(c)) == 0 {
-		return fmt.Errorf("%s is empty", name)
+		return fmt.Errorf("%s is empty", t.name(c))
 	}
-	return fmt.Errorf("%s %.40q %w", name, t.cell(c), problem)
+	return fmt.Errorf("%s %.40q %w", t.name(c), t.cell(c), problem)
 }
 
 // number returns the value of c as FIX spells it, or nothing for an empty cell.
@@ -226,7 +141,7 @@ func (t *table) number(c column) ([]byte, error) {
 	if len(t.cell(c)) == 0 {
 		return nil, nil
 	}
-	plain, err := t.numbers.plain(t.cell(c))
+	plain, err := t.numbers.Plain(t.cell(c))
 	if err != nil {
 		return nil, t.fault(c, err)
 	}
@@ -239,35 +154,71 @@ func (t *table) time() (Time, error) {
 	if err != nil {
 		return 0, t.fault(timeColumn, err)
 	}
-	if t.at[dateColumn] != 0 && !at.dated() {
-		if at, err = t.calendar.on(t.cell(dateColumn), at); err != nil || !at.dated() {
+	if t.at[dateColumn] != 0 && !at.Dated() {
+		at, err = t.times.On(t.cell(dateColumn), at)
+		if err != nil || !at.Dated() {
 			return 0, t.fault(dateColumn, err)
 		}
 	}
-	if t.timed && t.dated != at.dated() {
+	if t.hasTimes && t.hasDates != at.Dated() {
 		return 0, t.fault(timeColumn, errors.New("differs from the rows before it: either all times have a date, or none"))
 	}
-	t.timed, t.dated = true, at.dated()
+	t.hasTimes = true
+	t.hasDates = at.Dated()
 	return at, nil
 }
 
 func (t *table) parseTime(cell []byte) (Time, error) {
-	if t.numbers.mark == '.' {
-		if at, ok := count(cell, t.unit); ok {
+	if t.numbers.Mark == '.' { // then most numbers need no second look
+		if at, ok := t.times.Count(cell, t.unit); ok {
 			return at, nil
 		}
 	}
 	if bytes.IndexByte(cell, ':') >= 0 {
-		return t.calendar.parse(cell)
+		return t.times.Parse(cell)
 	}
-	plain, err := t.numbers.plain(cell)
-	if at, ok := count(plain, t.unit); ok {
-		return at, nil
+	plain, err := t.numbers.Plain(cell)
+	if errors.Is(err, sheet.ErrNumber) {
+		return 0, timestamp.ErrClock
 	}
-	if err == nil {
-		err = errors.New("is neither seconds from a start nor a Unix time: for another unit, name the column time_ms, time_us or time_ns")
-	} else if errors.Is(err, errNumber) {
-		err = errClock
+	if err != nil {
+		return 0, err
 	}
-	return 0, err
+	at, ok := t.times.Count(plain, t.unit)
+	if !ok {
+		return 0, errors.New("is neither seconds from a start nor a Unix time: for another unit, name the column time_ms, time_us or time_ns")
+	}
+	return at, nil
+}
+
+// zones returns the zones of the times that were read. A heading such as time_utc names theirs.
+func (t *table) zones() timestamp.Zones {
+	if t.header != nil && strings.HasSuffix(sheet.Keyword(t.header[t.at[timeColumn]-1]), "utc") {
+		return timestamp.UTC
+	}
+	return t.times.Zones
+}
+
+// appendShifted appends a whole number of small units as a decimal: 5853300 with 4 places is 585.33.
+// It only moves the point, which is far quicker than arithmetic.
+func appendShifted(b, number []byte, places int) []byte {
+	digits, negative := bytes.CutPrefix(number, []byte("-"))
+	if negative {
+		b = append(b, '-')
+	}
+	point := len(digits) - places
+	if point > 0 {
+		b = append(b, digits[:point]...)
+		b = append(b, '.')
+		b = append(b, digits[point:]...)
+	} else {
+		b = append(b, "0.000000000"[:len("0.")-point]...)
+		b = append(b, digits...)
+	}
+	return trimZeros(b)
+}
+
+// trimZeros shortens a number that has a decimal point.
+func trimZeros(number []byte) []byte {
+	return bytes.TrimSuffix(bytes.TrimRight(number, "0"), []byte("."))
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 const cleanCSV = `time,type,id,orig_id,strategy,symbol,side,quantity,price
@@ -31,23 +32,25 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(edited(cleanCSV, ",", "\t"))
 	lines := strings.SplitAfter(cleanCSV, "\n")
 	for name, text := range map[string]string{
-		"clean":          cleanCSV,
-		"BOM and CRLF":   "\ufeff" + edited(cleanCSV, "\n", "\r\n"),
-		"CR":             edited(cleanCSV, "\n", "\r"),
-		"UTF-16":         utf16,
-		"decimal comma":  edited(cleanCSV, ",", ";", "1185.", "1.185,", ".", ","),
-		"thousands":      edited(cleanCSV, "1500", `"1,500"`, "1185.25", `"$1,185.25"`),
-		"exponent":       edited(cleanCSV, "1185.25", "1.18525E+03"),
-		"quotes":         around(edited(cleanCSV, ",", `", "`), `"$0"`),
-		"title":          "sep=,\nOrders, March\n\n" + cleanCSV + ",,,\n# end\n",
-		"other words":    edited(cleanCSV, "orig_id", "Original ID", ",id", ",ClOrdID", "quantity", " Qty", "new", "D", "cancel", "CANCEL", "sell", "2"),
-		"other column":   "note," + lines[0] + around(strings.Join(lines[1:], ""), "\"a \"\"b\"\",\nc\",$0"),
-		"newest first":   lines[0] + lines[4] + lines[3] + lines[2] + lines[1],
-		"joined":         lines[0] + lines[1] + lines[0] + strings.Join(lines[2:], ""),
-		"date column":    edited(cleanCSV, "time,", "date,time,", "-15 ", "-15,"),
-		"US dates":       edited(cleanCSV, "2024-03-15 14:30:03", "3/15/2024 2:30:03 PM", "2024-03-15 0", "3/15/2024 "),
-		"accent apart":   strings.Replace(cleanCSV, "é", "e\u0301", 1),
-		"no final break": strings.TrimSpace(cleanCSV),
+		"clean":            cleanCSV,
+		"BOM and CRLF":     "\ufeff" + edited(cleanCSV, "\n", "\r\n"),
+		"CR":               edited(cleanCSV, "\n", "\r"),
+		"UTF-16":           utf16,
+		"decimal comma":    edited(cleanCSV, ",", ";", "1185.", "1.185,", ".", ","),
+		"thousands":        edited(cleanCSV, "1500", `"1,500"`, "1185.25", `"$1,185.25"`),
+		"thousands points": edited(cleanCSV, ",", ";", "1500", "1.500", "1185.", "1.185,", ".", ","),
+		"NA for nothing":   edited(cleanCSV, "Béta,,,,\n", "Béta,,NA,NA,NA\n", "Béta,,,,", "Béta,,NULL,NaN,"),
+		"exponent":         edited(cleanCSV, "1185.25", "1.18525E+03"),
+		"quotes":           around(edited(cleanCSV, ",", `", "`), `"$0"`),
+		"title":            "sep=,\nOrders, March\n\n" + cleanCSV + ",,,\n# end\n",
+		"other words":      edited(cleanCSV, "orig_id", "Original ID", ",id", ",ClOrdID", "quantity", " Qty", "new", "D", "cancel", "CANCEL", "sell", "2"),
+		"other column":     "note," + lines[0] + around(strings.Join(lines[1:], ""), "\"a \"\"b\"\",\nc\",$0"),
+		"newest first":     lines[0] + lines[4] + lines[3] + lines[2] + lines[1],
+		"joined":           lines[0] + lines[1] + lines[0] + strings.Join(lines[2:], ""),
+		"date column":      edited(cleanCSV, "time,", "date,time,", "-15 ", "-15,"),
+		"US dates":         edited(cleanCSV, "2024-03-15 14:30:03", "3/15/2024 2:30:03 PM", "2024-03-15 0", "3/15/2024 "),
+		"accent apart":     strings.Replace(cleanCSV, "é", "e\u0301", 1),
+		"no final break":   strings.TrimSpace(cleanCSV),
 	} {
 		t.Run(name, func(t *testing.T) { wantTranscript(t, load(t, text, recording.Options{}), cleanCSVEvents) })
 	}
@@ -56,9 +59,10 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 func TestCSVTimes(t *testing.T) {
 	for _, c := range []struct {
 		heading, cell, want string
-		order               recording.DateOrder
+		order               timestamp.DateOrder
 	}{
 		{heading: "time", cell: "1.5", want: "00:00:01.500"},
+		{heading: "time_s", cell: "45366.3958347801", want: "12:36:06.395834780"},
 		{heading: "time", cell: "90000", want: "day 2 01:00:00.000"},
 		{heading: "Time (ms)", cell: "34200000.25", want: "09:30:00.000250"},
 		{heading: "time", cell: "1710495000.5", want: "2024-03-15 09:30:00.500"},
@@ -68,8 +72,8 @@ func TestCSVTimes(t *testing.T) {
 		{heading: "time", cell: "20240315-09:30:00.5", want: "2024-03-15 09:30:00.500"},
 		{heading: "time", cell: "1.2.2024 12:30:00 am", want: "2024-02-01 00:30:00.000"},
 		{heading: "time", cell: "15 Mar 2024 09:30:00 UTC", want: "2024-03-15 09:30:00.000"},
-		{heading: "time", cell: "01/02/2024 09:30:00", order: recording.DayFirst, want: "2024-02-01 09:30:00.000"},
-		{heading: "time", cell: "01/02/2024 09:30:00", order: recording.MonthFirst, want: "2024-01-02 09:30:00.000"},
+		{heading: "time", cell: "01/02/2024 09:30:00", order: timestamp.DayFirst, want: "2024-02-01 09:30:00.000"},
+		{heading: "time", cell: "01/02/2024 09:30:00", order: timestamp.MonthFirst, want: "2024-01-02 09:30:00.000"},
 	} {
 		rec := load(t, c.heading+",type,id\n"+c.cell+",new,1", recording.Options{DateOrder: c.order})
 		if got := rec.First.String(); got != c.want {
@@ -90,13 +94,15 @@ func TestTableFaultsNameThePlaceAndTheCause(t *testing.T) {
 		{header + "2024-02-30 09:30:00,new,1", "no valid date"},
 		{header + "3/15/2024 9:30,new,1", "is not a time with seconds"},
 		{header + "09:30:00 EST,new,1", "an offset such as"},
+		{header + "45366.3958347801,new,1\n45366.5,new,2", "serial date"},
+		{header + "1,new,1,1,NaN", `price "NaN" is not a number`},
 		{header + "34200000,new,1", "time_ms"},
 		{header + "1.71E+12,new,1", "lost digits"},
 		{header + "2024-03-15 09:30:00,new,1\n09:30:01,new,2", "line 3: time \"09:30:01\" differs"},
 		{header + "1,new,1,1,500,2.5", "6 values under a header of 5"},
 		{header + "1,new,1,-5", "is negative"},
 		{header + "1,new,1,1,1e999999999", "is not a number"},
-		{edited(header, ",", ";") + "1;new;1;1.500;2,25", "decimal mark"},
+		{edited(header, ",", ";") + "1;new;1;1.5;2,25", "decimal mark"},
 		{header + "1,new,\"1\n2,new,2\n", "line 2: a quoted value does not end"},
 		{header + "1,new,\"1\n" + strings.Repeat("2,new,2\n", 200_000), "line 2: the row is longer than 1 MiB"},
 		{"n/a,1,1,1,10000,1\n2,1,2,1,10000,1", `line 1: time "n/a"`},

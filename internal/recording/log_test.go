@@ -16,9 +16,10 @@ func framed(msgType, sender, sent, body string) string {
 	if sender == target {
 		target = "A"
 	}
-	bare := fmt.Sprintf("35=%s|34=1|49=%s|52=%s|56=%s|%s", msgType, sender, sent, target, body)
-	return string(fix.Builder(nil).Frame(fix.FIX42, fix.Pipes(bare)))
+	return frame(fmt.Sprintf("35=%s|34=1|49=%s|52=%s|56=%s|%s", msgType, sender, sent, target, body))
 }
+
+func frame(bare string) string { return string(fix.Builder(nil).Frame(fix.FIX42, fix.Pipes(bare))) }
 
 var cleanLog = strings.Join([]string{
 	framed("A", "A", "20240315-09:30:00", "98=0|554=hunter2"),
@@ -42,7 +43,10 @@ func TestLogsAsTheyAreWritten(t *testing.T) {
 		"plain": "$0", "prefix": "20240315-09:30:00.000 : $0", "prefix that ends in a digit": "17$0", "CRLF": "$0\r",
 		"brackets": "<09:30:00, FIX.4.2:A->EXCH, outgoing> ($0) sent", "JSON": `{"msg":"$0"}`,
 	}
-	for _, separator := range []string{"\x01", "|", ";", "^", "^A", " | ", "<SOH>", `\x01`, `\u0001`, "␁", " "} {
+	for _, separator := range []string{
+		"\x01", "|", ";", ",", "^", "~", "\t", " ", " | ", ", ", "^A", "␁", "☺", "\ufffd", "<SOH>", "[SOH]", "{SOH}", "<0x01>", "<U+0001>", "[01]",
+		"#001", `\001`, `\1`, `\x01`, `\\x01`, `\u0001`, `\\u0001`, `\u{1}`, "%01", "0x01", "&#1;", "&#x01;", "_x0001_",
+	} {
 		log := strings.ReplaceAll(cleanLog, "\x01", separator)
 		texts := map[string]string{
 			"back to back":      strings.ReplaceAll(log, "\n", ""),
@@ -86,6 +90,32 @@ func TestOdditiesAreCountedNotFatal(t *testing.T) {
 	if rec.Stats != want {
 		t.Errorf("counted %+v, want %+v", rec.Stats, want)
 	}
+}
+
+func TestSeparatorThatEndsInDigitsBeforeAnyHeaderField(t *testing.T) {
+	for _, fields := range []string{"35=D|49=A|52=T", "49=A|35=D|52=T", "52=T|35=D|49=A", "34=1|35=D|49=A|52=T", "1128=9|35=D|49=A|52=T"} {
+		rec := load(t, edited("8=FIXT.1.1|"+fields+"|11=1", "|", "#001", "=T", "=20240315-09:30:00"), recording.Options{})
+		if rec.Stats.Messages != 1 || rec.Sessions[0].Sender != "A" {
+			t.Errorf("%s gives %+v from %v", fields, rec.Stats, rec.Sessions)
+		}
+	}
+}
+
+func TestALogInWhichNoOrderCanBeReadIsRefused(t *testing.T) {
+	heartbeat := framed("0", "A", "20240315-09:30:00", "112=1") + "\n"
+	for name, text := range map[string]string{
+		"no separator":                edited(cleanLog, "\x01", ""),
+		"no types":                    edited(cleanLog, "35=", "36="),
+		"lines cut short":             regexp.MustCompile(`(?m)^(.{14}).*`).ReplaceAllString(cleanLog, "$1"),
+		"only a heartbeat is whole":   heartbeat + edited(cleanLog, "35=", "36="),
+		"only a heartbeat has fields": heartbeat + edited(cleanLog, "\x01", ""),
+	} {
+		if rec, err := tryLoad(t, text, recording.Options{}); err == nil {
+			t.Errorf("%s: read, as %+v", name, rec.Stats)
+		}
+	}
+	_, err := tryLoad(t, edited(cleanLog, "35=", "36="), recording.Options{}, write(t, "good.log", cleanLog), "-")
+	wantError(t, err, "standard input: no message can be read")
 }
 
 func TestDataFieldMayHoldAMessage(t *testing.T) {

@@ -1,0 +1,145 @@
+// Package sheet reads the cells and numbers of a CSV file, as spreadsheets save it and people type it.
+package sheet
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxRow = 1 << 20
+
+var (
+	errQuote   = errors.New("a quoted value does not end with its closing quote")
+	errLongRow = errors.New("the row is longer than 1 MiB, or a quote is not closed")
+)
+
+// Rows cuts text into rows of trimmed cells, as RFC 4180 has it. encoding/csv would make a whole
+// audit a quarter slower. It also refuses a lone CR as a line end and a space after a closing quote,
+// and lets an unclosed quote swallow a file of any size.
+type Rows struct {
+	Cells [][]byte // of the current row, without the empty ones at its end
+	Line  int      // on which the current row starts
+
+	scanner   *bufio.Scanner
+	separator byte
+	nextLine  int
+}
+
+// NewRows starts before the first row of text.
+func NewRows(text io.Reader, separator byte, firstLine int) *Rows {
+	r := &Rows{scanner: bufio.NewScanner(text), separator: separator, nextLine: firstLine}
+	r.scanner.Buffer(nil, maxRow)
+	r.scanner.Split(r.split)
+	return r
+}
+
+// Next moves to the next row that holds anything. At the end, see Err.
+func (r *Rows) Next() bool {
+	for r.scanner.Scan() {
+		if len(r.Cells) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Text returns the current row as it was written.
+func (r *Rows) Text() []byte { return r.scanner.Bytes() }
+
+// Err returns what ended the rows early, if anything did.
+func (r *Rows) Err() error {
+	if errors.Is(r.scanner.Err(), bufio.ErrTooLong) {
+		return errLongRow
+	}
+	return r.scanner.Err()
+}
+
+// split is a bufio.SplitFunc.
+func (r *Rows) split(data []byte, atEOF bool) (advance int, row []byte, err error) {
+	r.Line = r.nextLine
+	end, lines, closed := r.cut(data)
+	switch {
+	case len(data) == 0, end+1 >= len(data) && !atEOF: // the row, or its CR LF, may go on
+		return 0, nil, nil
+	case !closed:
+		return 0, nil, errQuote
+	}
+	r.nextLine += lines
+	advance = min(end+1, len(data))
+	if bytes.HasPrefix(data[end:], []byte("\r\n")) {
+		advance++
+	}
+	return advance, data[:end], r.unquote()
+}
+
+// cut sets Cells to the untrimmed cells of the first row in data. It returns where that row ends, how
+// many lines it takes, and whether its quotes are closed.
+func (r *Rows) cut(data []byte) (end, lines int, closed bool) {
+	var (
+		start              int // of the current cell
+		isQuoted, inQuotes bool
+	)
+	separator := r.separator
+	r.Cells = r.Cells[:0]
+	lines = 1
+	for i, c := range data {
+		switch {
+		case c > '"' && c != separator: // most bytes
+		case c == '"' && (isQuoted || len(Trim(data[start:i])) == 0):
+			isQuoted = true
+			inQuotes = !inQuotes
+		case inQuotes:
+			if c == '\n' {
+				lines++
+			}
+		case c == separator:
+			r.Cells = append(r.Cells, data[start:i])
+			start = i + 1
+			isQuoted = false
+		case c == '\n' || c == '\r':
+			r.Cells = append(r.Cells, data[start:i])
+			return i, lines, true
+		}
+	}
+	r.Cells = append(r.Cells, data[start:])
+	return len(data), lines, !inQuotes
+}
+
+// unquote trims the cells, takes their quotes off, and drops the empty ones at the end.
+func (r *Rows) unquote() error {
+	used := 0
+	for i, cell := range r.Cells {
+		cell = Trim(cell)
+		if len(cell) > 0 && cell[0] == '"' {
+			if cell[len(cell)-1] != '"' {
+				return errQuote
+			}
+			cell = Trim(cell[1 : len(cell)-1])
+			if bytes.IndexByte(cell, '"') >= 0 {
+				cell = bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
+			}
+		}
+		r.Cells[i] = cell
+		if len(cell) > 0 {
+			used = i + 1
+		}
+	}
+	r.Cells = r.Cells[:used]
+	return nil
+}
+
+// Trim removes spaces of any kind, and the marks and padding that show as none.
+func Trim(cell []byte) []byte {
+	if len(cell) == 0 || isVisibleASCII(cell[0]) && isVisibleASCII(cell[len(cell)-1]) {
+		return cell
+	}
+	return bytes.TrimFunc(cell, isBlank)
+}
+
+func isVisibleASCII(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
+
+func isBlank(r rune) bool { return r <= ' ' || unicode.In(r, unicode.Zs, unicode.Cf) }
