@@ -2,11 +2,9 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/replay"
+	"github.com/sluice/sluice/internal/replay/report"
 )
 
 func init() { root.AddCommand(replayCommand()) }
@@ -38,7 +37,7 @@ func replayCommand() *cobra.Command {
 
 ` + inputHelp + `
 
-Exits with status 1 if the venue's limit was breached.`,
+Exits with status 1 if the venue's limit was breached, and 2 for a wrong call.`,
 		Example: `  sluice replay orders.log --limit 50/1s --html report.html
   sluice replay gen:market-maker --compare 100/1s,200/1s --find-limit 10ms`,
 		RunE: f.run,
@@ -52,8 +51,8 @@ Exits with status 1 if the venue's limit was breached.`,
 	flags.IntVar(&f.opts.MaxQueue, "max-queue", 0, "how many requests of a strategy may wait (default 10000)")
 	flags.StringVar((*string)(&f.opts.Anchor), "anchor", "", "count a slot from the venue's reply or from the send (default reply)")
 	flags.DurationVar(&f.margin, "margin", 0, "added to each window (default 0.1% of it, at least 1ms)")
-	flags.StringSliceVar(&f.compare, "compare", nil, "also try these, as `MAX/PER,...`, in place of the first limit")
-	flags.DurationVar(&f.opts.FindLimit, "find-limit", 0, "find the smallest limit with a p99 wait of at most this")
+	flags.StringSliceVar(&f.compare, "compare", nil, "also try these, as `MAX/PER,...`, each in place of the limit with its window")
+	flags.DurationVar(&f.opts.FindLimit, "find-limit", 0, "find the smallest first limit that sends 99% of each strategy's requests within this")
 	flags.StringArrayVar(&f.venueLimits, "venue-limit", nil, "what the venue enforces, as `MAX/PER`, if not the gateway's limits")
 	addVenueFlags(cmd, &f.opts.Throttle, &f.opts.Network)
 	f.addFlags(cmd)
@@ -71,7 +70,9 @@ Exits with status 1 if the venue's limit was breached.`,
 
 func (f *replayFlags) options(cmd *cobra.Command) (opts replay.Options, err error) {
 	opts = f.opts
-	opts.Network.Seed, opts.Charts = f.Seed, f.html != "" || f.plot != ""
+	opts.ConfigName = f.config
+	opts.Network.Seed = f.Seed
+	opts.Charts = f.html != "" || f.plot != ""
 	for _, name := range []string{"max-wait", "max-queue", "find-limit", "duration"} {
 		if flag := cmd.Flag(name); flag.Changed && strings.IndexAny(flag.Value.String(), "0-") == 0 {
 			return opts, fmt.Errorf("--%s must be above zero", name)
@@ -87,7 +88,10 @@ func (f *replayFlags) options(cmd *cobra.Command) (opts replay.Options, err erro
 	if f.config != "" {
 		opts.Config, errs[3] = config.Load(f.config)
 	}
-	return opts, errors.Join(errs[:]...)
+	if err := errors.Join(errs[:]...); err != nil {
+		return opts, err
+	}
+	return opts, opts.Validate()
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
@@ -95,8 +99,13 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs(append(args, f.config), f.html, f.plot, f.trace); err != nil {
-		return err
+	files := newOutputs(append(args, f.config))
+	defer files.close()
+	html := files.open("--html", f.html)
+	plot := files.open("--plot", f.plot)
+	trace := files.open("--trace", f.trace)
+	if files.err != nil {
+		return files.err
 	}
 	rec, err := f.load(cmd, args)
 	if err != nil {
@@ -110,49 +119,23 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	var report *replay.Report
+	var found *report.Report
 	play := func(trace io.Writer) (err error) {
 		defer bar.close()
-		report, err = r.Run(cmd.Context(), trace)
+		found, err = r.Run(cmd.Context(), trace)
 		return err
 	}
-	if f.trace == "" {
+	if trace == nil {
 		err = play(nil)
 	} else {
-		err = writeFile(f.trace, play)
+		err = trace.fill(play)
 	}
 	if err != nil {
 		return failed(err)
 	}
+	write := found.WriteSummary
 	if f.json {
-		err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
-	} else {
-		err = report.WriteSummary(cmd.OutOrStdout())
+		write = found.WriteJSON
 	}
-	return failed(cmp.Or(err, writeFile(f.html, report.WriteHTML), writeFile(f.plot, report.WritePlot), breached(report.Breaches)))
-}
-
-// checkOutputs keeps a slip of the hand from overwriting a recording.
-func checkOutputs(inputs []string, outputs ...string) error {
-	for _, output := range outputs {
-		out, err := os.Stat(output)
-		for _, input := range inputs {
-			if in, inErr := os.Stat(input); err == nil && inErr == nil && os.SameFile(in, out) {
-				return fmt.Errorf("%s is an input, and would be overwritten", output)
-			}
-		}
-	}
-	return nil
-}
-
-// writeFile fills the named file, if one is named.
-func writeFile(path string, write func(io.Writer) error) error {
-	if path == "" {
-		return nil
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(write(file), file.Close())
+	return failed(cmp.Or(write(cmd.OutOrStdout()), html.fill(found.WriteHTML), plot.fill(found.WritePlot), breached(found.Breaches)))
 }

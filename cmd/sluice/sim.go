@@ -133,5 +133,5 @@ func breached(breaches int) error {
 	if breaches == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d messages breached the venue's limit", breaches)
+	return fmt.Errorf("the venue's limit was breached; messages refused: %d", breaches)
 }

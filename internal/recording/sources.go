@@ -54,12 +54,18 @@ func (l *loader) findSource(name string) error {
 	return nil
 }
 
-// findInFolder takes the files of a folder or, if it is a gateway's data_dir, its message logs.
-func (l *loader) findInFolder(folder string) error {
+// FolderRead returns the folder whose files [Load] reads when it is given this one: the same or, for
+// a gateway's data_dir, that of its message logs.
+func FolderRead(folder string) string {
 	logs := filepath.Join(folder, "messages")
 	if info, err := os.Stat(logs); err == nil && info.IsDir() {
-		folder = logs
+		return logs
 	}
+	return folder
+}
+
+func (l *loader) findInFolder(folder string) error {
+	folder = FolderRead(folder)
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return errors.Unwrap(err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/web/client"
 	"github.com/sluice/sluice/sim"
 )
@@ -61,7 +62,7 @@ func loadRound(ctx context.Context, round int) (*recording.Recording, error) {
 
 // Demo runs a venue, a gateway and bursty strategies over real sockets, and tells of it on out. With
 // stay it serves the status page, and repeats the flow until ctx ends.
-func Demo(ctx context.Context, out io.Writer, stay bool) (*Report, error) {
+func Demo(ctx context.Context, out io.Writer, stay bool) (*report.Report, error) {
 	rec, err := loadRound(ctx, 0)
 	if err != nil {
 		return nil, err
@@ -77,7 +78,8 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*Report, error) {
 	fmt.Fprint(out, demoCast)
 
 	// An interrupt ends the flow, but not the gateway, which has yet to answer the last requests.
-	s, httpAddress := newStand(p), ""
+	s := newStand(p)
+	var httpAddress string
 	if stay {
 		httpAddress = anyLoopbackPort
 	}
@@ -102,7 +104,9 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Report{Result: *result, plan: p}, nil
+	found := p.newReport(&result.Result)
+	found.Inputs = []string{"the demo's flow"}
+	return found, nil
 }
 
 func playRound(ctx context.Context, s *stand, round int) (err error) {

@@ -29,20 +29,18 @@ type batch struct {
 type direct struct {
 	link     *sim.Link
 	throttle *sim.Meter
-	gauge    *sim.Meter
 }
 
 func (p *plan) directs() (directs []direct) {
 	venue := sim.NewVenue()
-	for v, gauge := range p.gauges() {
+	for v := range p.cfg.Venues {
 		link, _ := p.network(v).Links()
-		directs = append(directs, direct{link, venue.Meter(p.rules(v).Throttle), gauge})
+		directs = append(directs, direct{link, venue.Meter(p.rules(v).Throttle)})
 	}
 	return directs
 }
 
 func (d direct) count(r *request) {
-	d.gauge.Count(&r.message, r.at)
 	d.throttle.Count(&r.message, d.link.Arrival(r.at))
 }
 
@@ -62,12 +60,14 @@ func (p *plan) feed(ctx context.Context, ahead func(*request), each func(*reques
 		defer reader.Close()
 		for b := range empty {
 			readErr = p.fill(b, reader, ahead)
-			if full <- b; readErr != nil {
+			full <- b
+			if readErr != nil {
 				return
 			}
 		}
 	}()
-	done, total := int64(0), int64(p.rec.Stats.Messages-p.rec.Stats.Resends)
+	var done int64
+	total := int64(p.rec.Stats.Messages - p.rec.Stats.Resends)
 	for b := range full {
 		for i := 0; i < len(b.requests) && err == nil; i++ {
 			err = each(&b.requests[i])
@@ -75,7 +75,8 @@ func (p *plan) feed(ctx context.Context, ahead func(*request), each func(*reques
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			break
 		}
-		if done += int64(len(b.requests)); p.Progress != nil && !p.Live {
+		done += int64(len(b.requests))
+		if p.Progress != nil && !p.Live {
 			p.Progress(done, total)
 		}
 		empty <- b
@@ -102,9 +103,11 @@ func (p *plan) fill(b *batch, reader *recording.Reader, ahead func(*request)) er
 			continue
 		}
 		b.requests = b.requests[:len(b.requests)+1]
-		r, from := &b.requests[len(b.requests)-1], len(b.bytes)
+		r := &b.requests[len(b.requests)-1]
+		from := len(b.bytes)
 		b.bytes = append(b.bytes, event.Message...)
-		r.at, r.strategy = time.Duration(event.Time), p.strategyOf[event.Session]
+		r.at = time.Duration(event.Time)
+		r.strategy = p.strategyOf[event.Session]
 		_ = r.message.Parse(b.bytes[from:]) // what is wrong with a request is the gateway's to answer
 		ahead(r)
 	}

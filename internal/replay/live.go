@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -109,7 +108,9 @@ func (s *stand) openVenue() (err error) {
 // config adds to the plan's configuration what only a real gateway needs.
 func (s *stand) config(httpAddress string) *config.Config {
 	cfg := *s.plan.cfg
-	cfg.DataDir, cfg.Listen.FIX, cfg.Listen.HTTP = s.dir, anyLoopbackPort, httpAddress
+	cfg.DataDir = s.dir
+	cfg.Listen.FIX = anyLoopbackPort
+	cfg.Listen.HTTP = httpAddress
 	cfg.Drain = config.Duration(time.Millisecond) // by then all is answered, or nobody is waiting
 	cfg.Venues, cfg.Strategies = slices.Clone(cfg.Venues), slices.Clone(cfg.Strategies)
 	for i := range cfg.Venues {
@@ -117,7 +118,8 @@ func (s *stand) config(httpAddress string) *config.Config {
 		cfg.Venues[i].QuickFIX = map[string]config.Setting{"ReconnectInterval": "1", "TimeStampPrecision": "NANOS"}
 	}
 	for i := range cfg.Strategies {
-		cfg.Strategies[i].Embedded, cfg.Strategies[i].PasswordFile = false, s.passwordFile()
+		cfg.Strategies[i].Embedded = false
+		cfg.Strategies[i].PasswordFile = s.passwordFile()
 	}
 	return &cfg
 }
@@ -136,7 +138,8 @@ func (s *stand) dial(cfg *config.Config, strategy int, password string) error {
 	})
 	initiator, err := session.Dial(client, nil, s.gateway.FIXAddr())
 	if err == nil {
-		s.strategies, s.initiators = append(s.strategies, client), append(s.initiators, initiator)
+		s.strategies = append(s.strategies, client)
+		s.initiators = append(s.initiators, initiator)
 	}
 	return err
 }
@@ -184,8 +187,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 // sampleQueue follows the gateway's queue, and the run's progress.
 func (s *stand) sampleQueue(ctx context.Context) {
 	p := s.plan
-	length := p.rec.Last.Sub(p.rec.First)
-	length = min(length, cmp.Or(p.Duration, length)) + 1
+	length := p.length() + 1
 	for sleep(ctx, 10*time.Millisecond) == nil {
 		queued := 0
 		for _, strategy := range s.gateway.Status().Strategies {
@@ -224,7 +226,8 @@ func (s *stand) finish(ctx context.Context) (*Result, error) {
 	if err := s.await(ctx, patience+2*time.Duration(longest), s.watch.unanswered); err != nil {
 		return nil, fmt.Errorf("waiting for the last requests: %w", err)
 	}
-	state, seen := s.gateway.Status(), s.venue.Stats()
+	state := s.gateway.Status()
+	seen := s.venue.Stats()
 	s.close()
 	return s.watch.tally.finish(state, seen, s.directs)
 }

@@ -14,12 +14,13 @@ import (
 
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/replay"
+	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/web/client"
 	"github.com/sluice/sluice/sim"
 )
 
 // agree holds a live run to the tolerance that docs/replay.md states.
-func agree(t *testing.T, flow string, opts replay.Options) replay.Outcomes {
+func agree(t *testing.T, flow string, opts replay.Options) report.Outcomes {
 	t.Helper()
 	rec := load(t, flow)
 	virtual, _ := play(t, rec, opts)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -25,8 +25,12 @@ type plan struct {
 	Options
 	rec   *recording.Recording
 	trace io.Writer
+	label string // of its limits, beside other plans'
+	// onOutcome, if set, sees a strategy's counts whenever they change.
+	onOutcome func(strategy int, sofar *report.Strategy)
 
 	cfg                       *config.Config
+	limits                    []limit
 	strategyNames, venueNames []string
 	strategyOf                []int           // by the recording's session
 	venueOf                   []int           // by strategy
@@ -41,7 +45,21 @@ func newPlan(rec *recording.Recording, opts Options) (*plan, error) {
 	} else {
 		p.followConfig()
 	}
-	return p, p.cfg.Validate()
+	const longestLabel = 60
+	p.label = p.limitNames()
+	if len(p.label) > longestLabel {
+		p.label = "as configured"
+	}
+	return p, p.validate()
+}
+
+// validate checks the configuration, fills in its defaults, and lists its limits.
+func (p *plan) validate() error {
+	if err := p.cfg.Validate(); err != nil {
+		return err
+	}
+	p.limits = p.limitsInForce()
+	return nil
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,31}$`)
@@ -67,9 +85,13 @@ func (p *plan) addVenue(name string, v *config.Venue) {
 }
 
 func (p *plan) addStrategy(s config.Strategy, venue int) {
-	p.strategyNames, p.venueOf = append(p.strategyNames, s.Name), append(p.venueOf, venue)
-	s.Name, s.Venue = p.fitName(s.Name), p.cfg.Venues[venue].Name
-	s.Embedded, s.PasswordEnv, s.PasswordFile, s.Notify = true, "", "", false
+	p.strategyNames = append(p.strategyNames, s.Name)
+	p.venueOf = append(p.venueOf, venue)
+	s.Name = p.fitName(s.Name)
+	s.Venue = p.cfg.Venues[venue].Name
+	s.Embedded = true
+	s.PasswordEnv, s.PasswordFile = "", ""
+	s.Notify = false
 	s.OnLimit = cmp.Or(p.OnLimit, s.OnLimit)
 	s.MaxWait = cmp.Or(config.Duration(p.MaxWait), s.MaxWait)
 	s.MaxQueue = cmp.Or(p.MaxQueue, s.MaxQueue)
@@ -131,20 +153,6 @@ func (p *plan) followConfig() {
 	}
 }
 
-// resized returns a plan for figures alone, with another size for each venue session's first
-// limit, which the venue then enforces.
-func (p *plan) resized(size int, per config.Duration) (*plan, error) {
-	q, cfg := *p, *p.cfg
-	q.cfg, q.trace, q.Charts, q.Throttle.Limits = &cfg, nil, false, nil
-	cfg.Venues = slices.Clone(cfg.Venues)
-	for i := range cfg.Venues {
-		v := &cfg.Venues[i]
-		v.Limits = slices.Clone(v.Limits)
-		v.Limits[0].Max, v.Limits[0].Per = size, per
-	}
-	return &q, cfg.Validate()
-}
-
 // rules returns the simulated venue's terms for one session.
 func (p *plan) rules(venue int) sim.Rules {
 	const remembered = 1 << 10 // decides only the wording of the reject for a finished order
@@ -163,18 +171,11 @@ func (p *plan) network(venue int) sim.Network {
 	return n
 }
 
-// gauges returns a meter for each venue session that measures against its limits but refuses nothing.
-func (p *plan) gauges() (meters []*sim.Meter) {
-	venue := sim.NewVenue()
-	for v := range p.cfg.Venues {
-		limits := slices.Clone(p.rules(v).Throttle.Limits)
-		for i := range limits {
-			limits[i].Max = math.MaxInt
-		}
-		meters = append(meters, venue.Meter(sim.Throttle{Limits: limits}))
-	}
-	return meters
-}
-
 // start is the time of the first request. All times in a replay are on the recording's own scale.
 func (p *plan) start() time.Duration { return time.Duration(p.rec.First) }
+
+// length is about how long the part of the recording that is played lasts.
+func (p *plan) length() time.Duration {
+	whole := p.rec.Last.Sub(p.rec.First)
+	return min(whole, cmp.Or(p.Duration, whole))
+}

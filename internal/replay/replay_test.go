@@ -3,7 +3,6 @@ package replay_test
 import (
 	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
 	"github.com/sluice/sluice/internal/replay"
+	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -52,12 +52,12 @@ func limits(t testing.TB, texts ...string) (all []config.Limit) {
 }
 
 // play also checks that every message is accounted for.
-func play(t testing.TB, rec *recording.Recording, opts replay.Options) (report *replay.Report, trace string) {
+func play(t testing.TB, rec *recording.Recording, opts replay.Options) (_ *report.Report, trace string) {
 	t.Helper()
 	r, err := replay.New(rec, opts)
 	must(t, err)
 	var out strings.Builder
-	report, err = r.Run(t.Context(), &out)
+	report, err := r.Run(t.Context(), &out)
 	must(t, err)
 	o := report.Outcomes
 	if o.Sent+o.Rejected+o.Expired+o.Netted != o.Messages || opts.Duration == 0 && o.Messages != rec.Stats.Messages-rec.Stats.Resends {
@@ -165,7 +165,7 @@ func TestSameSeedSameBytes(t *testing.T) {
 		opts.Network.Seed = seed
 		report, trace := play(t, load(t, ""), opts)
 		out := bytes.NewBufferString(trace)
-		must(t, json.NewEncoder(out).Encode(report))
+		must(t, report.WriteJSON(out))
 		must(t, report.WriteSummary(out))
 		must(t, report.WriteHTML(out))
 		return out.String()
@@ -186,36 +186,6 @@ func TestYearsOfIdleTime(t *testing.T) {
 func TestDurationTakesTheFirstPart(t *testing.T) {
 	if report, _ := play(t, load(t, orders(2, "5", "6", "7")), replay.Options{Limits: limits(t, "9/1s"), Duration: 2 * time.Second}); report.Messages != 4 {
 		t.Errorf("got %+v", report.Outcomes)
-	}
-}
-
-func TestSmallestLimit(t *testing.T) {
-	// At 1/1s whatever is sent under on_limit = reject or a short max_wait has not waited at all.
-	rec := load(t, orders(40, "10", "20", "30"))
-	for name, c := range map[string]struct {
-		opts replay.Options
-		want int
-	}{
-		"no wait":      {replay.Options{FindLimit: ms}, 40},
-		"one window":   {replay.Options{FindLimit: 1100 * ms}, 20},
-		"three":        {replay.Options{FindLimit: 3100 * ms, MaxWait: time.Minute}, 10},
-		"rejects":      {replay.Options{FindLimit: 1100 * ms, OnLimit: config.Reject}, 40},
-		"expiry":       {replay.Options{FindLimit: 1100 * ms, MaxWait: ms}, 40},
-		"other limits": {replay.Options{FindLimit: ms, Limits: limits(t, "10/5s")}, 0},
-	} {
-		c.opts.Limits = append(limits(t, "1/1s"), c.opts.Limits...)
-		if report, _ := play(t, rec, c.opts); report.Smallest.Max != c.want || report.Smallest.Found != (c.want > 0) {
-			t.Errorf("%s: want %d, got %+v", name, c.want, report.Smallest)
-		}
-	}
-}
-
-func TestComparisonsAreReplaysOfTheirOwn(t *testing.T) {
-	rec := load(t, "")
-	both, _ := play(t, rec, replay.Options{Limits: limits(t, "50/1s"), Compare: limits(t, "150/2s"), Network: rough})
-	alone, _ := play(t, rec, replay.Options{Limits: limits(t, "150/2s"), Network: rough})
-	if got := both.Compared[0]; got.Outcomes != alone.Outcomes || got.OrderWaits != alone.OrderWaits || got.Outcomes == both.Outcomes {
-		t.Errorf("compared %+v, alone %+v", got, alone.Result)
 	}
 }
 

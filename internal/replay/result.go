@@ -1,81 +1,95 @@
 package replay
 
 import (
-	"time"
+	"cmp"
+	"maps"
+	"slices"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/replay/report"
+	"github.com/sluice/sluice/sim"
 )
 
-// Result is what one set of limits did to the flow.
-type Result struct {
-	Limit string `json:"limit"` // the gateway's limits on the first venue session
-	Outcomes
-	RejectedFor map[status.Cause]int `json:"rejected_for,omitempty"`
-	Breaches    int                  `json:"breaches"` // messages that the venue refused for its limit
-	Logouts     int                  `json:"logouts"`
-	// WithoutGateway is how many messages the venue would have refused had they gone straight to it.
-	WithoutGateway int `json:"breaches_without_gateway"`
-
-	OrderWaits  Waits `json:"order_waits"` // of everything sent but cancels
-	CancelWaits Waits `json:"cancel_waits"`
-	MostQueued  int   `json:"most_queued"`
-
-	Span       time.Duration    `json:"span_ns"` // from the first request to the last
-	Strategies []StrategyResult `json:"strategies"`
-	Venues     []VenueResult    `json:"venues"`
-
-	punctual, withdrawn int // sent, and netted, within Options.FindLimit
-	timeline            *timeline
-}
-
-// Outcomes counts requests by what became of them. The last four add up to the first.
-type Outcomes struct {
-	Messages int `json:"messages"`
-	Sent     int `json:"sent"`
-	Rejected int `json:"rejected"`
-	Expired  int `json:"expired"`
-	Netted   int `json:"netted"` // an order that was cancelled while it waited, and its cancel
-}
-
-// Waits describes the time from submission to sending, to three significant digits.
-type Waits struct {
-	Count int           `json:"count"`
-	P50   time.Duration `json:"p50_ns"`
-	P99   time.Duration `json:"p99_ns"`
-	Most  time.Duration `json:"max_ns"`
-}
-
-// StrategyResult is one strategy's share.
-type StrategyResult struct {
-	Name string `json:"name"`
-	Outcomes
-	MostWait time.Duration `json:"max_wait_ns"`
-}
-
-// VenueResult is what one venue session saw.
-type VenueResult struct {
-	Name           string        `json:"name"`
-	Messages       int           `json:"messages"`
-	Breaches       int           `json:"breaches"`
-	WithoutGateway int           `json:"breaches_without_gateway"`
-	Fills          int           `json:"fills"`
-	Limits         []LimitResult `json:"limits"`
-}
-
-// LimitResult is the use of one limit that the venue enforces.
-type LimitResult struct {
-	Limit       string `json:"limit"`
-	OfferedPeak int    `json:"offered_peak"` // the most that strategies submitted in one window
-	Peak        int    `json:"peak"`         // the most that the venue accepted in one window
-	// Used is the share of the whole run's budget that was spent. A limit by symbol or account has none.
-	Used *float64 `json:"budget_used,omitempty"`
-}
-
-// budgetUsed divides what was taken by the most that a limit lets through in a span of time.
-func budgetUsed(l config.Limit, taken int, span time.Duration) *float64 {
-	if l.By != "" {
-		return nil
+// finish joins the tally with the gateway's own counts, and with what each venue session saw and
+// would have seen with no gateway.
+func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs []direct) (*Result, error) {
+	r := &t.result
+	r.Limit = t.plan.limitNames()
+	r.OrderWaits = t.orders.summary()
+	r.CancelWaits = t.cancels.summary()
+	r.RejectedFor = rejectedFor(gateway)
+	for _, s := range r.Strategies {
+		r.Add(s.Outcomes)
 	}
-	return new(float64(taken) / float64(l.Max) / float64(span/time.Duration(l.Per)+1))
+	for v, stats := range seen {
+		venue := report.Venue{
+			Name:           t.plan.venueNames[v],
+			Messages:       stats.Messages,
+			Breaches:       stats.Breaches,
+			WithoutGateway: directs[v].throttle.Counts().Breaches,
+			Fills:          stats.Fills,
+			Limits:         make([]report.Use, len(stats.Limits)),
+		}
+		r.Venues = append(r.Venues, venue)
+		r.Breaches += venue.Breaches
+		r.WithoutGateway += venue.WithoutGateway
+		r.Logouts += stats.Logouts
+	}
+	for i, l := range t.plan.limits {
+		r.Limits = append(r.Limits, t.limitResult(i, seen))
+		for _, o := range l.owners {
+			if o.enforced != none {
+				r.Venues[o.venue].Limits[o.enforced] = r.Limits[i].Use
+			}
+		}
+	}
+	t.shareOutHeld()
+	r.Moments = t.moments.finish(r.Limits)
+	r.Steps = t.traffic.steps(r.Moments)
+	sortBusiestFirst(r.Limits)
+	if t.trace == nil {
+		return r, nil
+	}
+	return r, t.trace.flush()
+}
+
+func rejectedFor(gateway status.Gateway) map[status.Cause]int {
+	causes := map[status.Cause]int{}
+	for _, s := range gateway.Strategies {
+		for cause, n := range s.Rejected {
+			if n > 0 && cause != status.Expired {
+				causes[cause] += int(n)
+			}
+		}
+	}
+	return causes
+}
+
+func (t *tally) limitResult(i int, seen []sim.ClientStats) report.Limit {
+	l := t.plan.limits[i]
+	var through sim.Use
+	if l.keptBy == report.GatewayOnly {
+		through = t.traffic.sent.use(i)
+	} else {
+		for _, o := range l.owners {
+			through = joinUse(through, seen[o.venue].Limits[o.enforced])
+		}
+	}
+	r := t.plan.describe(l)
+	r.OfferedPeak = t.traffic.offered.use(i).Peak
+	r.Peak = through.Peak
+	r.Used = budgetUsed(l.Limit, through.Total, t.end-t.plan.start())
+	r.OfferedTrack = offeredTrack(i)
+	r.SentTrack = sentTrack(i)
+	return r
+}
+
+// shareOutHeld gives each limit what it held up, by strategy.
+func (t *tally) shareOutHeld() {
+	byStrategy := func(a, b heldKey) int { return cmp.Compare(a.strategy, b.strategy) }
+	for _, key := range slices.SortedFunc(maps.Keys(t.held), byStrategy) {
+		l := &t.result.Limits[key.limit]
+		l.Add(t.held[key])
+		l.Strategies = append(l.Strategies, report.HeldOf{Name: t.plan.strategyNames[key.strategy], Held: t.held[key]})
+	}
 }

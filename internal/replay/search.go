@@ -2,67 +2,189 @@ package replay
 
 import (
 	"context"
-	"time"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/replay/bisect"
+	"github.com/sluice/sluice/internal/replay/report"
 )
 
-// Smallest is the answer to Options.FindLimit.
-type Smallest struct {
-	P99    time.Duration `json:"p99_ns"` // as asked
-	Found  bool          `json:"found"`  // false if even a limit that never binds is too slow
-	Max    int           `json:"max,omitempty"`
-	Result *Result       `json:"result,omitempty"`
-}
-
-func playResized(ctx context.Context, p *plan, size int, per config.Duration) (*Result, error) {
-	resized, err := p.resized(size, per)
-	if err != nil {
-		return nil, err
-	}
-	return playVirtual(ctx, resized)
-}
-
-// findSmallest bisects the size of the first limit: the size found keeps the p99, and one less
-// does not.
+// search looks for the smallest size of one limit that sends 99% of each strategy's requests in
+// time, and causes no breach.
 //
 // A small limit must not look quick because it never sends what would have waited longest. So a
-// request that is rejected or expires counts as late, as does one that is netted after waiting too
-// long, and one that is netted sooner does not count at all. Rejects that a limit which never binds
-// would not have spared, such as those of a risk check, do not count either.
-func findSmallest(ctx context.Context, p *plan) (*Smallest, error) {
-	const unbounded = 1_000_000_000
-	per, answer := p.cfg.Venues[0].Limits[0].Per, &Smallest{P99: p.FindLimit}
-	best, err := playResized(ctx, p, unbounded, per)
+// request that expires, is rejected or is netted has missed, like one that is sent late. The 99% is
+// of what is sent when no limit binds, which leaves out the rejects of a risk check, for example.
+type search struct {
+	plan   *plan
+	places []place
+	per    config.Duration
+
+	ceiling    *run // with the limit in question lifted
+	unhindered *run // with all of them lifted; may be the same run
+
+	passed sync.Map // by size, the *run of each trial that was enough
+}
+
+var errMissed = errors.New("too many requests have missed their time")
+
+func newSearch(p *plan) (*search, error) {
+	venue := p.venueOf[p.strategyOf[0]]
+	per := p.cfg.Venues[venue].Limits[0].Per
+	s := &search{plan: p, per: per, places: p.placesFor(per)}
+	ceiling, err := p.resized(s.places, unbounded, per)
 	if err != nil {
 		return nil, err
 	}
-	unavoidable := best.Rejected
-	if !keepsP99(best, unavoidable) {
-		return answer, nil
+	s.ceiling = &run{plan: ceiling}
+	s.unhindered = s.ceiling
+	if ceiling.isHindered() {
+		s.unhindered = new(run)
+		s.unhindered.plan, err = p.unhindered()
 	}
-
-	tooSmall, enough, peak := 0, unbounded, 1
-	for v, venue := range p.cfg.Venues {
-		tooSmall = max(tooSmall, venue.Limits[0].Reserve+venue.Limits[0].Admin)
-		peak = max(peak, best.Venues[v].Limits[0].OfferedPeak)
-	}
-	for enough-tooSmall > 1 {
-		size := min((tooSmall+enough)/2, max(peak, 2*tooSmall))
-		result, err := playResized(ctx, p, size, per)
-		if err != nil {
-			return nil, err
-		}
-		if keepsP99(result, min(unavoidable, result.Rejected)) {
-			enough, best = size, result
-		} else {
-			tooSmall = size
-		}
-	}
-	answer.Found, answer.Max, answer.Result = true, enough, best
-	return answer, nil
+	return s, err
 }
 
-func keepsP99(r *Result, excused int) bool {
-	return 100*r.punctual >= 99*(r.Messages-r.withdrawn-excused)
+func (p *plan) isHindered() bool {
+	binds := func(l limit) bool { return l.Max < unbounded }
+	return p.Network.Outages.Longest > 0 || slices.ContainsFunc(p.limits, binds)
+}
+
+// groundwork returns the runs that must be played before find.
+func (s *search) groundwork() []*run { return slices.Compact([]*run{s.ceiling, s.unhindered}) }
+
+// mayMiss is how many of a strategy's requests need not be sent in time.
+func (s *search) mayMiss(strategy int) int {
+	best := s.unhindered.result.Strategies[strategy]
+	return best.Messages - best.Sent + best.Sent/100
+}
+
+func (s *search) hasMissed(strategy int, r *report.Strategy) bool {
+	return r.Messages-r.InTime > s.mayMiss(strategy)
+}
+
+// lateStrategy returns the first strategy that missed the target, or nil.
+func (s *search) lateStrategy(r *report.Result) *report.Strategy {
+	for i := range r.Strategies {
+		if s.hasMissed(i, &r.Strategies[i]) {
+			return &r.Strategies[i]
+		}
+	}
+	return nil
+}
+
+// venueIsFixed reports whether the venue keeps its own limits whatever size is tried. A breach then
+// shows that a size is too large. Otherwise it shows that the limit was full, and so is too small.
+func (s *search) venueIsFixed() bool { return len(s.plan.Throttle.Limits) > 0 }
+
+// needsNoMore reports whether a larger size would be no better.
+func (s *search) needsNoMore(r *report.Result) bool {
+	if r.Breaches > 0 {
+		return s.venueIsFixed()
+	}
+	return s.lateStrategy(r) == nil
+}
+
+// find also returns the run of the size that it advises, if it advises one.
+func (s *search) find(ctx context.Context, progress func(done, total int64)) (*report.Smallest, *run, error) {
+	best := s.unhindered.result
+	answer := &report.Smallest{P99: s.plan.FindLimit, Excused: best.Messages - best.Sent}
+	if !s.needsNoMore(s.ceiling.result) {
+		answer.Why = s.obstacle()
+		return answer, nil, nil
+	}
+	smallest, err := s.bisect(ctx, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	size := smallest.plan.limitAt(s.places[0]).Max
+	if smallest.result.Breaches > 0 {
+		answer.Why = fmt.Sprintf("%d/%s breaches the venue's limit, and less is too slow", size, s.per)
+		return answer, nil, nil
+	}
+	answer.Found = true
+	answer.Max = size
+	answer.Label = smallest.plan.label
+	answer.Result = smallest.result
+	return answer, smallest, nil
+}
+
+// obstacle says why no size is enough.
+func (s *search) obstacle() string {
+	r := s.ceiling.result
+	lifted := "even without " + s.plan.limitAt(s.places[0]).String()
+	switch late, busiest := s.lateStrategy(r), r.Busiest(); {
+	case late == nil:
+		return lifted + ", another limit is breached"
+	case busiest != nil:
+		return fmt.Sprintf("%s, %s misses that, and most is held up by %s", lifted, late.Name, busiest.Title())
+	default:
+		return fmt.Sprintf("%s, %s misses that because of other limits or outages", lifted, late.Name)
+	}
+}
+
+func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (*run, error) {
+	sizes := bisect.Range{Enough: unbounded}
+	for _, at := range s.places {
+		l := s.plan.limitAt(at)
+		sizes.TooSmall = max(sizes.TooSmall, l.Reserve+l.Admin)
+	}
+	for _, l := range s.ceiling.result.Limits {
+		if l.Max == unbounded {
+			sizes.Likely = max(sizes.Likely, l.OfferedPeak)
+		}
+	}
+	s.passed.Store(unbounded, s.ceiling)
+
+	type step struct{ size, done, total int }
+	var awaited atomic.Pointer[step]
+	size, err := bisect.Search{
+		Workers: runtime.GOMAXPROCS(0),
+		Step:    func(size, done, total int) { awaited.Store(&step{size, done, total}) },
+		Try: func(ctx context.Context, size int) (bool, error) {
+			return s.try(ctx, size, func(played, all int64) {
+				if at := awaited.Load(); at.size == size {
+					progress(int64(at.done)*all+played, int64(at.total)*all)
+				}
+			})
+		},
+	}.Smallest(ctx, sizes)
+	if err != nil {
+		return nil, err
+	}
+	found, _ := s.passed.Load(size)
+	return found.(*run), nil
+}
+
+// try plays the flow with one size, for no longer than it takes to see it fail.
+func (s *search) try(ctx context.Context, size int, progress func(done, total int64)) (enough bool, err error) {
+	p, err := s.plan.resized(s.places, size, s.per)
+	if err != nil {
+		return false, err
+	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	p.Progress = progress
+	if !s.venueIsFixed() { // or else a breach may be what makes requests late
+		p.onOutcome = func(strategy int, sofar *report.Strategy) {
+			if s.hasMissed(strategy, sofar) {
+				giveUp(errMissed)
+			}
+		}
+	}
+	trial := &run{plan: p}
+	err = trial.play(ctx)
+	switch {
+	case errors.Is(context.Cause(ctx), errMissed):
+		return false, nil
+	case err != nil || !s.needsNoMore(trial.result):
+		return false, err
+	}
+	s.passed.Store(size, trial)
+	return true, nil
 }

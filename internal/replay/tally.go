@@ -1,20 +1,22 @@
 package replay
 
 import (
-	"encoding/csv"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/pacer"
-	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/recording"
-	"github.com/sluice/sluice/sim"
+	"github.com/sluice/sluice/internal/replay/report"
 )
+
+// liveNoise is how long a request may take through a real gateway without having been held up.
+const liveNoise = 20 * time.Millisecond
+
+// Result is what a run found.
+type Result struct {
+	report.Result
+	timeline *traffic
+}
 
 // tally follows each request from its submission to its outcome, in a virtual run or a live one.
 type tally struct {
@@ -24,30 +26,41 @@ type tally struct {
 	spare   []uint64 // indexes of tickets not in use
 	orders  waits
 	cancels waits
+	held    map[heldKey]report.Held
+	moments *moments
+	traffic *traffic
 	end     time.Duration // of the last arrival
-	trace   *csv.Writer
+	trace   *trace        // or nil
+	message fix.Message
 }
+
+type heldKey struct{ limit, strategy int }
 
 // ticket is a request that has no outcome yet.
 type ticket struct {
 	submitted time.Duration
 	strategy  int
+	heldBy    int // the limit that held it up last, or none
 	cancel    bool
-	msgType   string // for the trace only, as is id
-	id        string
+	message   []byte // kept only for the trace, or for the strategy's own limits
 }
 
 func newTally(p *plan) *tally {
-	t := &tally{plan: p, orders: newWaits(), cancels: newWaits(), end: p.start()}
-	for _, name := range p.strategyNames {
-		t.result.Strategies = append(t.result.Strategies, StrategyResult{Name: name})
+	t := &tally{
+		plan:    p,
+		orders:  newWaits(),
+		cancels: newWaits(),
+		held:    map[heldKey]report.Held{},
+		moments: &moments{heldBy: map[int]int{}},
+		end:     p.start(),
 	}
-	if p.Charts {
-		t.result.timeline = newTimeline(p)
+	t.traffic = newTraffic(p, t.moments)
+	t.result.timeline = t.traffic
+	for _, name := range p.strategyNames {
+		t.result.Strategies = append(t.result.Strategies, report.Strategy{Name: name})
 	}
 	if p.trace != nil {
-		t.trace = csv.NewWriter(p.trace)
-		t.row("strategy", "msg_type", "cl_ord_id", "outcome", "submitted_ns", "sent_ns", "arrived_ns")
+		t.trace = newTrace(p.trace)
 	}
 	return t
 }
@@ -56,18 +69,21 @@ func (t *tally) pending() int { return len(t.tickets) - len(t.spare) }
 
 // submitted returns the reference under which the request's outcome must be reported.
 func (t *tally) submitted(r *request, now time.Duration) (ref uint64) {
-	if last := len(t.spare) - 1; last >= 0 {
-		ref, t.spare = t.spare[last], t.spare[:last]
-	} else {
-		ref, t.tickets = uint64(len(t.tickets)), append(t.tickets, ticket{})
+	if len(t.spare) == 0 {
+		t.spare = append(t.spare, uint64(len(t.tickets)))
+		t.tickets = append(t.tickets, ticket{})
 	}
-	m := &r.message
-	t.tickets[ref] = ticket{submitted: now, strategy: r.strategy, cancel: isCancel(m.Type())}
-	if t.trace != nil {
-		t.tickets[ref].msgType, t.tickets[ref].id = string(m.Type()), string(recording.RecordedID(requestID(m)))
+	last := len(t.spare) - 1
+	ref = t.spare[last]
+	t.spare = t.spare[:last]
+
+	k := &t.tickets[ref]
+	*k = ticket{submitted: now, strategy: r.strategy, heldBy: none, cancel: isCancel(r.message.Type()), message: k.message[:0]}
+	if t.trace != nil || len(t.plan.cfg.Strategies[r.strategy].Limits) > 0 {
+		k.message = append(k.message, r.message.Bytes()...)
 	}
 	t.result.Span = r.at - t.plan.start()
-	t.result.timeline.offered(t.plan.venueOf[r.strategy], m, now)
+	t.traffic.submitted(r, now)
 	return ref
 }
 
@@ -86,126 +102,81 @@ func requestID(m *fix.Message) []byte {
 func (t *tally) decided(ref uint64, outcome pacer.Outcome, now, arrived time.Duration) {
 	k := &t.tickets[ref]
 	t.spare = append(t.spare, ref)
-	s, wait := &t.result.Strategies[k.strategy], now-k.submitted
-	s.count(outcome)
-	t.result.count(outcome)
-	switch {
-	case outcome == pacer.Sent:
-		s.MostWait, t.end = max(s.MostWait, wait), max(t.end, arrived)
-		if k.cancel {
-			t.cancels.add(wait)
-		} else {
-			t.orders.add(wait)
-		}
-		if wait <= t.plan.FindLimit {
-			t.result.punctual++
-		}
-		t.result.timeline.waited(k.cancel, wait, now)
-	case outcome == pacer.Netted && wait <= t.plan.FindLimit:
-		t.result.withdrawn++
+	s := &t.result.Strategies[k.strategy]
+	s.Messages++
+	if len(k.message) > 0 {
+		_ = t.message.Parse(k.message) // a faulty request still has a type
 	}
-	if t.trace != nil {
-		sentCell, arrivedCell := "", ""
-		if outcome == pacer.Sent {
-			sentCell, arrivedCell = nanoseconds(now), nanoseconds(arrived)
-		}
-		t.row(asText(s.Name), k.msgType, asText(k.id), outcome.String(), nanoseconds(k.submitted), sentCell, arrivedCell)
+	switch outcome {
+	case pacer.Sent:
+		t.sent(k, now)
+		t.end = max(t.end, arrived)
+	case pacer.Netted:
+		s.Netted++
+		t.unsent(k, report.Held{Netted: 1}, report.NettedTrack, now)
+	case pacer.Expired:
+		s.Expired++
+		t.unsent(k, report.Held{Expired: 1}, report.ExpiredTrack, now)
+	default:
+		s.Rejected++
+		t.unsent(k, report.Held{Rejected: 1}, report.RejectedTrack, now)
+	}
+	if t.plan.onOutcome != nil {
+		t.plan.onOutcome(k.strategy, s)
+	}
+	if t.trace == nil {
+		return
+	}
+	var sentCell, arrivedCell string
+	if outcome == pacer.Sent {
+		sentCell = nanoseconds(now)
+		arrivedCell = nanoseconds(arrived)
+	}
+	id := string(recording.RecordedID(requestID(&t.message)))
+	t.trace.row(asText(s.Name), asText(string(t.message.Type())), asText(id), outcome.String(), nanoseconds(k.submitted), sentCell, arrivedCell)
+}
+
+func (t *tally) sent(k *ticket, now time.Duration) {
+	wait := now - k.submitted
+	s := &t.result.Strategies[k.strategy]
+	s.Sent++
+	s.MostWait = max(s.MostWait, wait)
+	if t.plan.FindLimit > 0 && wait <= t.plan.FindLimit {
+		s.InTime++
+	}
+	if k.cancel {
+		t.cancels.add(wait)
+		t.traffic.waited(report.CancelWaitTrack, wait, now)
+	} else {
+		t.orders.add(wait)
+		t.traffic.waited(report.OrderWaitTrack, wait, now)
+	}
+	if len(k.message) > 0 {
+		t.traffic.left(k.strategy, &t.message, now)
+	}
+	if wait > liveNoise || wait > 0 && !t.plan.Live {
+		t.blame(k, report.Held{Delayed: 1})
+		t.moments.add(k, report.Held{Delayed: 1}, wait, now)
 	}
 }
 
-func (o *Outcomes) count(outcome pacer.Outcome) {
-	o.Messages++
-	switch outcome {
-	case pacer.Sent:
-		o.Sent++
-	case pacer.Expired:
-		o.Expired++
-	case pacer.Netted:
-		o.Netted++
-	default:
-		o.Rejected++
+func (t *tally) unsent(k *ticket, held report.Held, track int, now time.Duration) {
+	t.blame(k, held)
+	t.traffic.wentUnsent(track, now)
+	t.moments.add(k, held, 0, now)
+}
+
+// blame counts a request under the limit that held it, if one did.
+func (t *tally) blame(k *ticket, held report.Held) {
+	if k.heldBy != none {
+		key := heldKey{k.heldBy, k.strategy}
+		held.Add(t.held[key])
+		t.held[key] = held
 	}
 }
 
 // queued notes how many requests are waiting.
 func (t *tally) queued(n int, now time.Duration) {
 	t.result.MostQueued = max(t.result.MostQueued, n)
-	t.result.timeline.queued(n, now)
-}
-
-func (t *tally) row(cells ...string) { _ = t.trace.Write(cells) } // finish reports the error
-
-func nanoseconds(d time.Duration) string { return strconv.FormatInt(int64(d), 10) }
-
-// asText keeps a spreadsheet from running a cell as a formula.
-func asText(cell string) string {
-	if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 {
-		return "'" + cell
-	}
-	return cell
-}
-
-// finish joins the tally with the gateway's own counts, and with what each venue session saw and
-// would have seen with no gateway.
-func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs []direct) (*Result, error) {
-	p, r := t.plan, &t.result
-	r.Limit = limitNames(p.cfg.Venues[0].Limits)
-	r.OrderWaits, r.CancelWaits = t.orders.summary(), t.cancels.summary()
-	r.RejectedFor = map[status.Cause]int{}
-	for _, s := range gateway.Strategies {
-		for cause, n := range s.Rejected {
-			if n > 0 && cause != status.Expired {
-				r.RejectedFor[cause] += int(n)
-			}
-		}
-	}
-	for v, stats := range seen {
-		venue := VenueResult{
-			Name: p.venueNames[v], Messages: stats.Messages, Breaches: stats.Breaches, Fills: stats.Fills,
-			WithoutGateway: directs[v].throttle.Counts().Breaches,
-		}
-		offered := directs[v].gauge.Counts().Limits
-		for i, l := range p.rules(v).Throttle.Limits {
-			use := stats.Limits[i]
-			venue.Limits = append(venue.Limits, LimitResult{l.String(), offered[i].Peak, use.Peak, budgetUsed(l, use.Total, t.end-p.start())})
-		}
-		r.Venues = append(r.Venues, venue)
-		r.Breaches, r.WithoutGateway, r.Logouts = r.Breaches+venue.Breaches, r.WithoutGateway+venue.WithoutGateway, r.Logouts+stats.Logouts
-	}
-	r.timeline.finish()
-	if t.trace == nil {
-		return r, nil
-	}
-	t.trace.Flush()
-	return r, t.trace.Error()
-}
-
-func limitNames(limits []config.Limit) string {
-	names := make([]string, len(limits))
-	for i, l := range limits {
-		names[i] = l.String()
-	}
-	return strings.Join(names, " and ")
-}
-
-// waits is a distribution of waiting times.
-type waits struct {
-	histogram *hdrhistogram.Histogram
-	most      time.Duration
-}
-
-const longestWait = 365 * 24 * time.Hour
-
-func newWaits() waits { return waits{histogram: hdrhistogram.New(1, int64(longestWait), 3)} }
-
-func (w *waits) add(wait time.Duration) {
-	w.most = max(w.most, wait)
-	_ = w.histogram.RecordValue(int64(min(wait, longestWait))) // fails only out of range
-}
-
-func (w *waits) summary() Waits {
-	at := func(percent float64) time.Duration {
-		return min(w.most, time.Duration(w.histogram.ValueAtPercentile(percent)))
-	}
-	return Waits{int(w.histogram.TotalCount()), at(50), at(99), w.most}
+	t.traffic.queued(n, now)
 }

@@ -73,7 +73,7 @@ func (w *watch) unanswered() int {
 func (w *watch) arrived(venue int, m *fix.Message, at time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tally.result.timeline.arrived(venue, m, at)
+	w.tally.traffic.arrived(venue, m, at)
 	for _, f := range w.flights[flightKey{venue, string(requestID(m))}] {
 		if !f.sent && f.msgType == m.Type() {
 			sendingTime, _ := fix.ParseTime(m.Get(fix.SendingTime)) // the engine has checked it

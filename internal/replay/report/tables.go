@@ -1,0 +1,170 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// table is one table of the report, for the terminal and the page alike.
+type table struct {
+	ID     string
+	Title  string
+	Head   []string
+	Words  []int // the columns after the first that hold words, not figures
+	Rows   []row
+	Legend []string // explains its terms
+}
+
+type row struct {
+	Cells  []string
+	Strong bool // a total, or the row to look at
+}
+
+func (t *table) add(cells ...string) *row {
+	t.Rows = append(t.Rows, row{Cells: cells})
+	return &t.Rows[len(t.Rows)-1]
+}
+
+// tables returns those that have something to show.
+func (r *Report) tables() []table {
+	all := []table{r.outcomesTable(), r.waitsTable(), r.limitsTable(), r.heldTable(), r.whatIfTable(), r.momentsTable()}
+	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
+}
+
+func (r *Result) longestWait() time.Duration { return max(r.OrderWaits.Most, r.CancelWaits.Most) }
+
+func (r *Report) outcomesTable() table {
+	t := table{
+		ID:    "outcomes",
+		Title: "What became of the requests",
+		Head:  []string{"strategy", "messages", "sent", "netted", "expired", "rejected", "longest wait"},
+		Legend: []string{
+			"Netted: an order and its cancel met in the queue, so neither was sent.",
+			"Lost: expired (waited for all of max_wait) or rejected (refused by the gateway).",
+			"Breach: sent, and refused by the venue for its limit.",
+		},
+	}
+	add := func(name string, o Outcomes, wait time.Duration) *row {
+		return t.add(name, count(o.Messages), count(o.Sent), count(o.Netted), count(o.Expired), count(o.Rejected), waitOf(o.Sent, wait))
+	}
+	for _, s := range r.Strategies {
+		add(s.Name, s.Outcomes, s.MostWait)
+	}
+	if len(r.Strategies) > 1 {
+		add("all", r.Outcomes, r.longestWait()).Strong = true
+	}
+	return t
+}
+
+func (r *Report) waitsTable() table {
+	t := table{
+		ID:     "waits",
+		Title:  "Waits of what was sent",
+		Head:   []string{"waits", "sent", "p50", "p99", "longest"},
+		Legend: []string{"Half waited no longer than p50, and 99% no longer than p99. Orders include replaces."},
+	}
+	add := func(name string, w Waits) {
+		t.add(name, count(w.Count), waitOf(w.Count, w.P50), waitOf(w.Count, w.P99), waitOf(w.Count, w.Most))
+	}
+	add("orders", r.OrderWaits)
+	add("cancels", r.CancelWaits)
+	return t
+}
+
+func (r *Report) limitsTable() table {
+	t := table{
+		ID:    "limits",
+		Title: "Limits in force",
+		Head:  []string{"limit", "reserve", "offered peak", "sent peak", "budget used"},
+		Legend: []string{
+			"Reserve: slots kept for cancels. Peak: the most in one window, as submitted and as let through.",
+			"Budget used: the share of all that the limit allowed during the run.",
+		},
+	}
+	for _, l := range r.Limits {
+		used := none
+		if l.Used != nil {
+			used = percent(*l.Used)
+		}
+		t.add(l.Title(), count(l.Reserve), count(l.OfferedPeak), count(l.Peak), used)
+	}
+	return t
+}
+
+func (h Held) cells() []string {
+	return []string{count(h.Delayed), count(h.Netted), count(h.Expired), count(h.Rejected)}
+}
+
+func (r *Report) heldTable() table {
+	t := table{
+		ID:     "held",
+		Title:  "What each limit held up or lost",
+		Head:   []string{"held up by", "strategy", "delayed", "netted", "expired", "rejected"},
+		Words:  []int{1},
+		Legend: []string{"Delayed: sent after a wait. A request counts under the limit that held it last."},
+	}
+	other := Held{Netted: r.Netted, Expired: r.Expired, Rejected: r.Rejected}
+	for _, l := range r.Limits {
+		for _, s := range l.Strategies {
+			t.add(append([]string{l.Title(), s.Name}, s.cells()...)...)
+		}
+		other.Netted -= l.Netted
+		other.Expired -= l.Expired
+		other.Rejected -= l.Rejected
+	}
+	if len(t.Rows) > 0 && other.Unsent() > 0 {
+		t.add("no limit", "all", none, count(other.Netted), count(other.Expired), count(other.Rejected))
+		t.Legend = append(t.Legend, "No limit: other causes, such as an outage, or a cancel of an order that was itself never sent.")
+	}
+	return t
+}
+
+func (r *Report) whatIfTable() table {
+	t := table{
+		ID:     "what-if",
+		Title:  "With other limits",
+		Head:   []string{"what if", "sent", "netted", "expired", "rejected", "p99 orders", "p99 cancels", "breaches"},
+		Legend: []string{"A small limit can show short waits because it loses what would have waited longest."},
+	}
+	for _, w := range r.WhatIf {
+		label := w.Label
+		switch {
+		case w.Present && w.Advised:
+			label += " (present, advised)"
+		case w.Present:
+			label += " (present)"
+		case w.Advised:
+			label += " (advised)"
+		}
+		added := t.add(label, count(w.Sent), count(w.Netted), count(w.Expired), count(w.Rejected),
+			waitOf(w.OrderWaits.Count, w.OrderWaits.P99), waitOf(w.CancelWaits.Count, w.CancelWaits.P99), count(w.Breaches))
+		added.Strong = w.Present || w.Advised
+	}
+	return t
+}
+
+func (r *Report) momentsTable() table {
+	t := table{
+		ID:     "moments",
+		Title:  "Worst moments",
+		Head:   []string{"worst moments", "rank", "lasted", "delayed", "netted", "expired", "rejected", "longest wait"},
+		Legend: []string{"Ranked by how much went unsent, then by wait. The longest wait of all is always among them."},
+	}
+	namesLimits := len(r.Limits) > 1 && r.Busiest() != nil
+	if namesLimits {
+		t.Words = []int{len(t.Head)}
+		t.Head = append(t.Head, "mostly held by")
+	}
+	for _, m := range r.Moments {
+		cells := []string{clock(m.From), strconv.Itoa(m.Rank), duration(m.To.Sub(m.From))}
+		cells = append(cells, m.cells()...)
+		cells = append(cells, waitOf(m.Delayed, m.MostWait))
+		if namesLimits {
+			cells = append(cells, cmp.Or(m.Limit, none))
+		}
+		t.add(cells...).Strong = m.Rank == 1
+	}
+	return t
+}

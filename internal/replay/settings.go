@@ -1,0 +1,56 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/replay/report"
+	"github.com/sluice/sluice/sim"
+)
+
+// settings lists what the result depends on besides the flow and the limits, defaults included.
+func (p *plan) settings() (all []report.Setting) {
+	add := func(name string, value any) { all = append(all, report.Setting{Name: name, Value: fmt.Sprint(value)}) }
+	ofStrategies := func(name string, value func(config.Strategy) string) {
+		add(name, byOwner(p.strategyNames, ", ", "%s (%s)", func(s int) string { return value(p.cfg.Strategies[s]) }))
+	}
+	ofVenues := func(name string, value func(config.Venue) string) {
+		add(name, byOwner(p.venueNames, ", ", "%s (%s)", func(v int) string { return value(p.cfg.Venues[v]) }))
+	}
+	spells := func(name string, s sim.Spells) {
+		if s.Longest > 0 {
+			add(name, fmt.Sprintf("up to %s every %s", config.Duration(s.Longest), config.Duration(s.Every)))
+		}
+	}
+	if p.Config != nil {
+		add("config", p.ConfigName)
+	}
+	ofStrategies("on_limit", func(s config.Strategy) string { return string(s.OnLimit) })
+	ofStrategies("max_wait", func(s config.Strategy) string { return s.MaxWait.String() })
+	ofStrategies("max_queue", func(s config.Strategy) string { return strconv.Itoa(s.MaxQueue) })
+	ofVenues("anchor", func(v config.Venue) string { return string(v.Anchor) })
+	ofVenues("margin", func(v config.Venue) string {
+		if v.Margin == nil {
+			return "default"
+		}
+		return v.Margin.String()
+	})
+	add("throttle", cmp.Or(p.Throttle.Style, sim.Sliding))
+	if p.Throttle.RejectBy != "" && p.Throttle.RejectBy != sim.ByReport {
+		add("reject-by", p.Throttle.RejectBy)
+	}
+	if p.Throttle.LogoutAfter > 0 {
+		add("logout-after", p.Throttle.LogoutAfter)
+	}
+	add("latency", p.Network.Latency)
+	add("jitter", p.Network.Jitter)
+	spells("stall", p.Network.Stalls)
+	spells("outage", p.Network.Outages)
+	if p.Duration > 0 {
+		add("duration", config.Duration(p.Duration))
+	}
+	add("seed", p.Network.Seed)
+	return all
+}
