@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
@@ -47,7 +49,20 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 	for _, t := range tallies {
 		report.Sessions = append(report.Sessions, t.finish())
 	}
+	if isTooCoarse(tallies, opts.Limits) {
+		report.Notes = append(report.Notes, "every time is a whole second, too coarse for so short a window: "+
+			"if a FIX log has finer timestamps of its own, --log-time takes those")
+	}
 	return report, nil
+}
+
+// isTooCoarse reports whether times without fractions have put messages together, or apart, in a window
+// of a second or less.
+func isTooCoarse(tallies []*tally, limits []config.Limit) bool {
+	isShort := func(l config.Limit) bool { return time.Duration(l.Per) <= time.Second }
+	hasFractions := func(t *tally) bool { return t.hasFractions }
+	hasTies := func(t *tally) bool { return t.hasTies }
+	return slices.ContainsFunc(limits, isShort) && slices.ContainsFunc(tallies, hasTies) && !slices.ContainsFunc(tallies, hasFractions)
 }
 
 func count(ctx context.Context, rec *recording.Recording, bySession []*tally) error {
@@ -94,6 +109,9 @@ type tally struct {
 	Session
 	byType  map[fix.Type]int
 	windows []*window
+
+	hasFractions bool // of a second, in any time
+	hasTies      bool // messages with the same time
 }
 
 // newTallies returns each tally once, and the tally of each recorded session.
@@ -120,6 +138,11 @@ func newTallies(sessions []recording.Session, opts Options) (tallies, bySession 
 func (t *tally) add(e *recording.Event) {
 	if t.counted() == 0 {
 		t.First = e.Time
+	} else if e.Time == t.Last {
+		t.hasTies = true
+	}
+	if e.Time%recording.Time(time.Second) != 0 {
+		t.hasFractions = true
 	}
 	t.Last = e.Time
 	t.byType[e.Type]++

@@ -92,7 +92,9 @@ func TestCountsWhatTheGatewayWould(t *testing.T) {
 	if s := report.Sessions[0]; s.Messages != 2 || s.OtherRequests != 1 || s.Peak != 5 || s.Breaches != 1 {
 		t.Errorf("got %+v", s)
 	}
-	for _, want := range []string{"1 breach in 3 messages", "2 order messages and 1 other request,", "35=E (1), 35=V (1), 35=XCN (1)", "order messages: 35=0 (1)"} {
+	for _, want := range []string{
+		"1 breach in 3 messages", "2 order messages and 1 other request,", "35=E (1), 35=V (1), 35=XCN (1)", "order messages: 35=0 (1)", "too coarse",
+	} {
 		if !strings.Contains(report.String(), want) {
 			t.Errorf("no %q in\n%s", want, report)
 		}

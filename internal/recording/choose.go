@@ -8,17 +8,17 @@ import (
 // chooseSessions decides, once all inputs are read, which directions are played, and sums up their counts.
 func (l *loader) chooseSessions() error {
 	repeated := l.chooseLeg()
-	byCompIDs := map[string]int{} // a session may be in the gateway's log and in another
+	byCompIDs := map[compIDs]int{} // a session may be in the gateway's log and in another
 	for _, d := range l.directions.list {
 		session := unused
 		switch {
 		case repeated(d):
 		case d.hasOrders():
-			if _, seen := byCompIDs[d.compIDs]; !seen {
-				byCompIDs[d.compIDs] = len(l.Sessions)
+			if _, seen := byCompIDs[d.key.compIDs]; !seen {
+				byCompIDs[d.key.compIDs] = len(l.Sessions)
 				l.Sessions = append(l.Sessions, d.Session)
 			}
-			session = byCompIDs[d.compIDs]
+			session = byCompIDs[d.key.compIDs]
 			l.countPlayed(d)
 		default:
 			for i, n := range d.counts {

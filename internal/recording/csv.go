@@ -41,7 +41,7 @@ var (
 		"none": nil, "n": nil,
 	}
 
-	messageTypes = [...]*messageType{adds: newOrder, modifies: replace, cancels: cancel}
+	messageTypes = [doesNothing]*messageType{adds: newOrder, modifies: replace, cancels: cancel}
 	eventLabels  = [...]string{fills: "fill", trades: "trade", clears: "clear", doesNothing: "no action"}
 )
 
@@ -75,19 +75,25 @@ func (f *csvFile) readRow() error {
 		f.loader.leaveOut(eventLabels[a], 1)
 		return nil
 	}
+	var r row
+	d, rec, err := f.readRequest(&r, a)
+	if err != nil {
+		return err
+	}
+	return f.loader.addRow(d, rec, &r)
+}
+
+// readRequest fills r, and returns the strategy's direction and the record for it.
+func (f *csvFile) readRequest(r *row, a action) (*direction, record, error) {
 	at, err := f.time()
 	if err != nil {
-		return err
+		return nil, record{}, err
 	}
-	var r row
-	if err := f.readOrder(&r, a); err != nil {
-		return err
+	if err := f.readOrder(r, a); err != nil {
+		return nil, record{}, err
 	}
-	d, err := f.strategy()
-	if err != nil {
-		return err
-	}
-	return f.loader.addRow(d, record{time: at, msgType: messageTypes[a], kind: request}, &r)
+	d, err := f.loader.directions.get(composed(f.cell(strategyColumn)), nil, otherLog)
+	return d, record{time: at, msgType: messageTypes[a], kind: request}, err
 }
 
 // action is the first thing to read of a row, so it also checks the row's width.
@@ -102,10 +108,6 @@ func (f *csvFile) action() (action, error) {
 		return 0, f.fault(actionColumn, errors.New("is a number as in LOBSTER, but the columns are not LOBSTER's six"))
 	}
 	return 0, f.fault(actionColumn, errors.New("is not new, replace or cancel (or all through the file D, G and F, or A, M and C)"))
-}
-
-func (f *csvFile) strategy() (*direction, error) {
-	return f.loader.directions.get(composed(f.cell(strategyColumn)), nil, otherLog)
 }
 
 func (f *csvFile) readOrder(r *row, a action) error {

@@ -24,8 +24,7 @@ const (
 type direction struct {
 	Session
 	index   uint16
-	compIDs string // sender, SOH, target
-	way     way
+	key     directionKey
 	reverse *direction // if it has been seen
 	inputs  []int      // that hold its messages
 
@@ -37,6 +36,15 @@ type direction struct {
 	undated    span
 	dated      span
 }
+
+// directionKey tells directions apart. The gateway's log of a session is not the same as another's log of it.
+type directionKey struct {
+	compIDs
+	way way
+}
+
+// compIDs are as the input spells them.
+type compIDs struct{ sender, target string }
 
 // isClient reports whether the sender is the side that a venue's limit applies to. If neither side has
 // sent a standard order or a report, that is the side which spoke first.
@@ -102,17 +110,17 @@ func (s *span) include(other span) {
 // directions are all that the inputs hold, in order of appearance.
 type directions struct {
 	list  []*direction
-	byKey map[string]*direction
-	key   []byte
+	byKey map[directionKey]*direction
+	last  *direction // found, which is usually the next too
 }
 
 // find returns a direction that has been seen, or nil.
 func (ds *directions) find(sender, target []byte, w way) *direction {
-	ds.key = append(ds.key[:0], byte(w))
-	ds.key = append(ds.key, sender...)
-	ds.key = append(ds.key, fix.SOH)
-	ds.key = append(ds.key, target...)
-	return ds.byKey[string(ds.key)]
+	if d := ds.last; d != nil && d.key.way == w && d.key.sender == string(sender) && d.key.target == string(target) {
+		return d
+	}
+	ds.last = ds.byKey[directionKey{compIDs{string(sender), string(target)}, w}]
+	return ds.last
 }
 
 // get returns a direction, which it adds if need be.
@@ -130,13 +138,12 @@ func (ds *directions) get(sender, target []byte, w way) (*direction, error) {
 	d := &direction{
 		Session: Session{printable(sender, defaultSender), printable(target, defaultTarget), fix.FIX44},
 		index:   uint16(len(ds.list)),
-		compIDs: string(ds.key[1:]),
-		way:     w,
+		key:     directionKey{compIDs{string(sender), string(target)}, w},
 		undated: emptySpan,
 		dated:   emptySpan,
 	}
 	ds.list = append(ds.list, d)
-	ds.byKey[string(ds.key)] = d
+	ds.byKey[d.key] = d
 	d.reverse = ds.find(target, sender, w.opposite())
 	if d.reverse != nil {
 		d.reverse.reverse = d

@@ -56,9 +56,9 @@ const (
 // leg tells the two apart by the way of the orders: in from a strategy, and out to a venue.
 func (d *direction) leg() leg {
 	switch {
-	case d.way == otherLog:
+	case d.key.way == otherLog:
 		return noGateway
-	case d.isClient() == (d.way == outbound):
+	case d.isClient() == (d.key.way == outbound):
 		return venueLeg
 	default:
 		return strategyLeg

@@ -36,7 +36,7 @@ var headings = [columnCount][]string{
 	timeColumn:     {"time", "timestamp", "microtimestamp", "datetime", "sendingtime", "transacttime", "eventtime", "ts", "tsevent", "tsrecv", "seconds"},
 	actionColumn:   {"type", "msgtype", "messagetype", "eventtype", "event", "action"},
 	idColumn:       {"id", "clordid", "clientorderid", "orderid"},
-	quantityColumn: {"quantity", "qty", "orderqty", "size", "shares", "amount", "volume"},
+	quantityColumn: {"quantity", "qty", "orderqty", "size", "shares", "volume"},
 	priceColumn:    {"price", "px", "limitprice"},
 	sideColumn:     {"side", "direction"},
 	origIDColumn:   {"origid", "originalid", "origclordid", "originalclordid", "origorderid", "originalorderid", "orig"},

@@ -42,7 +42,7 @@ func newLoader(ctx context.Context, opts Options) *loader {
 	l := &loader{
 		Recording:  &Recording{Options: opts, LeftOut: map[string]int{}},
 		ctx:        ctx,
-		directions: directions{byKey: map[string]*direction{}},
+		directions: directions{byKey: map[directionKey]*direction{}},
 		typeByName: map[string]*messageType{},
 	}
 	l.addType(newOrder)

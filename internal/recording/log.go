@@ -126,9 +126,12 @@ type envelope struct {
 	clOrdIDs                                 int
 }
 
+func (e *envelope) isWhole() bool { return e.sender != nil && e.target != nil && e.sendingTime != nil }
+
 // unwrap reads a message's header and, unless only times are wanted, makes the payload a bare
 // message without secrets. Malformed fields are passed over: the message still took its slot.
 func (f *logFile) unwrap(m *fixlog.Message, t *messageType) (e envelope) {
+	needsBody := !f.Options.TimesOnly || t.name == fix.NewOrderList
 	bare := fix.Builder(f.payload).Start(t.name)
 	for tag, value := range fix.Fields(m.Raw) {
 		switch tag {
@@ -145,7 +148,12 @@ func (f *logFile) unwrap(m *fixlog.Message, t *messageType) (e envelope) {
 		case fix.ClOrdID:
 			e.clOrdIDs++
 		}
-		e.hasBody = e.hasBody || !tag.IsHeader()
+		if !e.hasBody && !tag.IsHeader() {
+			e.hasBody = true
+			if !needsBody && e.isWhole() { // it is not, in a log that sorts fields by tag
+				break
+			}
+		}
 		if !f.Options.TimesOnly && isReplayed(tag) {
 			bare = bare.Bytes(tag, value)
 		}

@@ -101,6 +101,11 @@ func TestSeparatorThatEndsInDigitsBeforeAnyHeaderField(t *testing.T) {
 	}
 }
 
+func TestFieldsSortedByTag(t *testing.T) {
+	rec := load(t, "8=FIX.4.4|11=1|35=D|49=A|52=20240315-09:30:00|55=B|56=X|97=Y|10=000|", recording.Options{TimesOnly: true})
+	wantTranscript(t, rec, "2024-03-15 09:30:00.000 A>X resent D\n")
+}
+
 func TestALogInWhichNoOrderCanBeReadIsRefused(t *testing.T) {
 	heartbeat := framed("0", "A", "20240315-09:30:00", "112=1") + "\n"
 	for name, text := range map[string]string{

@@ -63,22 +63,15 @@ func (f *mboFile) readRow() error {
 		f.loader.leaveOut(label, 1)
 		return nil
 	}
-	at, err := f.time()
-	if err != nil {
-		return err
-	}
 	var r row
-	if err := f.readOrder(&r, a); err != nil {
+	d, rec, err := f.readRequest(&r, a)
+	if err != nil {
 		return err
 	}
 	if f.databento {
 		r.price = f.scale(r.price)
 	}
-	d, err := f.strategy()
-	if err != nil {
-		return err
-	}
-	return f.apply(d, at, a, &r)
+	return f.apply(a, d, rec, &r)
 }
 
 // notAnEvent names a row that Databento flags as something other than one order's change.
@@ -116,7 +109,7 @@ func (f *mboFile) scale(price []byte) []byte {
 }
 
 // apply changes the book, and adds the message that caused the change, if one did.
-func (f *mboFile) apply(d *direction, at Time, a action, r *row) error {
+func (f *mboFile) apply(a action, d *direction, rec record, r *row) error {
 	if len(f.book) >= maxOpenIDs {
 		clear(f.book) // a partial cancel of a forgotten order becomes a cancel: still one message
 	}
@@ -124,12 +117,11 @@ func (f *mboFile) apply(d *direction, at Time, a action, r *row) error {
 	before := f.book[id]
 	size := sheet.Whole(r.quantity)
 	if a == fills {
-		f.book[id] = resting{size: before.size, isFilled: true, filledAt: at}
+		f.book[id] = resting{size: before.size, isFilled: true, filledAt: rec.time}
 		f.loader.leaveOut(eventLabels[fills], 1)
 		return nil
 	}
 
-	rec := record{time: at, msgType: messageTypes[a], kind: request}
 	switch {
 	case a != cancels:
 		f.book[id] = resting{size: size}
@@ -141,12 +133,12 @@ func (f *mboFile) apply(d *direction, at Time, a action, r *row) error {
 		delete(f.book, id)
 	}
 	// A fill does not change the book. A cancel or modify at the same time does that.
-	if a == adds || !before.isFilled || before.filledAt != at {
+	if a == adds || !before.isFilled || before.filledAt != rec.time {
 		return f.loader.addRow(d, rec, r)
 	}
 	f.loader.leaveOut("book update after a fill", 1)
 	if rec.msgType == cancel {
-		return f.loader.finishOrder(d, at, r.id)
+		return f.loader.finishOrder(d, rec.time, r.id)
 	}
 	return nil
 }

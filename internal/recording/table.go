@@ -15,7 +15,7 @@ import (
 
 // table stands on one row of a CSV or LOBSTER file, and reads its cells by column.
 type table struct {
-	*layout
+	layout
 	loader   *loader
 	rows     *sheet.Rows
 	times    timestamp.Parser
@@ -31,7 +31,7 @@ func (l *loader) readTable(lay *layout, text *bufio.Reader, name string) error {
 	}
 	l.Stats.SkippedLines += lay.titleLines
 	t := &table{
-		layout:  lay,
+		layout:  *lay,
 		loader:  l,
 		rows:    sheet.NewRows(text, lay.separator, lay.line),
 		times:   timestamp.Parser{Order: l.Options.DateOrder},
@@ -122,7 +122,7 @@ func (t *table) explain(err error) error {
 
 // cell returns the current row's value of c, which may be empty.
 func (t *table) cell(c column) []byte {
-	if i := t.at[c] - 1; i >= 0 && i < len(t.rows.Cells) {
+	if i := t.at[c] - 1; uint(i) < uint(len(t.rows.Cells)) {
 		return t.rows.Cells[i]
 	}
 	return nil

@@ -61,7 +61,8 @@ func (r *Rows) Err() error {
 // split is a bufio.SplitFunc.
 func (r *Rows) split(data []byte, atEOF bool) (advance int, row []byte, err error) {
 	r.Line = r.nextLine
-	end, lines, closed := r.cut(data)
+	cells, end, lines, closed := r.cut(data)
+	r.Cells = cells
 	switch {
 	case len(data) == 0, end+1 >= len(data) && !atEOF: // the row, or its CR LF, may go on
 		return 0, nil, nil
@@ -76,15 +77,15 @@ func (r *Rows) split(data []byte, atEOF bool) (advance int, row []byte, err erro
 	return advance, data[:end], r.unquote()
 }
 
-// cut sets Cells to the untrimmed cells of the first row in data. It returns where that row ends, how
-// many lines it takes, and whether its quotes are closed.
-func (r *Rows) cut(data []byte) (end, lines int, closed bool) {
+// cut returns the untrimmed cells of the first row in data, where that row ends, how many lines it
+// takes, and whether its quotes are closed.
+func (r *Rows) cut(data []byte) (cells [][]byte, end, lines int, closed bool) {
 	var (
 		start              int // of the current cell
 		isQuoted, inQuotes bool
 	)
 	separator := r.separator
-	r.Cells = r.Cells[:0]
+	cells = r.Cells[:0]
 	lines = 1
 	for i, c := range data {
 		switch {
@@ -97,16 +98,14 @@ func (r *Rows) cut(data []byte) (end, lines int, closed bool) {
 				lines++
 			}
 		case c == separator:
-			r.Cells = append(r.Cells, data[start:i])
+			cells = append(cells, data[start:i])
 			start = i + 1
 			isQuoted = false
 		case c == '\n' || c == '\r':
-			r.Cells = append(r.Cells, data[start:i])
-			return i, lines, true
+			return append(cells, data[start:i]), i, lines, true
 		}
 	}
-	r.Cells = append(r.Cells, data[start:])
-	return len(data), lines, !inQuotes
+	return append(cells, data[start:]), len(data), lines, !inQuotes
 }
 
 // unquote trims the cells, takes their quotes off, and drops the empty ones at the end.

@@ -54,7 +54,8 @@ func (s *Spool) Add(t timestamp.Time, head, body []byte) error {
 	b := binary.LittleEndian.AppendUint64(s.pending, uint64(t))
 	b = binary.LittleEndian.AppendUint32(b, uint32(len(head)+len(body)))
 	b = append(b, head...)
-	s.pending = append(b, body...)
+	b = append(b, body...)
+	s.pending = b
 	s.places = append(s.places, place{t, int32(from), int32(len(s.pending))})
 	return nil
 }
