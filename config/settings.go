@@ -88,6 +88,7 @@ var settingKinds = map[string]settingKind{
 	"MaxLatency":                   seconds,
 	"ResendRequestChunkSize":       {"a whole number, or 0 for no chunks", between(0, maxCount)},
 	"EnableLastMsgSeqNumProcessed": yesNo,
+	"EnableNextExpectedMsgSeqNum":  yesNo,
 }
 
 // refusals gives the reason for the engine's other settings, by a part of their name.
@@ -102,7 +103,6 @@ var refusals = []struct{ parts, reason string }{
 	{"Store PersistMessages RefreshOnLogon", "the journal in data_dir is the store"},
 	{"LogPath LogDriver LogDataSource LogConn MongoLog", "use [message_log]"},
 	{"Dictionary Validate RejectInvalidMessage AllowUnknown", "bodies pass byte for byte, and the venue validates them"},
-	{"EnableNextExpectedMsgSeqNum", "with it the engine skips missed messages instead of recovering them"},
 }
 
 func refusal(name string) string {

@@ -197,10 +197,12 @@ func (m *Message) AppendMasked(b []byte) []byte {
 // HasPassword reports whether a well-formed field holds a password or a signature.
 func (m *Message) HasPassword() bool { return m.traits&secret != 0 }
 
+// HasText reports whether a well-formed field holds free text.
+func (m *Message) HasText() bool { return m.traits&freeText != 0 }
+
 func publicOnLogon(tag Tag) bool {
-	const nextExpectedMsgSeqNum = 789
 	switch tag {
-	case EncryptMethod, HeartBtInt, ResetSeqNumFlag, DefaultApplVerID, nextExpectedMsgSeqNum:
+	case EncryptMethod, HeartBtInt, ResetSeqNumFlag, DefaultApplVerID, NextExpectedMsgSeqNum:
 		return true
 	default:
 		return false

@@ -60,6 +60,8 @@ const (
 	LeavesQty              Tag = 151
 	CashOrderQty           Tag = 152
 	ContractMultiplier     Tag = 231
+	EncodedText            Tag = 355
+	RefTagID               Tag = 371
 	RefMsgType             Tag = 372
 	SessionRejectReason    Tag = 373
 	BusinessRejectRefID    Tag = 379
@@ -70,8 +72,10 @@ const (
 	MassCancelRejectReason Tag = 532
 	Username               Tag = 553
 	Password               Tag = 554
+	NextExpectedMsgSeqNum  Tag = 789
 	NewPassword            Tag = 925
 	DefaultApplVerID       Tag = 1137
+	SessionStatus          Tag = 1409
 	ThrottleInst           Tag = 1685
 )
 
@@ -129,6 +133,7 @@ const (
 	trailer
 	dataLength // gives the length of the next field, which may hold SOH
 	secret
+	freeText
 
 	header = hopByHop | routing
 )
@@ -144,7 +149,8 @@ var traits = func() (table [tableSize]trait) {
 			90, 93, 95, 212, 348, 350, 352, 354, 356, 358, 360, 362, 364, 445, 618, 621,
 			1184, 1277, 1280, 1282, 1397, 1401, 1403, 1468,
 		},
-		secret: {89, 91, 96, 554, 925, 1402, 1404},
+		secret:   {89, 91, 96, 554, 925, 1402, 1404},
+		freeText: {58, 147, 148, 355, 357, 359, 927, 1328, 1665},
 	} {
 		for _, tag := range tags {
 			table[tag] |= t
@@ -170,6 +176,9 @@ func (t Tag) IsRouting() bool { return t.has(routing) }
 
 // IsSecret reports whether t holds a password or a signature.
 func (t Tag) IsSecret() bool { return t.has(secret) }
+
+// IsText reports whether t holds free text, meant for people.
+func (t Tag) IsText() bool { return t.has(freeText) }
 
 // data returns the tag whose length t gives.
 func (t Tag) data() Tag {

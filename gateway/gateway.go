@@ -23,6 +23,8 @@ import (
 	"github.com/sluice/sluice/gateway/internal/shared"
 	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/internal/awake"
+	"github.com/sluice/sluice/internal/secrets"
+	"github.com/sluice/sluice/internal/session"
 	"github.com/sluice/sluice/internal/web"
 )
 
@@ -37,6 +39,9 @@ type Options struct {
 	Logger *slog.Logger // nil means slog.Default()
 	// Signers sign the Logons of the venues that they are named after. They must not call the gateway.
 	Signers map[string]logon.Signer
+	// AllowUntestedEngine lets Open go on although the program links a version of quickfixgo, or a
+	// replacement for it, that the gateway was not tested with.
+	AllowUntestedEngine bool
 }
 
 // Gateway is one gateway. It is safe for concurrent use.
@@ -53,6 +58,7 @@ type Gateway struct {
 	strategies   []*strategyLeg
 	logs         []*messageLog
 	awake        *awake.Keeper
+	secrets      secrets.Set
 
 	failed chan struct{} // closed when the journal cannot be written
 	bell   chan struct{} // a session has something to write
@@ -79,6 +85,9 @@ type Gateway struct {
 // Open checks cfg, recovers the state in its data directory and binds its addresses. HTTP is served
 // from then on. Follow it with Run, or else Close.
 func Open(cfg *config.Config, opts Options) (*Gateway, error) {
+	if err := session.CheckEngine(); err != nil && !opts.AllowUntestedEngine {
+		return nil, fmt.Errorf("%w: require that version, or set Options.AllowUntestedEngine", err)
+	}
 	g := &Gateway{
 		cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), timer: time.NewTimer(never), armedAt: never, mailAt: never,
 		failed: make(chan struct{}), bell: make(chan struct{}, 1), awake: awake.New(), overflow: overflowBytes,

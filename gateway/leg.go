@@ -53,8 +53,9 @@ func (l *leg) openSession(role, name string, cfg session.Config) error {
 		}
 	}
 	cfg.Handler, cfg.Store, cfg.Logger = l.side, l.side, g.log.With(role, name)
+	cfg.Secrets = &g.secrets
 	if !g.cfg.MessageLog.Off {
-		log := newMessageLog(g.cfg, role+"-"+name, g.log)
+		log := newMessageLog(g.cfg, role+"-"+name, g.log, &g.secrets)
 		g.logs, cfg.Trace = append(g.logs, log), log.add
 	}
 	l.session = session.New(cfg)

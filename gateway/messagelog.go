@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/internal/secrets"
 )
 
 const messageLogDir = "messages"
@@ -22,6 +23,7 @@ const messageLogDir = "messages"
 type messageLog struct {
 	file    *lumberjack.Logger
 	log     *slog.Logger
+	secrets *secrets.Set
 	spare   record.Writer
 	failing bool
 
@@ -30,11 +32,12 @@ type messageLog struct {
 	dropped int
 }
 
-func newMessageLog(cfg *config.Config, name string, log *slog.Logger) *messageLog {
+func newMessageLog(cfg *config.Config, name string, log *slog.Logger, known *secrets.Set) *messageLog {
 	path := filepath.Join(cfg.DataDir, messageLogDir, name+".log")
 	return &messageLog{
-		file: &lumberjack.Logger{Filename: path, MaxSize: cfg.MessageLog.MaxMB, MaxBackups: cfg.MessageLog.Keep},
-		log:  log.With("file", path),
+		file:    &lumberjack.Logger{Filename: path, MaxSize: cfg.MessageLog.MaxMB, MaxBackups: cfg.MessageLog.Keep},
+		log:     log.With("file", path),
+		secrets: known,
 	}
 }
 
@@ -76,6 +79,7 @@ func (l *messageLog) write() {
 			line = append(line, " in "...)
 		}
 		_ = m.Parse(in.Bytes()) // what is malformed is masked
+		l.secrets.MaskFields(&m)
 		line = append(oneLine(m.AppendMasked(line)), '\n')
 		if out.Available() < len(line) {
 			_ = out.Flush() // so that rotation never splits a line; the error sticks

@@ -63,7 +63,7 @@ func (g *Gateway) connect() (closers []func(), err error) {
 	if g.fixListener == nil {
 		return closers, nil
 	}
-	acceptor, err := session.Listen(g.fixListener, session.ListenOptions{TLS: g.tls, Logger: g.log, Authenticate: authenticator(legs)}, sessions...)
+	acceptor, err := session.Listen(g.fixListener, session.ListenOptions{TLS: g.tls, Logger: g.log, Secrets: &g.secrets, Authenticate: authenticator(legs)}, sessions...)
 	if err != nil {
 		return closers, err
 	}

@@ -55,6 +55,7 @@ func newStrategyLeg(g *Gateway, index int) (*strategyLeg, error) {
 		return s, nil
 	}
 	password, err := cfg.Password()
+	g.secrets.AddPassword(password)
 	s.password = sha256.Sum256([]byte(password))
 	return s, err
 }

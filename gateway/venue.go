@@ -37,7 +37,7 @@ func (v *venueLeg) open() error {
 		settings[key] = string(value)
 	}
 	return v.openSession("venue", cfg.Name, session.Config{
-		Version: cfg.BeginString, ApplVerID: cfg.DefaultApplVerID, Settings: settings, Sign: v.sign,
+		Version: cfg.BeginString, ApplVerID: cfg.DefaultApplVerID, Settings: settings, Sign: v.sign, LogonFields: cfg.Logon.Fields,
 		Sender: cfg.SenderCompID, SenderSub: cfg.SenderSubID, SenderLoc: cfg.SenderLocationID,
 		Target: cfg.TargetCompID, TargetSub: cfg.TargetSubID, TargetLoc: cfg.TargetLocationID,
 	})

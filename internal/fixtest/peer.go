@@ -51,14 +51,20 @@ type Peer struct {
 	BeforeRead func()
 
 	mu              sync.Mutex
-	conn            net.Conn
-	closed          chan struct{}
+	link            link
 	nextOut, nextIn int
 	sent            map[int]string
 	received        []Message
-	taken           map[int]bool
-	askedFrom       int // by the last ResendRequest
-	leaving, deaf   bool
+	taken           map[int]bool // which of received Expect has returned
+}
+
+// link is what a peer forgets with each connection.
+type link struct {
+	conn      net.Conn      // nil once it has ended
+	closed    chan struct{} // closed when the peer has stopped reading
+	askedFrom int           // by the last ResendRequest
+	leaving   bool          // the peer has sent a Logout
+	deaf      bool
 }
 
 func newPeer(t testing.TB, version fix.Version, sender, target string) *Peer {
@@ -72,7 +78,9 @@ func newPeer(t testing.TB, version fix.Version, sender, target string) *Peer {
 func (p *Peer) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.nextOut, p.nextIn, p.askedFrom, p.sent = 1, 1, 0, map[int]string{}
+	p.nextOut, p.nextIn = 1, 1
+	p.link.askedFrom = 0
+	p.sent = map[int]string{}
 }
 
 // Send numbers and writes messages, in one write. Each is written with pipes and starts with its
@@ -93,7 +101,7 @@ func (p *Peer) Frames(messages ...string) []byte {
 func (p *Peer) number(messages []string) (frames fix.Builder) {
 	for _, message := range messages {
 		p.sent[p.nextOut] = message
-		p.leaving = p.leaving || strings.HasPrefix(message, "35=5")
+		p.link.leaving = p.link.leaving || strings.HasPrefix(message, "35=5")
 		frames = p.frame(frames, p.nextOut, message, false)
 		p.nextOut++
 	}
@@ -122,20 +130,20 @@ func (p *Peer) Write(raw []byte) {
 }
 
 func (p *Peer) write(raw []byte) {
-	if p.conn != nil {
-		_ = p.conn.SetWriteDeadline(time.Now().Add(Patience))
-		_, _ = p.conn.Write(raw) // the reader sees the connection end
+	if p.link.conn != nil {
+		_ = p.link.conn.SetWriteDeadline(time.Now().Add(Patience))
+		_, _ = p.link.conn.Write(raw) // the reader sees the connection end
 	}
 }
 
 // Cut drops the connection, and waits until the peer has stopped reading it.
 func (p *Peer) Cut() {
 	p.mu.Lock()
-	conn, closed := p.conn, p.closed
+	l := p.link
 	p.mu.Unlock()
-	if conn != nil {
-		_ = conn.Close()
-		<-closed
+	if l.conn != nil {
+		_ = l.conn.Close()
+		<-l.closed
 	}
 }
 
@@ -143,14 +151,14 @@ func (p *Peer) Cut() {
 func (p *Peer) Deafen() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.deaf = true
+	p.link.deaf = true
 }
 
 // Connected reports whether there is a connection.
 func (p *Peer) Connected() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.conn != nil
+	return p.link.conn != nil
 }
 
 // Received returns the messages so far that hold the given fields, such as "35=D".
@@ -169,7 +177,8 @@ func (p *Peer) Expect(fields string) (found Message) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for ; next < len(p.received); next++ {
-			if found = p.received[next]; !p.taken[next] && found.Has(fields) {
+			found = p.received[next]
+			if !p.taken[next] && found.Has(fields) {
 				p.taken[next] = true
 				return true
 			}
@@ -188,7 +197,8 @@ func (p *Peer) ExpectCount(n int, fields string) (found []Message) {
 		fresh := p.received[next:]
 		p.mu.Unlock()
 		for _, m := range fresh {
-			if next++; m.Has(fields) {
+			next++
+			if m.Has(fields) {
 				found = append(found, m)
 			}
 		}
@@ -227,12 +237,13 @@ func (s *stamping) Read(p []byte) (int, error) {
 func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{}) {
 	done := make(chan struct{})
 	p.mu.Lock()
-	p.conn, p.closed, p.askedFrom, p.leaving, p.deaf = conn, done, 0, false, false
+	p.link = link{conn: conn, closed: done}
 	p.mu.Unlock()
 	go func() {
 		defer close(done)
 		source := &stamping{Conn: conn, before: p.BeforeRead}
-		for frames := framing.NewReader(source); ; {
+		frames := framing.NewReader(source)
+		for {
 			frame, err := frames.Next()
 			if err != nil {
 				break
@@ -248,7 +259,7 @@ func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{
 		}
 		_ = conn.Close()
 		p.mu.Lock()
-		p.conn = nil
+		p.link.conn = nil
 		p.mu.Unlock()
 	}()
 	return done
@@ -257,14 +268,16 @@ func (p *Peer) attach(conn net.Conn, logon func(Message)) (closed <-chan struct{
 // take checks a message's number. What comes after a gap is dropped, and asked for again.
 func (p *Peer) take(m Message) {
 	seq, _ := m.Int(fix.MsgSeqNum)
-	if p.mu.Lock(); p.deaf {
+	p.mu.Lock()
+	if p.link.deaf {
 		p.mu.Unlock()
 		return
 	}
-	expected, ask := p.nextIn, seq > p.nextIn && p.askedFrom != p.nextIn && m.Char(fix.PossDupFlag) != 'Y'
+	expected := p.nextIn
+	ask := seq > expected && p.link.askedFrom != expected && m.Char(fix.PossDupFlag) != 'Y'
 	always := m.Type() == fix.Logon || m.Type() == fix.Logout || m.Type() == fix.ResendRequest
 	if ask {
-		p.askedFrom = expected
+		p.link.askedFrom = expected
 	} else if seq == expected {
 		p.nextIn++
 		if next, ok := m.Int(fix.NewSeqNo); ok && m.Type() == fix.SequenceReset {
@@ -292,12 +305,12 @@ func (p *Peer) answer(m Message) {
 		p.Send("35=0|112=" + m.Field(fix.TestReqID))
 	case fix.Logout:
 		p.mu.Lock()
-		conn, leaving := p.conn, p.leaving
+		l := p.link
 		p.mu.Unlock()
-		if !leaving {
+		if !l.leaving {
 			p.Send("35=5")
 		}
-		_ = conn.Close()
+		_ = l.conn.Close()
 	case fix.ResendRequest:
 		from, _ := m.Int(fix.BeginSeqNo)
 		p.resend(from)

@@ -68,7 +68,8 @@ type Log struct {
 func NewLog(t testing.TB) *Log {
 	l := new(Log)
 	t.Cleanup(func() {
-		if text := l.String(); t.Failed() {
+		if t.Failed() {
+			text := l.String()
 			t.Log(text[max(len(text)-4000, 0):])
 		}
 	})
@@ -131,13 +132,14 @@ func NewIdentity(t testing.TB) Identity {
 	cert, certErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
-	dir, pool := t.TempDir(), x509.NewCertPool()
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	dir := t.TempDir()
+	pool := x509.NewCertPool()
 	pool.AppendCertsFromPEM(certPEM)
 	id := Identity{filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"), &tls.Config{
 		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: private}},
 		RootCAs:      pool, ServerName: "127.0.0.1", ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
 	}}
-	Check(t, errors.Join(certErr, keyErr, os.WriteFile(id.CertFile, certPEM, 0o600),
-		os.WriteFile(id.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)))
+	Check(t, errors.Join(certErr, keyErr, os.WriteFile(id.CertFile, certPEM, 0o600), os.WriteFile(id.KeyFile, keyPEM, 0o600)))
 	return id
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,6 +61,8 @@ func Fill(id, execID string) string {
 type Venue struct {
 	*Peer
 	Listener net.Listener
+	// GivesNextExpected makes it answer a gap at logon with NextExpectedMsgSeqNum(789), not a ResendRequest.
+	GivesNextExpected bool
 }
 
 // NewVenue listens on a free loopback port. It acknowledges orders, replaces and cancels, unless
@@ -67,7 +70,8 @@ type Venue struct {
 func NewVenue(t testing.TB, version fix.Version) *Venue {
 	t.Helper()
 	v := &Venue{Peer: newPeer(t, version, "EXCH", "FIRM")}
-	v.Listener, v.Handle = Listen(t), v.Acknowledge
+	v.Listener = Listen(t)
+	v.Handle = v.Acknowledge
 	return v
 }
 
@@ -82,25 +86,37 @@ func (v *Venue) Serve() *Venue {
 			if err != nil {
 				return
 			}
-			<-v.attach(conn, func(m Message) {
-				v.mu.Lock()
-				v.target = m.Field(fix.SenderCompID)
-				v.mu.Unlock()
-				if m.Has("141=Y") {
-					v.Reset()
-					v.Send(v.logon("141=Y"))
-				} else {
-					v.Send(v.logon(""))
-				}
-			})
+			<-v.attach(conn, v.answerLogon)
 		}
 	}()
 	return v
 }
 
+func (v *Venue) answerLogon(m Message) {
+	var extra []string
+	if m.Has("141=Y") {
+		v.Reset()
+		extra = append(extra, "141=Y")
+	}
+	v.mu.Lock()
+	v.target = m.Field(fix.SenderCompID)
+	if v.GivesNextExpected {
+		next := v.nextIn
+		if seq, _ := m.Int(fix.MsgSeqNum); seq == next {
+			next++
+		} else {
+			v.link.askedFrom = next
+		}
+		extra = append(extra, fmt.Sprint("789=", next))
+	}
+	v.mu.Unlock()
+	v.Send(v.logon(strings.Join(extra, "|")))
+}
+
 // Acknowledge answers an order, a replace or a cancel with success.
 func (v *Venue) Acknowledge(m Message) (handled bool) {
-	id, state := m.Field(fix.ClOrdID), ""
+	id := m.Field(fix.ClOrdID)
+	var state string
 	switch m.Type() {
 	case fix.NewOrderSingle:
 		state = "37=V" + id + "|150=0|39=0"

@@ -2,7 +2,9 @@ package session_test
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/fixtest"
+	"github.com/sluice/sluice/internal/framing"
 	"github.com/sluice/sluice/internal/session"
 )
 
@@ -24,7 +27,8 @@ type owner struct {
 	log *fixtest.Log
 
 	mu       sync.Mutex
-	received []fixtest.Message
+	received []fixtest.Message // At is when the session read it
+	greeting string            // sent at each logon, as the gateway sends a TestRequest
 }
 
 func newOwner(t *testing.T, cfg session.Config) *owner {
@@ -37,11 +41,16 @@ func newOwner(t *testing.T, cfg session.Config) *owner {
 	return o
 }
 
-func (o *owner) LoggedOn(*session.Session)  {}
+func (o *owner) LoggedOn(*session.Session) {
+	if o.greeting != "" {
+		o.send(o.greeting)
+	}
+}
+
 func (o *owner) LoggedOut(*session.Session) {}
 
-func (o *owner) Received(_ *session.Session, m *fix.Message) {
-	kept := fixtest.Message{Message: new(fix.Message), At: time.Now()}
+func (o *owner) Received(s *session.Session, m *fix.Message) {
+	kept := fixtest.Message{Message: new(fix.Message), At: s.ReadAt()}
 	_ = kept.Parse(slices.Clone(m.Bytes())) // some are malformed on purpose
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -70,6 +79,19 @@ func (o *owner) awaitLoggedOn(want bool) {
 func (o *owner) awaitLog(text string) {
 	o.t.Helper()
 	fixtest.Await(o.t, "the log says "+text, func() bool { return strings.Contains(o.log.String(), text) })
+}
+
+func (o *owner) awaitError(text string) {
+	o.t.Helper()
+	fixtest.Await(o.t, "the last error says "+text, func() bool { return strings.Contains(o.Info().LastError, text) })
+}
+
+func (o *owner) awaitNumbers(nextOut, nextIn int) {
+	o.t.Helper()
+	fixtest.Await(o.t, fmt.Sprint("the next numbers are ", nextOut, " and ", nextIn), func() bool {
+		info := o.Info()
+		return info.NextOut == nextOut && info.NextIn == nextIn
+	})
 }
 
 // listen serves the session to a client named ALPHA. It returns the address, and what closes it.
@@ -141,6 +163,75 @@ func venueLink(t *testing.T, cfg session.Config) *link {
 	}
 	l.logOn()
 	return l
+}
+
+// script is a venue that does nothing by itself, not even count.
+type script struct {
+	*owner
+	listener net.Listener
+	conn     net.Conn
+	frames   *framing.Reader
+}
+
+// scripted dials a script with a session whose next numbers are 10 out and 20 in, and which sends a
+// TestRequest as soon as it is logged on.
+func scripted(t *testing.T, cfg session.Config) *script {
+	t.Parallel()
+	v := &script{owner: newOwner(t, cfg), listener: fixtest.Listen(t)}
+	v.greeting = "35=1|112=hello"
+	fixtest.Check(t, v.SetNumbers(10, 20))
+	v.run(session.Dial(v.Session, nil, v.listener.Addr().String()))
+	return v
+}
+
+// accept takes the next connection, and returns its Logon, which must have the given fields.
+func (v *script) accept(fields string) fixtest.Message {
+	v.t.Helper()
+	_ = v.listener.(*net.TCPListener).SetDeadline(time.Now().Add(fixtest.Patience))
+	conn, err := v.listener.Accept()
+	fixtest.Check(v.t, err)
+	v.t.Cleanup(func() { _ = conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(fixtest.Patience))
+	v.conn = conn
+	v.frames = framing.NewReader(conn)
+	return v.read("35=A|" + fields)
+}
+
+// read returns the next message, which must have the given fields.
+func (v *script) read(fields string) fixtest.Message {
+	v.t.Helper()
+	raw, err := v.frames.Next()
+	fixtest.Check(v.t, err)
+	m := fixtest.Message{Message: new(fix.Message), At: time.Now()}
+	fixtest.Check(v.t, m.Parse(slices.Clone(raw)))
+	if !m.Has(fields) {
+		v.t.Fatalf("the venue got %s, want %s", m, fields)
+	}
+	return m
+}
+
+// write sends messages, adding the CompIDs and a SendingTime unless they have their own.
+func (v *script) write(messages ...string) {
+	var frames []byte
+	for _, message := range messages {
+		msgType, rest, _ := strings.Cut(message, "|")
+		header := msgType + "|"
+		for _, field := range []string{"49=EXCH", "56=FIRM", sendingTime()} {
+			if !strings.Contains("|"+rest, "|"+field[:3]) {
+				header += field + "|"
+			}
+		}
+		frames = append(frames, frame(header+rest)...)
+	}
+	_, _ = v.conn.Write(frames)
+}
+
+// logOn makes an ordinary start, after which the next numbers are 12 out and 21 in.
+func (v *script) logOn() {
+	v.t.Helper()
+	v.accept("34=10")
+	v.write("35=A|34=20")
+	v.read("35=1|34=11")
 }
 
 // onBothLegs runs a test on an acceptor and on an initiator.

@@ -19,8 +19,6 @@ import (
 // connectTimeout bounds a connection attempt, TLS handshake included.
 const connectTimeout = 5 * time.Second
 
-const usualHeartbeat = "30" // seconds
-
 // Initiator keeps one session connected.
 //
 // The engine takes the guard for a SOCKS proxy. That lets it prove who it is, and lets the guard
@@ -47,8 +45,8 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 	}
 	i := &Initiator{session: s, addresses: addresses, tls: tlsConfig, token: rand.Text(), listener: listener}
 	e, err := newEngine(map[string]string{
-		config.HeartBtInt:        usualHeartbeat,
-		config.ReconnectInterval: "2",
+		config.HeartBtInt:        strconv.Itoa(usualHeartbeat),
+		config.ReconnectInterval: s.cfg.reconnectInterval().String(),
 		config.SocketConnectHost: "127.0.0.1", // never dialled: the guard picks the address
 		config.SocketConnectPort: "1",
 		config.ProxyType:         "socks",
@@ -58,13 +56,7 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 		config.ProxyPassword:     i.token,
 	}, s)
 	if err == nil {
-		if i.engine, err = quickfix.NewInitiator(e, stores{e}, e.settings, logs{e}); err == nil {
-			e.runner = reflect.ValueOf(i.engine)
-			err = i.engine.Start()
-		}
-		if err != nil {
-			e.unregister()
-		}
+		err = i.start(e)
 	}
 	if err != nil {
 		_ = listener.Close()
@@ -74,6 +66,18 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 	i.cancel = cancel
 	i.serving.Go(func() { i.accept(ctx) })
 	return i, nil
+}
+
+func (i *Initiator) start(e *engine) (err error) {
+	i.engine, err = quickfix.NewInitiator(e, stores{e}, e.settings, logs{e})
+	if err == nil {
+		e.runner = reflect.ValueOf(i.engine)
+		err = i.engine.Start()
+	}
+	if err != nil {
+		e.unregister()
+	}
+	return err
 }
 
 // Close logs out and closes the connection.
@@ -121,19 +125,29 @@ func (i *Initiator) isEngine(inner net.Conn) bool {
 
 const socksConnected = "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00"
 
+// serve makes one attempt to log on, and relays that connection to the engine until it ends.
 func (i *Initiator) serve(ctx context.Context, inner net.Conn) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	address := i.addresses[i.next]
-	i.next = (i.next + 1) % len(i.addresses)
-	g, err := i.connect(ctx, address)
+	s := i.session
+	tried, wait := s.backoff.soonest(i.next, len(i.addresses), time.Now())
+	if wait > s.cfg.reconnectInterval() {
+		return // the engine calls again by then, if the session's hours have not ended
+	}
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+		return
+	}
+	i.next = (tried + 1) % len(i.addresses)
+	g, err := i.connect(ctx, i.addresses[tried])
 	if err != nil {
 		if ctx.Err() == nil {
-			i.session.fail("cannot connect: " + err.Error())
+			s.fail("cannot connect: " + err.Error())
 		}
 		return
 	}
-	g.attach(i.session)
+	g.attach(s)
 	_, _ = io.WriteString(inner, socksConnected)
 	i.serving.Go(func() {
 		_, _ = io.Copy(inner, struct{ io.Reader }{g})
@@ -143,10 +157,14 @@ func (i *Initiator) serve(ctx context.Context, inner net.Conn) {
 	_ = g.Close()
 	i.serving.Go(g.finish)
 	<-g.detached
-	select {
-	case <-g.loggedOn: // stay with an address that works
-		i.next = (i.next + len(i.addresses) - 1) % len(i.addresses)
-	default:
+	if !g.wasRefused() {
+		i.next = tried // stay with an address that works
+		s.backoff.clear()
+		return
+	}
+	pause := s.backoff.refused(tried, s.cfg.reconnectInterval(), time.Now())
+	if pause > s.cfg.reconnectInterval() {
+		s.cfg.Logger.Info("logons are refused, so the next one waits", "address", i.addresses[tried], "wait", pause.Round(time.Millisecond))
 	}
 }
 
@@ -159,7 +177,7 @@ func (i *Initiator) connect(ctx context.Context, address string) (*guard, error)
 	}
 	sp := newSpool(conn)
 	if i.tls == nil {
-		return newGuard(sp, sp, MaxMessage), nil
+		return newGuard(sp, sp), nil
 	}
 	cfg := i.tls.Clone()
 	if cfg.ServerName == "" {
@@ -170,5 +188,5 @@ func (i *Initiator) connect(ctx context.Context, address string) (*guard, error)
 		_ = conn.Close()
 		return nil, err
 	}
-	return newGuard(peer, sp, MaxMessage), nil
+	return newGuard(peer, sp), nil
 }

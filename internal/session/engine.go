@@ -1,16 +1,11 @@
 package session
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
-	"strconv"
-	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/quickfixgo/quickfix"
-	"github.com/quickfixgo/quickfix/config"
 
 	"github.com/sluice/sluice/fix"
 )
@@ -22,35 +17,21 @@ type engine struct {
 	runner   reflect.Value // its Acceptor or Initiator, for drainInbox
 }
 
+// qualifiers keeps sessions apart in the engine's registry, which spans the process.
+var qualifiers atomic.Int64
+
 func newEngine(global map[string]string, sessions ...*Session) (*engine, error) {
 	e := &engine{settings: quickfix.NewSettings(), sessions: map[quickfix.SessionID]*Session{}}
 	for key, value := range global {
 		e.settings.GlobalSettings().Set(key, value)
 	}
 	for _, s := range sessions {
-		all := map[string]string{
-			config.BeginString:      string(s.cfg.Version),
-			config.DefaultApplVerID: s.cfg.ApplVerID,
-			config.SenderCompID:     s.cfg.Sender,
-			config.SenderSubID:      s.cfg.SenderSub,
-			config.SenderLocationID: s.cfg.SenderLoc,
-			config.TargetCompID:     s.cfg.Target,
-			config.TargetSubID:      s.cfg.TargetSub,
-			config.TargetLocationID: s.cfg.TargetLoc,
-			config.SessionQualifier: strconv.FormatInt(qualifiers.Add(1), 10),
-		}
-		maps.Copy(all, s.cfg.Settings)
-		settings := quickfix.NewSessionSettings()
-		for key, value := range all {
-			if value != "" {
-				settings.Set(key, value)
-			}
-		}
-		id, err := e.settings.AddSession(settings)
+		id, err := e.settings.AddSession(s.cfg.engineSettings(qualifiers.Add(1)))
 		if err != nil {
 			return nil, fmt.Errorf("session with %s: %w", s.cfg.Target, err)
 		}
-		s.id, e.sessions[id] = id, s
+		s.id = id
+		e.sessions[id] = s
 	}
 	return e, nil
 }
@@ -65,83 +46,32 @@ func (e *engine) unregister() {
 func (e *engine) OnCreate(quickfix.SessionID)                       {}
 func (e *engine) ToApp(*quickfix.Message, quickfix.SessionID) error { return nil }
 
-// ToAdmin tells a session message that came through Send from those that the engine makes. A Logon
-// is never the owner's.
 func (e *engine) ToAdmin(msg *quickfix.Message, id quickfix.SessionID) {
-	if s := e.sessions[id]; msg == s.composed.Load() && !msg.IsMsgTypeOf(string(fix.Logon)) {
-		s.ownAdmin = true
-	}
+	e.sessions[id].sender.noteAdmin(msg)
 }
 
-func (e *engine) OnLogon(id quickfix.SessionID) {
-	s := e.sessions[id]
-	s.answerReset()
-	s.mu.Lock()
-	s.info.LoggedOn, s.info.LastError, s.up = true, "", true
-	if g := s.guard; g != nil {
-		g.logonOnce.Do(func() { close(g.loggedOn) })
+func (e *engine) OnLogon(id quickfix.SessionID)  { e.sessions[id].loggedOn() }
+func (e *engine) OnLogout(id quickfix.SessionID) { e.sessions[id].loggedOut() }
+
+func (e *engine) FromAdmin(standIn *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
+	if standIn.IsMsgTypeOf(string(fix.Logon)) {
+		return e.sessions[id].vetLogon()
 	}
-	s.mu.Unlock()
-	s.cfg.Logger.Info("logged on")
-	s.cfg.Handler.LoggedOn(s)
+	return e.FromApp(standIn, id)
 }
 
-// answerReset replies to a Logon that reset a running session, which the engine does only as an
-// acceptor. Send hides the flag from it, or it would take the peer's next reset for an answer.
-func (s *Session) answerReset() {
-	s.mu.Lock()
-	unanswered := s.up && s.info.NextOut == 1
-	s.mu.Unlock()
-	if unanswered {
-		s.Send(fix.Builder(nil).Start(fix.Logon).Int(fix.EncryptMethod, 0).
-			String(fix.HeartBtInt, cmp.Or(s.cfg.Settings[config.HeartBtInt], usualHeartbeat)).
-			Char(fix.ResetSeqNumFlag, 'Y').String(fix.DefaultApplVerID, s.cfg.ApplVerID))
-	}
-}
-
-func (e *engine) OnLogout(id quickfix.SessionID) {
-	s := e.sessions[id]
-	s.mu.Lock()
-	wasUp := s.up // the engine also reports a logon that failed
-	s.info.LoggedOn, s.up = false, false
-	s.mu.Unlock()
-	if wasUp {
-		s.cfg.Logger.Info("logged out")
-		s.cfg.Handler.LoggedOut(s)
-	}
-}
-
-func (e *engine) FromAdmin(msg *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
-	if msg.IsMsgTypeOf(string(fix.Logon)) {
-		return nil
-	}
-	return e.FromApp(msg, id)
-}
-
-// FromApp hands on the message whose stand-in the engine has accepted.
 func (e *engine) FromApp(standIn *quickfix.Message, id quickfix.SessionID) quickfix.MessageRejectError {
-	const incorrectDataFormat = 6
-	s := e.sessions[id]
 	seq, _ := standIn.Header.GetInt(quickfix.Tag(fix.MsgSeqNum))
-	var a *arrival
-	s.mu.Lock()
-	if s.guard != nil {
-		a = s.guard.inbox.take(seq)
+	if err := e.sessions[id].accept(seq); err != nil {
+		return rejection(err)
 	}
-	s.mu.Unlock()
-	switch {
-	case a == nil: // the engine held it from before a reset
-		return quickfix.NewMessageRejectError("the message is from before the sequence reset", incorrectDataFormat, nil)
-	case a.Type() == "" || a.malformed != nil && s.acceptor && !a.Type().IsSession():
-		// A client can mend its message and send it again. A venue's report is never dropped, so it
-		// passes with the fields that can be read, unless it does not even say what it is.
-		return quickfix.NewMessageRejectError(a.malformed.Error(), incorrectDataFormat, nil)
-	}
-	if s.waited = 0; !a.heldAt.IsZero() {
-		s.waited = time.Since(a.heldAt)
-	}
-	s.cfg.Handler.Received(s, &a.Message)
 	return nil
+}
+
+// rejection makes the engine answer a message with a Reject(3), and a Logon by disconnecting.
+func rejection(cause error) quickfix.MessageRejectError {
+	const incorrectDataFormat = 6
+	return quickfix.NewMessageRejectError(cause.Error(), incorrectDataFormat, nil)
 }
 
 // logs gives the engine a log for each session.
@@ -153,37 +83,25 @@ func (l logs) CreateSessionLog(id quickfix.SessionID) (quickfix.Log, error) {
 	return sessionLog{l.sessions[id], l.engine}, nil
 }
 
+// sessionLog writes nothing. It is how the session follows the engine's progress.
 type sessionLog struct {
-	*Session
-	engine *engine
+	session *Session
+	engine  *engine
 }
 
-func (l sessionLog) OnIncoming([]byte) {
-	l.mu.Lock()
-	g := l.guard
-	var err error
-	if g != nil {
-		err = g.inbox.advance(l.info.NextIn)
-		g.signalLocked()
-	}
-	l.mu.Unlock()
-	if err != nil {
-		g.abort(err)
-	}
-}
+func (l sessionLog) OnIncoming([]byte)       { l.session.advance() }
+func (l sessionLog) OnOutgoing(frame []byte) { l.session.takeResent(frame) }
+func (l sessionLog) OnEventf(string, ...any) {}
 
-func (l sessionLog) OnOutgoing(frame []byte) { l.takeResent(frame) }
-
-// OnEvent keeps what an operator must know. Other events may quote whole messages.
 func (l sessionLog) OnEvent(event string) {
-	if event == "Disconnected" { // the one sign of every connection's end, logged on or not
-		drainInbox(l.engine.runner, l.id)
-	}
-	for _, trouble := range []string{"MsgSeqNum too low", "Session Timeout", "Timed out waiting for logon", "SendingTime accuracy", "CompID problem", "Incorrect BeginString"} {
-		if strings.HasPrefix(event, trouble) {
-			l.fail(event)
+	switch event {
+	case "Disconnected": // the one sign of every connection's end, logged on or not
+		drainInbox(l.engine.runner, l.session.id)
+	case "Session Timeout", "Timed out waiting for logon response":
+		if g := l.session.connection(); g != nil {
+			g.fail(event)
 		}
+	case "Not in session":
+		l.session.setLastError("outside the hours of its schedule")
 	}
 }
-
-func (l sessionLog) OnEventf(string, ...any) {} // the engine's interface asks for any

@@ -80,7 +80,7 @@ func TestCloseDoesNotWaitForResend(t *testing.T) {
 	l := clientLink(t, accepting())
 	l.gate.Shut(t)
 	l.clog()
-	l.peer.Send("35=2|7=1|16=0")
+	l.peer.Send("35=2|7=1|16=0", "35=2|7=1|16=0") // the second waits for room
 	l.expect("35=2")
 	promptly(t, "Close", l.stop)
 }

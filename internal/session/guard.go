@@ -2,16 +2,11 @@ package session
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/internal/framing"
 )
 
 const (
@@ -28,38 +23,30 @@ const (
 type guard struct {
 	net.Conn // the peer, through TLS if there is any
 	spool    *spool
-	frames   *framing.Reader
 	session  *Session
-
-	// Only the goroutine that reads for the engine uses these.
-	blank            *arrival
-	ready, buf, bare fix.Builder
-	greeted, leaving bool
-	justReset        bool // the last frame reset a running session that dials
+	reader   reader
 
 	// The session's mutex protects these.
-	pending, afterReplay []outgoing
-	staged               int // how many of pending may leave
-	queued, deferred     int // bytes in pending and in afterReplay
-	replayEnd            int
-	postponed            [][]byte // bare Heartbeats
-	batch                []byte
-	inbox                inbox
-	changed              chan struct{} // made by a waiter, closed when there may be room
+	inbox     inbox
+	outbox    outbox
+	handshake handshake
+	paused    bool
+	changed   chan struct{} // made by a waiter, closed when there may be room
 
-	paused           atomic.Bool
-	loggedOn         chan struct{}
-	done, detached   chan struct{}
-	logonOnce, close sync.Once
+	failed   atomic.Bool   // the cause of the connection's end is recorded
+	accepted chan struct{} // closed once the engine has accepted the peer's Logon
+	done     chan struct{} // closed once the engine is done with the connection
+	detached chan struct{} // closed once the session is free for another connection
+	close    sync.Once
 }
 
-func newGuard(conn net.Conn, sp *spool, limit int) *guard {
-	frames := framing.NewReader(conn)
-	frames.Limit = limit
-	return &guard{
-		Conn: conn, spool: sp, frames: frames, blank: new(arrival),
-		loggedOn: make(chan struct{}), done: make(chan struct{}), detached: make(chan struct{}),
+func newGuard(conn net.Conn, sp *spool) *guard {
+	g := &guard{
+		Conn: conn, spool: sp,
+		accepted: make(chan struct{}), done: make(chan struct{}), detached: make(chan struct{}),
 	}
+	g.reader.start(conn, g.garbled)
+	return g
 }
 
 // attach makes g the session's connection, unless it has one.
@@ -69,7 +56,9 @@ func (g *guard) attach(s *Session) (other *guard) {
 	if s.guard != nil {
 		return s.guard
 	}
-	s.guard, g.session, g.frames.Limit = g, s, MaxMessage
+	s.guard = g
+	g.session = s
+	g.handshake.before = s.numbers()
 	drained := func() {
 		g.signal()
 		s.wake()
@@ -78,84 +67,20 @@ func (g *guard) attach(s *Session) (other *guard) {
 	return nil
 }
 
-// Read gives the engine whole stand-ins.
-func (g *guard) Read(p []byte) (int, error) {
-	for len(g.ready) == 0 {
-		if err := g.fill(); err != nil {
-			switch cause := g.spool.broken.Load(); {
-			case g.leaving || g.isDone():
-			case cause != nil:
-				g.session.fail((*cause).Error())
-			default:
-				g.session.fail("connection lost: " + err.Error())
-			}
-			return 0, err
-		}
-	}
-	n := copy(p, g.ready)
-	g.ready = g.ready[n:]
-	return n, nil
-}
-
-// fill waits for a frame, and takes along those that came with it. None follows a Logout, or a
-// Logon until it is accepted.
-func (g *guard) fill() error {
-	if g.leaving {
-		return io.EOF
-	}
-	if g.greeted {
-		select {
-		case <-g.loggedOn:
-		case <-g.done:
-		}
-	}
-	g.await(nil, func() bool { return !g.paused.Load() && g.backlog() < flooded && g.inbox.bytes < congested })
-	g.buf = g.buf[:0]
-	frame, err := g.frames.Next()
-	for frame != nil && !g.isDone() {
-		first := !g.greeted
-		if err = g.pass(frame); err != nil || first || g.leaving {
-			break
-		}
-		frame, _ = g.frames.Buffered() // Next meets the same error
-	}
-	if g.isDone() {
-		return net.ErrClosed
-	}
-	if g.ready = g.buf; len(g.ready) > 0 && err != nil {
-		g.abort(err)
+// takeOver attaches g to the session of a client, which may be back before its last connection
+// is seen to end.
+func (g *guard) takeOver(s *Session) error {
+	other := g.attach(s)
+	if other == nil {
 		return nil
 	}
-	return err
-}
-
-// pass puts one frame in the inbox, and its stand-in among what the engine will read.
-func (g *guard) pass(frame []byte) error {
-	s, a := g.session, g.blank
-	s.cfg.Trace(false, frame)
-	a.malformed = a.Parse(append(a.Bytes()[:0], frame...))
-	var numbered bool
-	if a.seq, numbered = a.Int(fix.MsgSeqNum); !numbered {
-		return errors.New("a message has no valid MsgSeqNum(34)")
+	select {
+	case <-other.detached:
+	case <-time.After(2 * farewell):
 	}
-	repeated := g.justReset
-	g.justReset = g.greeted && !s.acceptor && a.Type() == fix.Logon && a.Char(fix.ResetSeqNumFlag) == 'Y'
-	if g.justReset && repeated {
-		return nil // some acceptors answer our answer to their reset, and the two would never stop
+	if g.attach(s) != nil {
+		return errors.New("it is already connected")
 	}
-	g.bare = s.standIn(g.bare, &a.Message)
-	g.buf = g.buf.Frame(fix.Version(a.Get(fix.BeginString)), g.bare)
-	g.greeted, g.leaving = true, a.Type() == fix.Logout
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if g.leaving {
-		// The engine tells nobody of a Logout that answers our Logon, and the operator needs its text.
-		s.info.LastLogout = strings.ToValidUTF8(fmt.Sprintf("%.500s", a.Get(fix.Text)), "?")
-		s.cfg.Logger.Info("peer sent Logout", "text", s.info.LastLogout)
-	}
-	g.inbox.add(a)
-	g.blank = g.inbox.reuse()
 	return nil
 }
 
@@ -171,19 +96,30 @@ func (g *guard) Close() error {
 	return nil
 }
 
-func (g *guard) isDone() bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-g.done:
+	case <-c:
 		return true
 	default:
 		return false
 	}
 }
 
+// fail records why the connection ends. Only the first cause counts: the others follow from it.
+func (g *guard) fail(cause string) {
+	if g.failed.Swap(true) {
+		return
+	}
+	if sample := g.reader.garbage.Load(); sample != nil && !isClosed(g.accepted) {
+		cause += "; " + *sample
+	}
+	g.session.fail(cause)
+}
+
 // abort cuts the connection, which the engine learns from its next Read.
 func (g *guard) abort(cause error) {
 	if !g.spool.isBroken() {
-		g.session.fail(cause.Error())
+		g.fail(cause.Error())
 	}
 	g.spool.reset(cause)
 }
@@ -192,11 +128,7 @@ func (g *guard) abort(cause error) {
 func (g *guard) finish() {
 	<-g.done
 	g.await(time.After(farewell), func() bool { return g.backlog() == 0 })
-	g.session.mu.Lock()
-	g.session.guard = nil
-	g.pending, g.afterReplay, g.postponed = nil, nil, nil
-	g.session.mu.Unlock()
-	close(g.detached)
+	g.detach()
 
 	// Closing with bytes unread would reset the connection, and could cost the peer our last words.
 	if tcp, ok := g.spool.Conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
@@ -206,17 +138,31 @@ func (g *guard) finish() {
 	_ = g.spool.Close()
 }
 
+func (g *guard) detach() {
+	s := g.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.undoRefusedReset()
+	s.guard = nil
+	g.outbox = outbox{}
+	close(g.detached)
+}
+
 // backlog returns the bytes that wait for the peer. It needs the session's mutex.
-func (g *guard) backlog() int { return g.queued + int(g.spool.size.Load()) }
+func (g *guard) backlog() int { return g.outbox.pending.bytes + int(g.spool.size.Load()) }
 
 // await waits until ready holds under the session's mutex. It gives up when the connection breaks,
 // and on the timeout, or if there is none, when the engine is done.
+//
+// The backlog shrinks only as the owner calls Release, which it cannot while it is inside Send. So
+// nothing may await it under a lock of the engine: not the store, the log, ToApp or ToAdmin.
 func (g *guard) await(timeout <-chan time.Time, ready func() bool) {
 	var done <-chan struct{}
 	if timeout == nil {
 		done = g.done
 	}
-	for s := g.session; ; {
+	s := g.session
+	for {
 		s.mu.Lock()
 		if ready() || g.spool.isBroken() {
 			s.mu.Unlock()

@@ -25,11 +25,12 @@ func handleConnection(*quickfix.Acceptor, net.Conn)
 // writes the field.
 func drainInbox(runner reflect.Value, id quickfix.SessionID) {
 	sessions := runner.Elem().FieldByName("sessions")
-	if sessions.Kind() != reflect.Map { // a program may link a later engine
+	if sessions.Kind() != reflect.Map { // a program may allow an untested engine
 		return
 	}
 	session := sessions.MapIndex(reflect.ValueOf(id))
-	if id.Qualifier = ""; !session.IsValid() { // as an Acceptor knows it
+	if !session.IsValid() {
+		id.Qualifier = "" // as an Acceptor knows it
 		session = sessions.MapIndex(reflect.ValueOf(id))
 	}
 	if session.Kind() != reflect.Pointer {

@@ -8,21 +8,24 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/secrets"
 )
 
 // What a connection may cost before it has logged on.
 const (
 	logonTimeout = 5 * time.Second
 	maxLogon     = 16 << 10
-	maxStrangers = 512 // the oldest makes way, so idle connections cannot lock clients out
+	maxStrangers = 512
 )
 
 // ListenOptions configure an Acceptor.
@@ -32,22 +35,23 @@ type ListenOptions struct {
 	// was. Nil admits everyone.
 	Authenticate func(s *Session, logon *fix.Message) error
 	Logger       *slog.Logger
+	// Secrets are masked in what is logged of connections that belong to no session.
+	Secrets *secrets.Set
 }
 
 // Acceptor serves sessions to clients that connect.
 type Acceptor struct {
 	opts      ListenOptions
 	listener  net.Listener
-	sessions  map[[2]string]*Session // by the client's SenderCompID and TargetCompID
+	sessions  map[string][]*Session // by the client's SenderCompID
 	engine    *quickfix.Acceptor
 	stopped   context.Context // done once the engine has stopped
 	stop      context.CancelFunc
 	accepting sync.WaitGroup
 	serving   sync.WaitGroup
 
-	mu        sync.Mutex
-	strangers list.List // of net.Conn, oldest first
-	lastWarn  time.Time
+	strangers strangers
+	warnings  logLimit
 }
 
 // Listen serves the sessions on listener, which it takes over, until Close.
@@ -55,10 +59,13 @@ func Listen(listener net.Listener, opts ListenOptions, sessions ...*Session) (*A
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	a := &Acceptor{opts: opts, listener: listener, sessions: map[[2]string]*Session{}}
+	if opts.Secrets == nil {
+		opts.Secrets = new(secrets.Set)
+	}
+	a := &Acceptor{opts: opts, listener: listener, sessions: map[string][]*Session{}}
 	for _, s := range sessions {
 		s.acceptor = true
-		a.sessions[[2]string{s.cfg.Target, s.cfg.Sender}] = s
+		a.sessions[s.cfg.Target] = append(a.sessions[s.cfg.Target], s)
 	}
 	if err := a.startEngine(sessions); err != nil {
 		_ = listener.Close()
@@ -74,7 +81,8 @@ func (a *Acceptor) startEngine(sessions []*Session) error {
 	if err != nil {
 		return err
 	}
-	if a.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e}); err == nil {
+	a.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e})
+	if err == nil {
 		e.runner = reflect.ValueOf(a.engine)
 		*e.settings = *quickfix.NewSettings() // Start then runs the sessions, and finds no port to listen on
 		err = a.engine.Start()
@@ -89,14 +97,10 @@ func (a *Acceptor) startEngine(sessions []*Session) error {
 func (a *Acceptor) Close() {
 	_ = a.listener.Close()
 	a.accepting.Wait()
-	a.mu.Lock()
-	for e := a.strangers.Front(); e != nil; e = e.Next() {
-		_ = e.Value.(net.Conn).Close()
-	}
-	a.mu.Unlock()
-	// The engine cannot stop in the middle of a replay, which lasts as long as the client likes.
+	a.strangers.closeAll()
+	// The engine cannot stop while a ResendRequest waits for the client to read.
 	impatient := time.AfterFunc(2*farewell, func() {
-		for _, s := range a.sessions {
+		for _, s := range slices.Concat(slices.Collect(maps.Values(a.sessions))...) {
 			s.Disconnect("still busy with a resend at shutdown")
 		}
 	})
@@ -111,26 +115,20 @@ func (a *Acceptor) accept() {
 		conn, err := a.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			a.warn("cannot accept a connection", a.listener.Addr(), err)
 			time.Sleep(50 * time.Millisecond) // such as when out of descriptors
 			continue
 		}
-		a.mu.Lock()
-		if a.strangers.Len() == maxStrangers {
-			_ = a.strangers.Remove(a.strangers.Front()).(net.Conn).Close()
-		}
-		stranger := a.strangers.PushBack(conn)
-		a.mu.Unlock()
+		stranger := a.strangers.add(conn)
 		a.serving.Go(func() { a.serve(conn, stranger) })
 	}
 }
 
 func (a *Acceptor) serve(conn net.Conn, stranger *list.Element) {
 	g, err := a.admit(conn)
-	a.mu.Lock()
-	a.strangers.Remove(stranger)
-	a.mu.Unlock()
+	a.strangers.remove(stranger)
 	if err != nil {
 		if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
 			a.warn("logon refused", conn.RemoteAddr(), err)
@@ -151,65 +149,91 @@ func (a *Acceptor) admit(conn net.Conn) (*guard, error) {
 	if a.opts.TLS != nil {
 		peer = tls.Server(sp, a.opts.TLS)
 	}
-	g := newGuard(peer, sp, maxLogon)
-	_ = conn.SetReadDeadline(time.Now().Add(logonTimeout))
-	frame, err := g.frames.Next()
+	g := newGuard(peer, sp)
+	frame, err := g.readLogon()
 	if err != nil {
 		return nil, err
 	}
-	_ = conn.SetReadDeadline(time.Time{})
-	s, err := a.vet(frame)
+	var logon fix.Message
+	malformed := logon.Parse(frame)
+	s := a.sessionOf(&logon)
+	if s == nil {
+		return nil, fmt.Errorf("no session from %.40q to %.40q", logon.Get(fix.SenderCompID), logon.Get(fix.TargetCompID))
+	}
+	err = malformed
+	if err == nil {
+		err = a.vet(s, &logon)
+	}
+	if err == nil {
+		err = g.takeOver(s)
+	}
 	if err != nil {
-		return nil, err
+		return nil, s.refuse(err)
 	}
-	if other := g.attach(s); other != nil {
-		select { // a client may be back before its last connection is seen to end
-		case <-other.detached:
-		case <-time.After(2 * farewell):
-		}
-		if g.attach(s) != nil {
-			return nil, s.refuse(errors.New("it is already connected"))
-		}
-	}
-	_ = g.pass(frame) // vet has checked all that pass does
-	g.ready = g.buf
+	g.passLogon(frame)
 	return g, nil
 }
 
-func (a *Acceptor) vet(frame []byte) (*Session, error) {
-	var logon fix.Message
-	if err := logon.Parse(frame); err != nil {
-		return nil, err
-	}
-	if _, ok := logon.Int(fix.MsgSeqNum); !ok || logon.Type() != fix.Logon {
-		return nil, errors.New("the first message is not a Logon with a MsgSeqNum(34)")
-	}
-	sender, target := logon.Get(fix.SenderCompID), logon.Get(fix.TargetCompID)
-	s := a.sessions[[2]string{string(sender), string(target)}]
-	switch {
-	case s == nil:
-		return nil, fmt.Errorf("no session from %.40q to %.40q", sender, target)
-	case !logon.Is(fix.BeginString, string(s.cfg.Version)):
-		return nil, s.refuse(fmt.Errorf("it must speak %s", s.cfg.Version))
-	case s.cfg.Version == fix.FIXT11 && !logon.Is(fix.DefaultApplVerID, s.cfg.ApplVerID):
-		return nil, s.refuse(fmt.Errorf("it must give DefaultApplVerID(1137) %s", s.cfg.ApplVerID))
-	case a.opts.Authenticate != nil:
-		if err := a.opts.Authenticate(s, &logon); err != nil {
-			return nil, s.refuse(err)
+// sessionOf returns the session that a Logon is meant for, even if its TargetCompID is wrong.
+func (a *Acceptor) sessionOf(logon *fix.Message) (found *Session) {
+	for _, s := range a.sessions[string(logon.Get(fix.SenderCompID))] {
+		if found == nil || logon.Is(fix.TargetCompID, s.cfg.Sender) {
+			found = s
 		}
 	}
-	return s, nil
+	return found
+}
+
+func (a *Acceptor) vet(s *Session, logon *fix.Message) error {
+	if logon.Type() != fix.Logon {
+		return errors.New("the first message is not a Logon")
+	}
+	if err := s.checkHeader(logon); err != nil {
+		return err
+	}
+	if s.cfg.Version == fix.FIXT11 && !logon.Is(fix.DefaultApplVerID, s.cfg.ApplVerID) {
+		return fmt.Errorf("DefaultApplVerID(1137) must be %s", s.cfg.ApplVerID)
+	}
+	if a.opts.Authenticate == nil {
+		return nil
+	}
+	return a.opts.Authenticate(s, logon)
 }
 
 // warn logs at most ten times a second, so that strangers cannot fill the disk.
 func (a *Acceptor) warn(what string, from net.Addr, cause error) {
-	a.mu.Lock()
-	due := time.Since(a.lastWarn) > 100*time.Millisecond
-	if due {
-		a.lastWarn = time.Now()
+	if _, due := a.warnings.allow(100 * time.Millisecond); due {
+		a.opts.Logger.Warn(what, "from", from.String(), "cause", a.opts.Secrets.MaskText(cause.Error()))
 	}
-	a.mu.Unlock()
-	if due {
-		a.opts.Logger.Warn(what, "from", from.String(), "cause", cause.Error())
+}
+
+// strangers are the connections that have not logged on.
+type strangers struct {
+	mu    sync.Mutex
+	conns list.List // of net.Conn, oldest first
+}
+
+// add closes the oldest if there are too many, so that idle connections cannot lock clients out.
+func (s *strangers) add(conn net.Conn) *list.Element {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conns.Len() == maxStrangers {
+		oldest := s.conns.Remove(s.conns.Front())
+		_ = oldest.(net.Conn).Close()
+	}
+	return s.conns.PushBack(conn)
+}
+
+func (s *strangers) remove(e *list.Element) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conns.Remove(e)
+}
+
+func (s *strangers) closeAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for e := s.conns.Front(); e != nil; e = e.Next() {
+		_ = e.Value.(net.Conn).Close()
 	}
 }

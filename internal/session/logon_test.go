@@ -62,8 +62,8 @@ func TestRefusedLogonLeavesTheSessionAsItWas(t *testing.T) {
 	refused(t, fixtest.Dial(t, address), logon("108=30|141=Y|"+password)) // it is connected already
 	client.Send("35=B|148=undisturbed")
 	o.expect("34=2|148=undisturbed")
-	if got := o.Refusals(); got != (session.Refusals{Count: 7, Last: "it is already connected"}) {
-		t.Errorf("three in each try and the last one name the session, but it counts %+v", got)
+	if got := o.Refusals(); got != (session.Refusals{Count: 13, Last: "it is already connected"}) {
+		t.Errorf("six in each try and the last one name the session, but it counts %+v", got)
 	}
 	if log := o.log.String(); !strings.Contains(log, "wrong password") || strings.Contains(log, "guess") || strings.Contains(log, "s3cret") {
 		t.Errorf("the log must give the cause and no password:\n%s", log)

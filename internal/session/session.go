@@ -9,14 +9,15 @@ package session
 import (
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/framing"
+	"github.com/sluice/sluice/internal/secrets"
 )
 
 // MaxMessage is the size in bytes of the largest message that a session accepts.
@@ -39,6 +40,13 @@ type Config struct {
 	// Trace sees every frame that crosses the socket, secrets included. It must not block for long.
 	Trace  func(outgoing bool, frame []byte)
 	Logger *slog.Logger
+
+	// Secrets are masked in what the peer sends, before anything else sees it. The session adds
+	// what Sign returns. Sessions may share a set; nil gives this one its own.
+	Secrets *secrets.Set
+	// LogonFields are the configured fields, by tag, among those that Sign returns. They are no
+	// credentials, so reports may carry them.
+	LogonFields map[string]string
 }
 
 // Handler receives a session's events, one at a time. It may call Send.
@@ -47,16 +55,20 @@ type Handler interface {
 	LoggedOn(s *Session)
 	LoggedOut(s *Session)
 	// Received gets every message but Logon: application messages once and in sequence. m is
-	// valid until it returns.
+	// valid until it returns. A venue's NextExpectedMsgSeqNum(789) that shows a gap comes as a
+	// ResendRequest with MsgSeqNum 0, straight after LoggedOn.
 	Received(s *Session, m *fix.Message)
 }
 
 // Store is the owner of a durable session. Nothing leaves until the owner has called Stage, saved
 // the Numbers that it returns, and called Release.
+//
+// The engine calls Wake and Sent under locks that Send may need. So neither may wait for a lock
+// that the owner holds around Send.
 type Store interface {
 	// Numbers returns what was last saved, or the zero value.
 	Numbers() Numbers
-	// Wake asks for Stage and Release soon. It is called under locks, and must only signal.
+	// Wake asks for Stage and Release soon. It must only signal.
 	Wake()
 	// Sent returns the messages in a range of numbers that may be resent. The rest is gap-filled.
 	Sent(from, to int) []Stored
@@ -81,35 +93,29 @@ type Info struct {
 	Numbers
 	LoggedOn   bool
 	LastLogout string // Text(58) of the peer's last Logout
-	LastError  string // why the last connection failed or ended
+	LastError  string // why the last logon failed, or the last connection ended
 }
 
 // Session is one FIX session, across all its connections. It is safe for concurrent use.
 type Session struct {
-	cfg      Config
-	id       quickfix.SessionID
-	acceptor bool
-	waited   time.Duration // of the message being handled; only the engine's goroutine uses it
+	cfg       Config
+	id        quickfix.SessionID
+	acceptor  bool
+	sender    sender
+	backoff   backoff
+	garbleLog logLimit
+	handling  *arrival // what the handler is being given; only the engine's goroutine uses it
 
-	sending  sync.Mutex
-	reused   *quickfix.Message
-	composed atomic.Pointer[quickfix.Message] // what Send last passed to the engine
-	ownAdmin bool                             // under the engine's send lock: it is numbering a session message from Send
-
-	// mu is taken under the engine's send lock, so nothing that waits for the engine may hold it.
+	// mu is taken under the engine's locks, so nothing that waits for the engine may hold it.
 	mu       sync.Mutex
 	info     Info
 	refusals Refusals
 	up       bool // between the handler's LoggedOn and LoggedOut
 	consumed int  // the inbound number after the message that the owner last took
-	lastOwn  int  // the number of the message that Send last passed to the engine
 	guard    *guard
-	kept     []Stored // without a Store
-	scratch  fix.Message
+	history  history
+	held     heldReports
 }
-
-// qualifiers keeps sessions apart in the engine's registry, which spans the process.
-var qualifiers atomic.Int64
 
 // New prepares a session, which Listen or Dial then runs.
 func New(cfg Config) *Session {
@@ -119,7 +125,11 @@ func New(cfg Config) *Session {
 	if cfg.Trace == nil {
 		cfg.Trace = func(bool, []byte) {}
 	}
-	s := &Session{cfg: cfg, reused: quickfix.NewMessage()}
+	if cfg.Secrets == nil {
+		cfg.Secrets = new(secrets.Set)
+	}
+	s := &Session{cfg: cfg}
+	s.sender.reused = quickfix.NewMessage()
 	if cfg.Store != nil {
 		s.info.Numbers = cfg.Store.Numbers()
 	}
@@ -139,51 +149,6 @@ func (s *Session) Info() Info {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.info
-}
-
-// Send numbers a bare message and returns its MsgSeqNum. Of the session messages it is for
-// TestRequest, Reject and Logout. While logged out, a session with a Store sends nothing and returns
-// 0; one without keeps an application message for a resend.
-func (s *Session) Send(bare []byte) int {
-	s.sending.Lock()
-	defer s.sending.Unlock()
-	msg := s.compose(bare)
-	s.composed.Store(msg)
-	if err := quickfix.SendToTarget(msg, s.id); !errors.Is(err, errTaken) {
-		return 0
-	}
-	return s.lastOwn // written under s.sending, on this goroutine
-}
-
-// compose gives the engine the whole body as one field, because it would sort separate fields and
-// so scramble repeating groups.
-func (s *Session) compose(bare []byte) *quickfix.Message {
-	msg := s.reused
-	msg.Body.Clear()
-	for tag, value := range fix.Fields(bare) {
-		if !tag.IsHeader() {
-			rest := bare[indexAfterTag(bare):]
-			msg.Body.SetBytes(quickfix.Tag(tag), rest[:len(rest)-1])
-			break
-		}
-		if tag != fix.MsgType && msg == s.reused {
-			// A reused message would keep these header fields for ever.
-			msgType, _ := msg.Header.GetBytes(quickfix.Tag(fix.MsgType))
-			msg = quickfix.NewMessage()
-			msg.Header.SetBytes(quickfix.Tag(fix.MsgType), msgType)
-		}
-		msg.Header.SetBytes(quickfix.Tag(tag), value)
-		bare = bare[indexAfterTag(bare)+len(value)+1:]
-	}
-	return msg
-}
-
-// indexAfterTag returns where the value of the first field starts.
-func indexAfterTag(fields []byte) (i int) {
-	for fields[i] != '=' {
-		i++
-	}
-	return i + 1
 }
 
 // Consume tells a durable session that its owner has acted on m, so that the next Stage counts it
@@ -208,14 +173,28 @@ func (s *Session) SetNumbers(nextOut, nextIn int) error {
 	}
 	if nextOut > 0 && nextOut < s.info.NextOut || nextIn > 0 && nextIn < s.info.NextIn {
 		s.info.Epoch = time.Now().UnixNano() // one side has reset, so old numbers will name new messages
+		s.held = heldReports{}
+		s.history = slices.DeleteFunc(s.history, func(f sentFrame) bool { return nextOut > 0 && f.seq >= nextOut })
 	}
 	if nextOut > 0 {
 		s.info.NextOut = nextOut
 	}
 	if nextIn > 0 {
-		s.info.NextIn, s.consumed = nextIn, 0
+		s.info.NextIn = nextIn
+		s.consumed = 0
 	}
+	if s.guard != nil {
+		s.guard.handshake.before = s.numbers()
+	}
+	s.backoff.clear() // wrong numbers may be why logons were refused
 	return nil
+}
+
+// numbers returns what the owner must save. It needs the mutex.
+func (s *Session) numbers() Numbers {
+	n := s.info.Numbers
+	n.NextIn = max(n.NextIn, s.consumed)
+	return n
 }
 
 // Disconnect cuts the connection, if there is one, and discards what it has not yet delivered.
@@ -230,17 +209,29 @@ func (s *Session) Disconnect(why string) {
 func (s *Session) More() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.guard != nil && s.guard.inbox.next < len(s.guard.inbox.unseen)
+	return s.guard != nil && s.guard.inbox.more()
 }
 
 // Waited returns how long the message being handled was held behind a gap in the peer's numbers.
 // Only Handler.Received may call it.
-func (s *Session) Waited() time.Duration { return s.waited }
+func (s *Session) Waited() time.Duration {
+	if !s.handling.behindGap {
+		return 0
+	}
+	return time.Since(s.handling.readAt)
+}
+
+// ReadAt returns when the last bytes of the message being handled were read from the socket. Only
+// Handler.Received may call it.
+func (s *Session) ReadAt() time.Time { return s.handling.readAt }
 
 // Pause stops reading from the peer, or resumes. A new connection starts unpaused.
 func (s *Session) Pause(paused bool) {
-	if g := s.connection(); g != nil && g.paused.Swap(paused) && !paused {
-		g.signal()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g := s.guard; g != nil && g.paused != paused {
+		g.paused = paused
+		g.signalLocked()
 	}
 }
 
@@ -252,11 +243,22 @@ func (s *Session) connection() *guard {
 
 // fail records why a connection failed or ended. A repeated cause is logged once.
 func (s *Session) fail(cause string) {
-	s.mu.Lock()
-	repeated := s.info.LastError == cause
-	s.info.LastError = cause
-	s.mu.Unlock()
-	if !repeated {
+	cause = s.cfg.Secrets.MaskText(cause)
+	if s.setLastError(cause) {
 		s.cfg.Logger.Warn("session trouble", "cause", cause)
+	}
+}
+
+func (s *Session) setLastError(cause string) (changed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changed = s.info.LastError != cause
+	s.info.LastError = cause
+	return changed
+}
+
+func (s *Session) wake() {
+	if s.cfg.Store != nil {
+		s.cfg.Store.Wake()
 	}
 }

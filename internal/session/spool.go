@@ -69,7 +69,8 @@ func (s *spool) drain() {
 		next := s.backlog[:min(len(s.backlog), piece)]
 		s.backlog = s.backlog[len(next):]
 		if len(next) == 0 {
-			s.backlog, s.draining = nil, false
+			s.backlog = nil
+			s.draining = false
 			_ = s.SetWriteDeadline(time.Time{})
 			s.mu.Unlock()
 			return

@@ -24,18 +24,21 @@ func FuzzStandIn(f *testing.F) {
 
 func checkSafeForEngine(t *testing.T, frame []byte) {
 	for _, acceptor := range []bool{true, false} {
-		g := &guard{session: New(Config{Sender: "A", Target: "B"}), blank: new(arrival)}
-		if g.session.acceptor = acceptor; g.pass(frame) != nil {
+		g := newGuard(nil, newSpool(nil))
+		g.attach(New(Config{Sender: "A", Target: "B"}))
+		g.session.acceptor = acceptor
+		if g.pass(frame) != nil {
 			return
 		}
+		standIn := g.reader.standIns.Bytes()
 		parsed := quickfix.NewMessage()
-		if err := quickfix.ParseMessage(parsed, bytes.NewBuffer(g.buf)); err != nil {
-			t.Fatalf("%q reaches the engine as %q: %v", frame, g.buf, err)
+		if err := quickfix.ParseMessage(parsed, bytes.NewBuffer(standIn)); err != nil {
+			t.Fatalf("%q reaches the engine as %q: %v", frame, standIn, err)
 		}
 		seq, _ := parsed.Header.GetInt(quickfix.Tag(fix.MsgSeqNum))
-		_ = g.inbox.advance(seq)
+		g.inbox.advance(seq)
 		if a := g.inbox.take(seq); a == nil || !bytes.Equal(a.Bytes(), frame) {
-			t.Fatalf("the stand-in %q does not lead back to %q", g.buf, frame)
+			t.Fatalf("the stand-in %q does not lead back to %q", standIn, frame)
 		}
 	}
 }

@@ -1,0 +1,103 @@
+package session
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// How long a peer may take to resend, while it sends other messages. A peer that sends nothing is
+// given up by the engine's heartbeats. A venue may have to fetch its messages from an archive, and
+// a new connection would only make it start again.
+const (
+	clientPatience = 10 * time.Second
+	venuePatience  = 5 * time.Minute
+)
+
+// early is a set of messages that came before an earlier number did.
+type early struct {
+	bySeq   map[int]*arrival
+	highest int
+	frames  int // ever added, since a peer may repeat a number
+	bytes   int
+}
+
+func (e *early) add(a *arrival) {
+	if e.bySeq == nil {
+		e.bySeq = map[int]*arrival{}
+	}
+	e.bySeq[a.seq] = a
+	e.highest = max(e.highest, a.seq)
+	e.frames++
+	e.bytes += len(a.Bytes())
+}
+
+// expect empties the set once the numbers have passed all of it.
+func (e *early) expect(seq int) {
+	if e.bySeq != nil && seq > e.highest {
+		*e = early{}
+	}
+}
+
+func (e *early) isFull() bool {
+	const mostFrames, mostBytes = 10_000, 4 << 20
+	return e.frames > mostFrames || e.bytes > mostBytes
+}
+
+// gap watches the messages that the engine holds behind a missing number, which it would pile up
+// without bound and wait on for ever.
+type gap struct {
+	ahead   early
+	missing int
+	since   time.Time // when missing became the number that is waited for
+}
+
+func (p *gap) note(a *arrival, expected int) {
+	p.ahead.expect(expected)
+	if !a.behindGap {
+		return
+	}
+	p.ahead.add(a)
+	if p.missing != expected {
+		p.missing = expected
+		p.since = time.Now()
+	}
+}
+
+// isHopeless reports, of a gap that has just held a message, whether it is time to give up.
+func (p *gap) isHopeless(patience time.Duration) bool {
+	return p.ahead.isFull() || time.Since(p.since) > patience
+}
+
+// heldReports keeps a venue's reports that came behind a gap, across connections. A venue that
+// cannot resend fills the gap up to its latest number, and the engine then drops what it holds.
+type heldReports struct{ early }
+
+func (h *heldReports) note(a *arrival, expected int) {
+	h.expect(expected)
+	t := a.Type()
+	isReport := t != "" && !t.IsSession() || t == fix.Reject
+	if a.behindGap && isReport && !h.isFull() {
+		h.add(a)
+	}
+}
+
+// passedOver returns, in order, the reports that a jump from one number to another would skip.
+func (h *heldReports) passedOver(from, to int) (reports []*arrival) {
+	if to-from < len(h.bySeq) { // a long resend has many short gap fills
+		for seq := from; seq < to; seq++ {
+			if a := h.bySeq[seq]; a != nil {
+				reports = append(reports, a)
+			}
+		}
+		return reports
+	}
+	for _, seq := range slices.Sorted(maps.Keys(h.bySeq)) {
+		if seq >= from && seq < to {
+			reports = append(reports, h.bySeq[seq])
+		}
+	}
+	return reports
+}

@@ -1,0 +1,88 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/fix"
+)
+
+// These run on the engine's goroutine, as it works through the stand-ins.
+
+// advance follows the engine to its next stand-in.
+func (s *Session) advance() {
+	s.mu.Lock()
+	g := s.guard
+	if g == nil {
+		s.mu.Unlock()
+		return
+	}
+	expected := s.info.NextIn
+	a := g.inbox.advance(expected)
+	patience := clientPatience
+	if !s.acceptor {
+		patience = venuePatience
+		s.held.note(a, expected)
+	}
+	if a.Type() == fix.Logon {
+		g.handshake.answered = true
+	}
+	if g.handshake.answered && g.outbox.awaitsLogon {
+		g.outbox.endWaitForLogon()
+		s.dispatch(true)
+	}
+	hopeless := a.behindGap && g.inbox.gap.isHopeless(patience)
+	g.signalLocked()
+	s.mu.Unlock()
+	if hopeless {
+		g.abort(fmt.Errorf("the peer does not resend message %d", expected))
+	}
+}
+
+// accept hands on the message whose stand-in the engine has accepted. An error rejects it.
+func (s *Session) accept(seq int) error {
+	var a *arrival
+	s.mu.Lock()
+	g := s.guard
+	if g != nil {
+		a = g.inbox.take(seq)
+	}
+	s.mu.Unlock()
+	switch {
+	case a == nil: // the engine held it from before a reset
+		return errors.New("the message is from before the sequence reset")
+	case a.Type() == "", a.malformed != nil && s.acceptor && !a.Type().IsSession():
+		// A client can mend its message and send it again. A venue's report is never dropped, so it
+		// passes with the fields that can be read, unless it does not even say what it is.
+		return a.malformed
+	case a.Type() == fix.Logon: // it came late, and played a Heartbeat
+		return nil
+	}
+
+	s.deliver(a)
+	switch a.Type() {
+	case fix.ResendRequest:
+		// A replay cannot wait for the peer once it has begun, so it begins only when there is room.
+		g.await(nil, func() bool { return g.backlog() < flooded })
+	case fix.SequenceReset:
+		s.deliverPassedOver(a)
+	default:
+	}
+	return nil
+}
+
+func (s *Session) deliver(a *arrival) {
+	s.handling = a
+	s.cfg.Handler.Received(s, &a.Message)
+}
+
+// deliverPassedOver delivers the reports that have come, but that a SequenceReset is about to skip.
+func (s *Session) deliverPassedOver(reset *arrival) {
+	next, _ := reset.Int(fix.NewSeqNo)
+	s.mu.Lock()
+	reports := s.held.passedOver(s.info.NextIn, next)
+	s.mu.Unlock()
+	for _, a := range reports {
+		s.deliver(a)
+	}
+}
