@@ -95,7 +95,11 @@ func (j *Journal) write(now time.Duration) error {
 	log.lastFrame = log.size
 	log.size += int64(len(j.batch))
 	j.tip.set(log.generation, log.size)
+	j.indexBatch()
 	j.commits.Add(1)
+	if stride := j.room.stride(); stride > 0 && log.lastFrame/stride != log.size/stride {
+		signal(j.grown)
+	}
 	return nil
 }
 
@@ -112,7 +116,7 @@ func (j *Journal) begin(now time.Duration) error {
 		err = j.appendAndFlush(now)
 	}
 	if err == nil {
-		err = j.tip.claim(now)
+		err = j.tip.claim(now, j.origin)
 	}
 	if err != nil {
 		return j.fail(err)

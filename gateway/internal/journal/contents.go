@@ -24,7 +24,8 @@ type contents struct {
 	in       record.Reader
 	resident int // about how much of the files has been read since they were last let go
 
-	first        int // the generation of the snapshot and the first log
+	written      int64 // by writeTo
+	first        int   // the generation of the snapshot and the first log
 	snapshotSize int64
 	earlierLogs  int64 // bytes in all logs but the last
 }
@@ -33,6 +34,7 @@ type tableContents struct {
 	snapshot []frame // sorted by id
 	updates  []update
 	floor    uint64
+	index    index
 }
 
 // update is a change in a log. It names its value by position, so that the collector need not scan it.
@@ -76,12 +78,13 @@ func (c *contents) readSnapshot(path string) error {
 		return err
 	}
 	complete := false
-	c.snapshotSize, err = c.readFrames(path, file, func(f frame) {
+	c.snapshotSize, err = c.readFrames(path, file, func(f frame, from, to int64) {
 		for first := range changes(&c.in, f) {
 			complete = first.closes()
 			if !complete {
 				t := c.table(first.table) // a snapshot's frame holds one table
 				t.snapshot = append(t.snapshot, f)
+				t.index.add(span{first: first.id, generation: c.first, inSnapshot: true, from: from, to: to})
 			}
 			break
 		}
@@ -89,30 +92,40 @@ func (c *contents) readSnapshot(path string) error {
 	if err == nil && (c.snapshotSize < int64(len(file)) || !complete) {
 		return damaged(path, c.snapshotSize)
 	}
+	for _, t := range c.tables {
+		for ch := range changes(&c.in, t.snapshot[len(t.snapshot)-1]) {
+			t.index.next = ch.id + 1
+		}
+	}
 	return err
 }
 
 // readLog adds the commits of the file that was opened last, and returns how much of it is sound.
-func (c *contents) readLog(path string, file []byte) (sound int64, err error) {
-	return c.readFrames(path, file, func(f frame) {
+func (c *contents) readLog(path string, file []byte, generation int) (sound int64, err error) {
+	return c.readFrames(path, file, func(f frame, from, to int64) {
 		for ch := range changes(&c.in, f) {
 			if ch.statesLength() {
 				continue
 			}
 			c.closed = ch.closes()
-			c.apply(c.table(ch.table), ch, file)
+			t := c.table(ch.table)
+			c.apply(t, ch, file)
+			if ch.op == opPut && ch.id >= t.index.next {
+				t.index.next = ch.id + 1
+				t.index.add(span{first: ch.id, generation: generation, from: from, to: to})
+			}
 		}
 	})
 }
 
-func (c *contents) readFrames(path string, file []byte, each func(frame)) (sound int64, err error) {
+func (c *contents) readFrames(path string, file []byte, each func(f frame, from, to int64)) (sound int64, err error) {
 	sound = headerSize
 	for {
 		f, ok := readFrame(file[sound:])
 		if !ok {
 			return sound, nil
 		}
-		each(f)
+		each(f, sound, sound+int64(f.size()))
 		if c.in.Err != nil || f.now < 0 || f.now > latest {
 			return 0, damaged(path, sound)
 		}

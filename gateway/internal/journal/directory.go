@@ -53,26 +53,11 @@ func (d directory) generations(suffix string) ([]int, error) {
 
 // createLog makes an empty log appear.
 func (d directory) createLog(generation int) error {
-	return d.create(generation, logSuffix, func(*os.File) error { return nil })
+	return d.create(generation, logSuffix, func(io.Writer) error { return nil })
 }
 
-// createSnapshot makes a snapshot appear, and returns its size.
-func (d directory) createSnapshot(generation int, fill func(io.Writer) error) (size int64, err error) {
-	err = d.create(generation, snapshotSuffix, func(f *os.File) error {
-		if err := fill(f); err != nil {
-			return err
-		}
-		size, err = f.Seek(0, io.SeekCurrent)
-		if err != nil {
-			return err
-		}
-		return f.Truncate(size) // an earlier attempt may have been longer
-	})
-	return size, err
-}
-
-// create makes a file appear whole or not at all.
-func (d directory) create(generation int, suffix string, fill func(*os.File) error) error {
+// create makes a file appear whole or not at all. It writes over the draft, to use the draft's room.
+func (d directory) create(generation int, suffix string, fill func(io.Writer) error) error {
 	f, err := os.OpenFile(d.draft(suffix), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -84,6 +69,9 @@ func (d directory) create(generation int, suffix string, fill func(*os.File) err
 	if err := fill(f); err != nil {
 		return err
 	}
+	if err := dropRest(f); err != nil {
+		return err
+	}
 	if err := syncFile(f); err != nil {
 		return err
 	}
@@ -91,6 +79,19 @@ func (d directory) create(generation int, suffix string, fill func(*os.File) err
 		return err
 	}
 	return syncPath(string(d))
+}
+
+// dropRest cuts off what an earlier, longer attempt left behind the last write.
+func dropRest(f *os.File) error {
+	end, err := f.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	info, err := f.Stat()
+	if err != nil || info.Size() == end {
+		return err
+	}
+	return f.Truncate(end)
 }
 
 func (d directory) openLog(generation int) (*os.File, error) {

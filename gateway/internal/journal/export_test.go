@@ -20,6 +20,13 @@ func FakeMachine(t testing.TB) *Machine {
 	return m
 }
 
+// PutBack makes files that a test has written pass for the very files of the last run.
+func PutBack(t testing.TB) {
+	original := readStamp
+	readStamp = func(directory) string { return "always the same" }
+	t.Cleanup(func() { readStamp = original })
+}
+
 // BeforeSync has every flush of a file or directory call a function first.
 func BeforeSync(t testing.TB, before func(*os.File)) {
 	original := syncFile

@@ -2,7 +2,7 @@
 // atomic commits. docs/journal.md describes the files.
 //
 // A commit is written at once, so it survives the process. It survives a power cut once Flush has
-// run. The journal starts no goroutine: its owner calls Flush and Compact in the background.
+// run. The journal starts no goroutine: its owner calls Flush, SetAside and Compact in the background.
 package journal
 
 import (
@@ -19,23 +19,28 @@ import (
 	"github.com/sluice/sluice/gateway/internal/record"
 )
 
-// Journal is an open journal. One goroutine at a time may change tables and commit; Flush and
-// Compact may run beside it.
+// Journal is an open journal. One goroutine at a time may change tables and commit; Flush,
+// SetAside and Compact may run beside it.
 type Journal struct {
-	dir      directory
-	lock     *flock.Flock
-	tables   map[string]*table
-	names    *table
-	opened   *contents // until the first commit
-	tailLost bool
-	start    time.Duration
-	due      chan struct{}
+	dir        directory
+	lock       *flock.Flock
+	tables     map[string]*table
+	names      *table
+	opened     *contents // until the first commit
+	origin     origin
+	tailLost   bool
+	unrecorded time.Duration
+	start      time.Duration
+	due        chan struct{}
+	grown      chan struct{}
 
-	batch record.Writer // the commit under construction
-	risk  risk          // of batch
+	batch       record.Writer // the commit under construction
+	risk        risk          // of batch
+	batchQueues []*queue      // that batch adds to
 
-	compacting sync.Mutex // taken first
-	flushing   sync.Mutex // taken second
+	// The locks are taken in this order.
+	compacting sync.Mutex // also guards the drafts
+	flushing   sync.Mutex
 
 	// mu is the only lock that a commit takes. Nobody holds it while waiting for the disk to flush.
 	mu           sync.Mutex
@@ -45,8 +50,11 @@ type Journal struct {
 	risked       risk     // a running sum, which may wrap
 	riskFlushed  risk     // how much of that sum is flushed
 	snapshotSize int64
-	earlierLogs  int64 // bytes in the logs between the snapshot and the current one
-	outdated     bool  // a file of an earlier version remains
+	earlierLogs  int64     // bytes in the logs between the snapshot and the current one
+	outdated     bool      // a file of an earlier version remains
+	compactAfter time.Time // the last one did not fit
+	room         room
+	queues       map[uint64]*queue // by number
 	err          error
 
 	commits, flushedCommits atomic.Uint64 // changed under mu
@@ -61,7 +69,9 @@ func Open(dir string) (*Journal, error) {
 		dir:    directory(dir),
 		lock:   flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o600)),
 		tables: map[string]*table{},
+		queues: map[uint64]*queue{},
 		due:    make(chan struct{}, 1),
+		grown:  make(chan struct{}, 1),
 	}
 	locked, err := j.lock.TryLock()
 	if err != nil {

@@ -32,8 +32,10 @@ func check(t fataler, err error) {
 	}
 }
 
-// scratch returns a directory, in memory if possible, for tests that flush thousands of times.
+// scratch returns a directory, in memory if possible, for tests that flush thousands of times. Files
+// that the test writes there do not count as a copy.
 func scratch(t testing.TB) string {
+	journal.PutBack(t)
 	dir, err := os.MkdirTemp("/dev/shm", "journal")
 	if err != nil {
 		return t.TempDir()

@@ -56,7 +56,7 @@ func (d directory) load(last int) (c *contents, end tail, err error) {
 			end.later = append(end.later, file[headerSize:])
 			continue
 		}
-		sound, err := c.readLog(d.log(n), file)
+		sound, err := c.readLog(d.log(n), file, n)
 		if err != nil {
 			return c, end, err
 		}

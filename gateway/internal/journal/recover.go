@@ -15,6 +15,7 @@ func (j *Journal) recover() (err error) {
 		return err
 	}
 	last := j.tip.lastRun
+	j.origin = j.dir.originAfter(last)
 	end, err := j.read(last)
 	if errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("a part of the journal is missing: %w; %s", err, remedy)
@@ -49,12 +50,18 @@ func (j *Journal) read(last lastRun) (end tail, err error) {
 	if err != nil {
 		return end, err
 	}
-	j.opened, end, err = j.dir.load(slices.Max(append(logs, 1, last.end.generation)))
+	if !j.isCopy(last) { // a copy's files may each be from another moment
+		logs = append(logs, last.end.generation)
+	}
+	j.opened, end, err = j.dir.load(slices.Max(append(logs, 1)))
 	return end, err
 }
 
 // judge tells whether commits may be missing, and refuses a loss that no crash explains.
 func (j *Journal) judge(end tail, last lastRun) (tailLost bool, err error) {
+	if j.isCopy(last) {
+		return j.judgeCopy(end, last)
+	}
 	if !isTorn(end, last.sameBoot) {
 		return false, damaged(j.dir.log(end.generation), end.sound)
 	}

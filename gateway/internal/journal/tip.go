@@ -36,6 +36,7 @@ type lastRun struct {
 	floor    int64
 	now      time.Duration // on the journal's clock, no later than machine was read
 	machine  machineTime
+	origin   origin // zero in version 1
 }
 
 type machineTime struct {
@@ -86,15 +87,19 @@ func parseTip(stored []byte) lastRun {
 		now:     f.now,
 		machine: machineTime{boot: in.Text(), uptime: time.Duration(in.Int()), wall: time.Duration(in.Int())},
 	}
+	if in.More() {
+		last.origin = origin{journal: in.Text(), path: in.Text(), stamp: in.Text()}
+	}
 	last.sameBoot = last.machine.boot != "" && last.machine.boot == readMachine().boot
 	return last
 }
 
 // claim makes the tip this run's. It must follow the run's first commit, which holds what the owner
 // made of a lost tail.
-func (t *tip) claim(now time.Duration) error {
+func (t *tip) claim(now time.Duration, o origin) error {
 	m := readMachine()
 	w := make(record.Writer, frameHeaderSize).String(m.boot).Int(int64(m.uptime)).Int(int64(m.wall))
+	w = w.String(o.journal).String(o.path).String(o.stamp)
 	if _, err := t.file.WriteAt(finishFrame(w, 0, now), tipFrame); err != nil {
 		return err
 	}
@@ -134,4 +139,10 @@ func (r lastRun) clock(lastCommit time.Duration) time.Duration {
 	default:
 		return max(lastCommit, min(lastCommit+m.uptime, r.now+m.wall-r.machine.wall))
 	}
+}
+
+// longestSince returns how long ago the last commit may have been. Unlike clock, it errs on the long side.
+func (r lastRun) longestSince(lastCommit time.Duration) time.Duration {
+	byWallClock := r.now + readMachine().wall - r.machine.wall
+	return max(r.clock(lastCommit), byWallClock) - lastCommit
 }
