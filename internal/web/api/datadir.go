@@ -13,12 +13,17 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // The files by which a client finds the server and proves that it may control it.
 const (
 	TokenFile    = "token"
 	endpointFile = "http.json"
+	// idleFile is the endpoint's file while no server runs. It keeps its disk block, so that a gateway
+	// can start on a full disk.
+	idleFile = "http.idle"
 )
 
 var tokenShape = regexp.MustCompile(`^[!-~]{16,256}$`)
@@ -56,6 +61,8 @@ type Endpoint struct {
 	// Certificate is the one being served, in DER. Clients pin it, because it need not name the
 	// address in URL, and because its file may have been renewed since the server read it.
 	Certificate []byte `json:"certificate,omitempty"`
+	// File is the device and inode that the server wrote this to. A copy of the file has others.
+	File string `json:"file,omitempty"`
 }
 
 // WriteEndpoint records where the server listens. secure is nil for plain HTTP.
@@ -72,31 +79,54 @@ func WriteEndpoint(dir string, addr net.TCPAddr, secure *tls.Config) error {
 		}
 	}
 	e.URL = location.String()
+
+	RemoveEndpoint(dir) // a killed gateway has left its own
+	f, err := os.OpenFile(filepath.Join(dir, idleFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	e.File = identity(f)
 	data, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	return writePrivate(dir, endpointFile, append(data, '\n'))
+	n, err := f.Write(append(data, '\n'))
+	if err := errors.Join(err, f.Truncate(int64(n)), f.Chmod(0o600), f.Sync()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), filepath.Join(dir, endpointFile))
+}
+
+func identity(f *os.File) string {
+	var stat unix.Stat_t
+	_ = unix.Fstat(int(f.Fd()), &stat) // the file is open
+	return fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
 }
 
 // RemoveEndpoint records that the server has stopped.
 func RemoveEndpoint(dir string) {
-	_ = os.Remove(filepath.Join(dir, endpointFile)) // a file that stays names an address that does not answer
+	// A file that stays names an address that does not answer.
+	_ = os.Rename(filepath.Join(dir, endpointFile), filepath.Join(dir, idleFile))
 }
 
-// ReadEndpoint returns what WriteEndpoint recorded.
+// ReadEndpoint returns what WriteEndpoint recorded. It refuses a copy of the directory, whose address
+// and token would reach the original.
 func ReadEndpoint(dir string) (Endpoint, error) {
 	var e Endpoint
-	path := filepath.Join(dir, endpointFile)
-	data, err := os.ReadFile(path)
+	f, err := os.Open(filepath.Join(dir, endpointFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return e, fmt.Errorf("no gateway with an http address is running in %s", dir)
 	}
 	if err != nil {
 		return e, err
 	}
-	if err := json.Unmarshal(data, &e); err != nil {
-		return e, fmt.Errorf("%s: %w", path, err)
+	defer f.Close()
+	if err := json.NewDecoder(f).Decode(&e); err != nil {
+		return e, fmt.Errorf("%s: %w", f.Name(), err)
+	}
+	if e.File != "" && e.File != identity(f) {
+		return Endpoint{}, fmt.Errorf("no gateway is running in %s, which is a copy of another gateway's data_dir", dir)
 	}
 	return e, nil
 }
