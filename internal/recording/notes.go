@@ -21,15 +21,15 @@ type Stats struct {
 
 // Notes tells what a reader of the results should know about the inputs, one phrase each.
 func (r *Recording) Notes() []string {
-	notes := slices.Concat(r.warnings, r.Stats.Notes())
+	notes := slices.Concat(r.warnings, r.Stats.notes())
 	if len(r.LeftOut) > 0 {
 		notes = append(notes, "left out, being no order messages: "+ListCounts(r.LeftOut))
 	}
 	return notes
 }
 
-// Notes describes the oddities among the counts, one phrase each.
-func (s Stats) Notes() []string {
+// notes describes the oddities among the counts, one phrase each.
+func (s Stats) notes() []string {
 	var notes []string
 	note := func(what string, count int) {
 		if count > 0 {

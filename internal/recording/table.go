@@ -169,13 +169,13 @@ func (t *table) time() (Time, error) {
 }
 
 func (t *table) parseTime(cell []byte) (Time, error) {
+	if bytes.IndexByte(cell, ':') >= 0 {
+		return t.times.Parse(cell)
+	}
 	if t.numbers.Mark == '.' { // then most numbers need no second look
 		if at, ok := t.times.Count(cell, t.unit); ok {
 			return at, nil
 		}
-	}
-	if bytes.IndexByte(cell, ':') >= 0 {
-		return t.times.Parse(cell)
 	}
 	plain, err := t.numbers.Plain(cell)
 	if errors.Is(err, sheet.ErrNumber) {
