@@ -14,7 +14,7 @@ import (
 type scanner struct {
 	raw     []byte
 	pos     int
-	dataTag Tag
+	dataTag Tag // of the data field that the last field gave the length of, or 0
 	dataLen int
 }
 
@@ -22,7 +22,9 @@ type scanner struct {
 // 0 and the bounds cover all of it.
 func (s *scanner) next() (tag Tag, from, to int) {
 	const maxTagDigits = 9
-	raw, start, dataTag := s.raw, s.pos, s.dataTag
+	raw := s.raw
+	start := s.pos
+	dataTag := s.dataTag
 	s.dataTag = 0
 	from = start
 	for from < len(raw) && raw[from]-'0' <= 9 {
@@ -41,7 +43,8 @@ func (s *scanner) next() (tag Tag, from, to int) {
 		}
 	}
 	// Values are short, so a plain loop beats a call.
-	for to = from; to < len(raw) && raw[to] != SOH; {
+	to = from
+	for to < len(raw) && raw[to] != SOH {
 		to++
 	}
 	s.pos = to + 1
@@ -53,7 +56,8 @@ func (s *scanner) next() (tag Tag, from, to int) {
 		if !ok {
 			return 0, start, to
 		}
-		s.dataTag, s.dataLen = tag.data(), n
+		s.dataTag = tag.data()
+		s.dataLen = n
 	}
 	return tag, from, to
 }
@@ -94,7 +98,8 @@ func Find(raw []byte, tag Tag) []byte {
 // entries. It also returns what precedes the first.
 func Split(raw []byte, tag Tag) (before []byte, entries [][]byte) {
 	end := len(raw)
-	s, last := scanner{raw: raw}, -1
+	last := -1 // where the latest entry starts
+	s := scanner{raw: raw}
 	for s.pos < len(raw) {
 		start := s.pos
 		if t, _, _ := s.next(); t != tag {
@@ -105,7 +110,8 @@ func Split(raw []byte, tag Tag) (before []byte, entries [][]byte) {
 		} else {
 			entries[len(entries)-1] = raw[last:start]
 		}
-		entries, last = append(entries, raw[start:]), start
+		entries = append(entries, raw[start:])
+		last = start
 	}
 	return raw[:end], entries
 }
@@ -138,7 +144,7 @@ func ParseDecimal(value []byte) (decimal.Decimal, error) {
 // IsDecimal reports whether ParseDecimal accepts value.
 func IsDecimal(value []byte) bool {
 	const maxLength = 40
-	digits, points := 0, 0
+	var digits, points int
 	for _, c := range bytes.TrimPrefix(value, []byte("-")) {
 		switch {
 		case c-'0' <= 9:

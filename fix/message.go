@@ -71,19 +71,24 @@ func (m *Message) Parse(raw []byte) (err error) {
 		start := s.pos
 		tag, from, to := s.next()
 		if tag == 0 {
-			if irregular = true; err == nil {
+			irregular = true
+			if err == nil {
 				err = fmt.Errorf("malformed field at byte %d: not tag=value, or not the length announced", start)
 			}
 			continue
 		}
 		is := tag.traits()
 		all |= is
-		if slot := tag.slot() % slotCount; slot != 0 {
-			if bit := uint32(1) << slot; seen&bit == 0 {
+		if slot := tag.slot() % slotCount; slot != 0 { // the remainder only spares a bounds check
+			bit := uint32(1) << slot
+			if seen&bit == 0 {
 				seen |= bit
 				m.values[slot] = span{int32(from), int32(to)}
-			} else if repeated |= bit; is&header != 0 && err == nil {
-				err = fmt.Errorf("header tag %d appears twice", tag)
+			} else {
+				repeated |= bit
+				if is&header != 0 && err == nil {
+					err = fmt.Errorf("header tag %d appears twice", tag)
+				}
 			}
 		}
 		switch {
@@ -96,8 +101,14 @@ func (m *Message) Parse(raw []byte) (err error) {
 			body.to = int32(s.pos)
 		}
 	}
-	m.raw, m.body, m.seen, m.repeated, m.traits, m.irregular = raw, body, seen, repeated, all, irregular
-	if m.msgType = Type(m.Get(MsgType)); err == nil && m.msgType == "" {
+	m.raw = raw
+	m.body = body
+	m.seen = seen
+	m.repeated = repeated
+	m.traits = all
+	m.irregular = irregular
+	m.msgType = Type(m.Get(MsgType))
+	if err == nil && m.msgType == "" {
 		err = errors.New("MsgType(35) is missing")
 	}
 	return err

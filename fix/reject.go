@@ -54,14 +54,18 @@ func (b Builder) OrderEnded(v Version, o OrderState, execID string, why Refusal,
 		reason := v.otherOr(0)
 		switch why {
 		case RefusedOverLimit:
-			reason = 3
+			reason = 3 // order exceeds limit
 		case RefusedStale:
-			reason = 8
+			reason = 8 // stale order
 		default:
 		}
 		b = b.Int(OrdRejReason, reason)
 	}
-	symbol, side, cumQty, avgPx := []byte("[N/A]"), byte('7'), []byte("0"), []byte("0") // 7: undisclosed
+	// The required fields, as they stand if the order lacks them.
+	symbol := []byte("[N/A]")
+	side := byte('7') // undisclosed
+	cumQty := []byte("0")
+	avgPx := []byte("0")
 	echoed := make([]Tag, 0, 3)
 	for tag, value := range Fields(o.Terms) {
 		switch {
@@ -76,7 +80,8 @@ func (b Builder) OrderEnded(v Version, o OrderState, execID string, why Refusal,
 			avgPx = value
 		case tag == Account, tag == ListID, tag == OrderQty && IsDecimal(value):
 			if !slices.Contains(echoed, tag) {
-				b, echoed = b.Bytes(tag, value), append(echoed, tag)
+				b = b.Bytes(tag, value)
+				echoed = append(echoed, tag)
 			}
 		}
 	}
@@ -90,7 +95,7 @@ func (v Version) hasSide(side byte) bool {
 
 // CancelRejected starts an OrderCancelReject of a cancel or, if replace is set, of a replace.
 func (b Builder) CancelRejected(v Version, o OrderState, replace bool, why Refusal, text string) Builder {
-	reason, responseTo := v.otherOr(2), 1
+	reason := v.otherOr(2)
 	switch why {
 	case RefusedTooLate:
 		reason = 0
@@ -100,6 +105,7 @@ func (b Builder) CancelRejected(v Version, o OrderState, replace bool, why Refus
 		reason = 3
 	default:
 	}
+	responseTo := 1 // a cancel
 	if replace {
 		responseTo = 2
 	}

@@ -76,7 +76,9 @@ func TestLogonThroughTheGateway(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := venue(t, c.version, c.scheme, "apikey", c.password, c.secret)
-			v.SenderCompID, v.TargetCompID, v.Limits = "FIRM", "EXCH", []config.Limit{{Max: 1, Per: config.Duration(time.Second)}}
+			v.SenderCompID = "FIRM"
+			v.TargetCompID = "EXCH"
+			v.Limits = []config.Limit{{Max: 1, Per: config.Duration(time.Second)}}
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			defer cancel()
 			ctx, refuse := context.WithCancelCause(ctx)

@@ -61,7 +61,8 @@ func prepare(v *config.Venue, custom Signer) (fields fix.Builder, sign Signer, e
 	case v.Logon.Scheme == "" && c.secret != "" && custom == nil:
 		err = errors.New("scheme: is missing, so nothing would use the secret")
 	case v.Logon.Scheme == "":
-		fields, sign = plain(v, c), custom
+		fields = plain(v, c)
+		sign = custom
 	case !known:
 		err = fmt.Errorf("scheme: %q is not one of %q", v.Logon.Scheme, slices.Sorted(maps.Keys(schemes)))
 	case custom != nil:
@@ -76,7 +77,8 @@ func prepare(v *config.Venue, custom Signer) (fields fix.Builder, sign Signer, e
 }
 
 func plain(v *config.Venue, c credentials) fix.Builder {
-	fields, usual := fix.Builder(nil).String(fix.Username, c.username), fix.Password
+	fields := fix.Builder(nil).String(fix.Username, c.username)
+	usual := fix.Password
 	if v.BeginString == fix.FIX42 {
 		usual = fix.RawData // FIX 4.2 has no Password field
 	}

@@ -23,7 +23,8 @@ const (
 // venue returns a venue whose secrets are in the environment. An empty one is not configured.
 func venue(t *testing.T, version fix.Version, scheme, username, password, secret string) *config.Venue {
 	v := &config.Venue{Name: "exch", BeginString: version, QuickFIX: map[string]config.Setting{"ResetOnLogon": "Y"}}
-	v.Logon.Scheme, v.Logon.Username = scheme, username
+	v.Logon.Scheme = scheme
+	v.Logon.Username = username
 	if password != "" {
 		v.Logon.PasswordEnv = "SLUICE_TEST_PASSWORD"
 		t.Setenv(v.Logon.PasswordEnv, password)
@@ -63,7 +64,8 @@ func TestCredentials(t *testing.T) {
 
 	v := venue(t, fix.FIX42, "", "", "hunter2", "")
 	wantFields(t, v, nil, "95=7|96=hunter2|")
-	v.Logon.PasswordTag, v.Logon.Fields = fix.Password, map[string]string{"10001": "Y", "9406": "N", "1": "ACCT"}
+	v.Logon.PasswordTag = fix.Password
+	v.Logon.Fields = map[string]string{"10001": "Y", "9406": "N", "1": "ACCT"}
 	wantFields(t, v, nil, "554=hunter2|1=ACCT|9406=N|10001=Y|")
 }
 

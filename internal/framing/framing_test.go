@@ -29,7 +29,8 @@ func readAll(src io.Reader, limit int) (frames []string, err error) {
 }
 
 func TestReaderSkipsWhatIsNotAFrame(t *testing.T) {
-	small, large := framed("35=0"), framed("35=B|58="+string(bytes.Repeat([]byte("8=FIX"), 30_000)))
+	small := framed("35=0")
+	large := framed("35=B|58=" + string(bytes.Repeat([]byte("8=FIX"), 30_000)))
 	damaged := bytes.Replace(framed("35=D|38=1"), []byte("38=1"), []byte("38=9"), 1)
 	stream := slices.Concat(small, []byte("\r\n88=8"), large, damaged, small[:20], small, small, small[:9])
 	want := []string{string(small), string(large), string(small), string(small)}
@@ -66,7 +67,8 @@ func FuzzReader(f *testing.F) {
 				t.Fatalf("not a frame of the stream: %q", frame)
 			}
 			length, _ := strconv.Atoi(head[1])
-			end, sum := len(head[0])+length, 0
+			end := len(head[0]) + length
+			sum := 0
 			for i := range end {
 				sum += int(frame[i])
 			}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,12 +29,14 @@ type owner struct {
 
 	mu       sync.Mutex
 	received []fixtest.Message // At is when the session read it
-	greeting string            // sent at each logon, as the gateway sends a TestRequest
+	logouts  atomic.Int32
+	greeting string // sent at each logon, as the gateway sends a TestRequest
 }
 
 func newOwner(t *testing.T, cfg session.Config) *owner {
 	o := &owner{t: t, log: fixtest.NewLog(t)}
-	cfg.Handler, cfg.Logger = o, slog.New(slog.NewTextHandler(o.log, nil))
+	cfg.Handler = o
+	cfg.Logger = slog.New(slog.NewTextHandler(o.log, nil))
 	if cfg.Version == "" {
 		cfg.Version = fix.FIX44
 	}
@@ -47,9 +50,10 @@ func (o *owner) LoggedOn(*session.Session) {
 	}
 }
 
-func (o *owner) LoggedOut(*session.Session) {}
+func (o *owner) LoggedOut(*session.Session) { o.logouts.Add(1) }
 
 func (o *owner) Received(s *session.Session, m *fix.Message) {
+	s.Consume(m)
 	kept := fixtest.Message{Message: new(fix.Message), At: s.ReadAt()}
 	_ = kept.Parse(slices.Clone(m.Bytes())) // some are malformed on purpose
 	o.mu.Lock()
@@ -144,7 +148,8 @@ func clientLink(t *testing.T, cfg session.Config) *link {
 	l := &link{owner: newOwner(t, cfg), peer: client.Peer, header: "49=ALPHA|56=SLUICE"}
 	client.BeforeRead = l.gate.Pass
 	address, stop := l.listen(session.ListenOptions{})
-	l.stop, l.logOn = stop, func() {
+	l.stop = stop
+	l.logOn = func() {
 		client.LogOn(address, password)
 		l.awaitLoggedOn(true)
 	}
@@ -155,7 +160,8 @@ func clientLink(t *testing.T, cfg session.Config) *link {
 func venueLink(t *testing.T, cfg session.Config) *link {
 	venue := fixtest.NewVenue(t, fix.FIX44)
 	l := &link{owner: newOwner(t, cfg), peer: venue.Peer, header: "49=EXCH|56=FIRM", isVenue: true}
-	venue.Handle, venue.BeforeRead = nil, l.gate.Pass
+	venue.Handle = nil
+	venue.BeforeRead = l.gate.Pass
 	l.stop = l.run(session.Dial(l.Session, nil, venue.Serve().Addr()))
 	l.logOn = func() {
 		venue.Expect("35=A")

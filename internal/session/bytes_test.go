@@ -48,7 +48,8 @@ func TestBodiesSurviveResends(t *testing.T) {
 		for id, body := range awkward {
 			wantBody(t, l.expect("43=Y|11="+id), body)
 			resent := l.peer.Expect("43=Y|" + routing + "11=" + id)
-			if wantBody(t, resent, body); resent.Field(fix.OrigSendingTime) == "" {
+			wantBody(t, resent, body)
+			if resent.Field(fix.OrigSendingTime) == "" {
 				t.Errorf("%s has no OrigSendingTime", id)
 			}
 		}

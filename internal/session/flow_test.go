@@ -18,7 +18,8 @@ var bulky = "35=B|148=bulk|58=" + strings.Repeat("x", 32<<10)
 // clog sends until the peer, which must have stopped reading, is reported not to keep up.
 func (l *link) clog() (sent int) {
 	for backlog := 0; backlog < 32; sent++ {
-		if l.send(bulky); !l.Release() {
+		l.send(bulky)
+		if !l.Release() {
 			backlog++
 		}
 	}
@@ -160,11 +161,13 @@ func (l ledger) Wake() {
 
 func TestDurableSessionSendsOnlyWhatIsReleased(t *testing.T) {
 	t.Parallel()
-	venue, cfg := fixtest.NewVenue(t, fix.FIX44).Serve(), dialling()
+	venue := fixtest.NewVenue(t, fix.FIX44).Serve()
+	cfg := dialling()
 	store := ledger{session.Numbers{NextOut: 7, NextIn: 1, Epoch: time.Now().UnixNano()}, make(chan struct{}, 1)}
 	var mu sync.Mutex
 	var written []string
-	cfg.Store, cfg.Trace = store, func(outgoing bool, frame []byte) {
+	cfg.Store = store
+	cfg.Trace = func(outgoing bool, frame []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		if outgoing {

@@ -73,7 +73,10 @@ func (p *gap) isHopeless(patience time.Duration) bool {
 
 // heldReports keeps a venue's reports that came behind a gap, across connections. A venue that
 // cannot resend fills the gap up to its latest number, and the engine then drops what it holds.
-type heldReports struct{ early }
+type heldReports struct {
+	early
+	fromBeforeReset []*arrival // their numbers mean nothing now, and no resend will bring them
+}
 
 func (h *heldReports) note(a *arrival, expected int) {
 	h.expect(expected)
@@ -82,6 +85,21 @@ func (h *heldReports) note(a *arrival, expected int) {
 	if a.behindGap && isReport && !h.isFull() {
 		h.add(a)
 	}
+}
+
+// reset sets aside the reports that were still to be delivered as the numbers start again.
+func (h *heldReports) reset(expected int) {
+	for _, a := range h.passedOver(expected, h.highest+1) {
+		if a.Type() != fix.Reject { // it would name the wrong message
+			h.fromBeforeReset = append(h.fromBeforeReset, a)
+		}
+	}
+	h.early = early{}
+}
+
+// isFromBeforeReset reports whether m is the report that deliverFromBeforeReset is handing on.
+func (h *heldReports) isFromBeforeReset(m *fix.Message) bool {
+	return len(h.fromBeforeReset) > 0 && m == &h.fromBeforeReset[0].Message
 }
 
 // passedOver returns, in order, the reports that a jump from one number to another would skip.

@@ -153,6 +153,7 @@ func (s *Session) loggedOn() {
 	s.mu.Unlock()
 	s.cfg.Logger.Info("logged on")
 	s.cfg.Handler.LoggedOn(s)
+	s.deliverFromBeforeReset()
 }
 
 // synchronise acts on what a venue's first message says of the numbers. It needs the mutex.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,8 @@ func refused(t *testing.T, conn net.Conn, raw []byte) {
 
 func TestRefusedLogonLeavesTheSessionAsItWas(t *testing.T) {
 	t.Parallel()
-	o, client := newOwner(t, accepting()), fixtest.NewClient(t, fix.FIX44, "ALPHA")
+	o := newOwner(t, accepting())
+	client := fixtest.NewClient(t, fix.FIX44, "ALPHA")
 	address, _ := o.listen(session.ListenOptions{})
 	try := func() {
 		before := o.Info()
@@ -73,7 +75,8 @@ func TestRefusedLogonLeavesTheSessionAsItWas(t *testing.T) {
 func TestApplicationVersionMustMatch(t *testing.T) {
 	t.Parallel()
 	cfg := accepting()
-	cfg.Version, cfg.ApplVerID = fix.FIXT11, "9"
+	cfg.Version = fix.FIXT11
+	cfg.ApplVerID = "9"
 	address, _ := newOwner(t, cfg).listen(session.ListenOptions{})
 	other := "35=A|34=1|49=ALPHA|56=SLUICE|" + sendingTime() + "|98=0|108=30|1137=7|" + password
 	refused(t, fixtest.Dial(t, address), fix.Builder(nil).Frame(fix.FIXT11, fix.Pipes(other)))
@@ -141,7 +144,8 @@ func TestHeartbeatsKeepTheSessionAndSilenceEndsIt(t *testing.T) {
 
 func TestLogoutThatAnswersLogonIsShown(t *testing.T) {
 	t.Parallel()
-	venue, o := fixtest.Listen(t), newOwner(t, dialling())
+	venue := fixtest.Listen(t)
+	o := newOwner(t, dialling())
 	o.run(session.Dial(o.Session, nil, venue.Addr().String()))
 	conn, err := venue.Accept()
 	fixtest.Check(t, err)
@@ -155,9 +159,11 @@ func TestLogoutThatAnswersLogonIsShown(t *testing.T) {
 
 func TestSigner(t *testing.T) {
 	t.Parallel()
-	cfg, calls := dialling(), 0
+	cfg := dialling()
+	calls := 0
 	cfg.Sign = func(logon *fix.Message) (fix.Builder, error) {
-		if calls++; calls == 1 {
+		calls++
+		if calls == 1 {
 			return nil, errors.New("no key yet")
 		}
 		return fix.Builder(nil).Bytes(9000, logon.Get(fix.SendingTime)), nil
@@ -171,10 +177,13 @@ func TestSigner(t *testing.T) {
 
 func TestClientCertificates(t *testing.T) {
 	t.Parallel()
-	id, o := fixtest.NewIdentity(t), newOwner(t, accepting())
+	id := fixtest.NewIdentity(t)
+	o := newOwner(t, accepting())
 	address, _ := o.listen(session.ListenOptions{TLS: id.TLS})
-	anonymous, impostor := id.TLS.Clone(), id.TLS.Clone()
-	anonymous.Certificates, impostor.Certificates = nil, fixtest.NewIdentity(t).TLS.Certificates
+	anonymous := id.TLS.Clone()
+	impostor := id.TLS.Clone()
+	anonymous.Certificates = nil
+	impostor.Certificates = fixtest.NewIdentity(t).TLS.Certificates
 	refused(t, tls.Client(fixtest.Dial(t, address), anonymous), logon("108=30|"+password))
 	refused(t, tls.Client(fixtest.Dial(t, address), impostor), logon("108=30|"+password))
 	refused(t, fixtest.Dial(t, address), logon("108=30|"+password))
@@ -188,8 +197,10 @@ func TestClientCertificates(t *testing.T) {
 
 func TestFailover(t *testing.T) {
 	t.Parallel()
-	id, o := fixtest.NewIdentity(t), newOwner(t, dialling())
-	impostor, venue := fixtest.NewVenue(t, fix.FIX44), fixtest.NewVenue(t, fix.FIX44)
+	id := fixtest.NewIdentity(t)
+	o := newOwner(t, dialling())
+	impostor := fixtest.NewVenue(t, fix.FIX44)
+	venue := fixtest.NewVenue(t, fix.FIX44)
 	impostor.Listener = tls.NewListener(impostor.Listener, fixtest.NewIdentity(t).TLS)
 	venue.Listener = tls.NewListener(venue.Listener, id.TLS)
 	silent := fixtest.Listen(t)
@@ -206,7 +217,8 @@ func TestFailover(t *testing.T) {
 
 func TestCloseDuringSilentHandshake(t *testing.T) {
 	t.Parallel()
-	silent, o := fixtest.Listen(t), newOwner(t, dialling())
+	silent := fixtest.Listen(t)
+	o := newOwner(t, dialling())
 	stop := o.run(session.Dial(o.Session, fixtest.NewIdentity(t).TLS, silent.Addr().String()))
 	conn, err := silent.Accept()
 	fixtest.Check(t, err)
@@ -221,7 +233,8 @@ func TestSchedule(t *testing.T) {
 	t.Parallel()
 	opens := time.Now().UTC().Truncate(time.Second).Add(3 * time.Second)
 	cfg := dialling("StartTime", opens.Format(time.TimeOnly), "EndTime", opens.Add(4*time.Second).Format(time.TimeOnly))
-	venue, o := fixtest.NewVenue(t, fix.FIX44).Serve(), newOwner(t, cfg)
+	venue := fixtest.NewVenue(t, fix.FIX44).Serve()
+	o := newOwner(t, cfg)
 	fixtest.Check(t, o.SetNumbers(40, 50))
 	yesterday := o.Info().Epoch
 	o.run(session.Dial(o.Session, nil, venue.Addr()))
@@ -244,7 +257,8 @@ func TestSameSessionTwiceInOneProcess(t *testing.T) {
 		l.exchange(string(rune('a' + i)))
 	}
 	for _, l := range links {
-		if l.stop(); len(l.got("35=B")) != 1 || len(l.peer.Received("35=B")) != 1 {
+		l.stop()
+		if len(l.got("35=B")) != 1 || len(l.peer.Received("35=B")) != 1 {
 			t.Error("a message went to another session of the same name")
 		}
 	}
@@ -277,4 +291,49 @@ func TestNoGoroutineOutlivesClose(t *testing.T) {
 		}
 	}
 	t.Error(err)
+}
+
+func TestVenueMayLeaveOutItsApplicationVersion(t *testing.T) {
+	cfg := dialling()
+	cfg.Version = fix.FIXT11
+	cfg.ApplVerID = "9"
+	v := scripted(t, cfg)
+	v.accept("1137=9")
+	_, _ = v.conn.Write(fix.Builder(nil).Frame(fix.FIXT11, fix.Pipes("35=A|34=20|49=EXCH|56=FIRM|"+sendingTime())))
+	v.read("35=1")
+}
+
+func TestFailedLogonIsNoLogout(t *testing.T) {
+	v := scripted(t, dialling())
+	v.accept("34=10")
+	_ = v.conn.Close()
+	v.accept("34=11")
+	if n := v.logouts.Load(); n != 0 {
+		t.Errorf("the owner was told of %d logouts", n)
+	}
+}
+
+func TestListenerNeedNotBeTCP(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("unix", filepath.Join(t.TempDir(), "s"))
+	fixtest.Check(t, err)
+	acceptor, err := session.Listen(listener, session.ListenOptions{}, newOwner(t, accepting()).Session)
+	fixtest.Check(t, err)
+	t.Cleanup(acceptor.Close)
+	conn, err := net.Dial("unix", listener.Addr().String())
+	fixtest.Check(t, err)
+	client := fixtest.NewClient(t, fix.FIX44, "ALPHA")
+	client.Start(conn, "")
+	client.Expect("35=A")
+}
+
+func TestFailedStartLeavesNothingInTheEnginesRegistry(t *testing.T) {
+	t.Parallel()
+	o := newOwner(t, dialling("SocketTimeout", "soon")) // which the engine reads only as it starts
+	if _, err := session.Dial(o.Session, nil, fixtest.Listen(t).Addr().String()); err == nil {
+		t.Fatal("a bad setting was accepted")
+	}
+	if seq := o.send("35=B"); seq != 0 {
+		t.Errorf("the engine still knows the session, and gave number %d", seq)
+	}
 }

@@ -111,6 +111,16 @@ func TestUnaskedResetCountsOurLogon(t *testing.T) {
 	}
 }
 
+func TestAnswerToOurAnswerToResetIsIgnored(t *testing.T) {
+	v := scripted(t, dialling())
+	v.logOn()
+	v.write("35=A|34=1|141=Y")
+	v.read("35=A|34=1|141=Y")
+	v.read("35=1|34=2")
+	v.write("35=A|34=1|141=Y", "35=1|34=2|112=ping")
+	v.read("35=0|34=3")
+}
+
 func TestResendRequestBeforeLogon(t *testing.T) {
 	t.Parallel()
 	t.Run("the venue waits for the gap fill", func(t *testing.T) {
@@ -189,6 +199,20 @@ func TestHeldReportSurvivesGapFill(t *testing.T) {
 		v.read("35=2|7=29")
 		v.write(gapFill+"34=29|36=33", "35=8|34=30|43=Y|122=20200101-00:00:00", "35=8|34=34")
 		v.wantDelivered("4/21 8/22 8/23 0/24 8/25 8/26 8/27 8/28 4/29 8/30 3/32 8/33 8/34")
+	})
+	t.Run("across a reset", func(t *testing.T) {
+		v := scripted(t, dialling())
+		v.logOn()
+		v.write("35=8|34=21", "35=8|34=23|11=a", "35=3|34=24|45=2", "35=8|34=25|11=b")
+		v.read("35=2|7=22")
+		_ = v.conn.Close()
+		v.accept("34=13")
+		v.write("35=A|34=1|141=Y", "35=0|34=2")
+		v.wantDelivered("8/21 8/23 8/25 0/2")
+		v.awaitNumbers(3, 3)
+		if saved := v.Stage(nil); saved.NextIn != 3 {
+			t.Errorf("an old number was counted: %+v", saved)
+		}
 	})
 	t.Run("across connections", func(t *testing.T) {
 		v := scripted(t, dialling())

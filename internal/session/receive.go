@@ -86,3 +86,17 @@ func (s *Session) deliverPassedOver(reset *arrival) {
 		s.deliver(a)
 	}
 }
+
+// deliverFromBeforeReset delivers the reports that a reset caught behind a gap.
+func (s *Session) deliverFromBeforeReset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.held.fromBeforeReset) > 0 {
+		a := s.held.fromBeforeReset[0]
+		s.mu.Unlock()
+		s.deliver(a)
+		s.mu.Lock()
+		s.held.fromBeforeReset = s.held.fromBeforeReset[1:]
+	}
+	s.held.fromBeforeReset = nil
+}

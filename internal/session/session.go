@@ -161,7 +161,9 @@ func (s *Session) Consume(m *fix.Message) {
 	seq, _ := m.Int(fix.MsgSeqNum)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.consumed = seq + 1
+	if !s.held.isFromBeforeReset(m) {
+		s.consumed = seq + 1
+	}
 }
 
 // SetNumbers changes the next sequence numbers of a session that is not connected. 0 keeps one.
@@ -173,7 +175,7 @@ func (s *Session) SetNumbers(nextOut, nextIn int) error {
 	}
 	if nextOut > 0 && nextOut < s.info.NextOut || nextIn > 0 && nextIn < s.info.NextIn {
 		s.info.Epoch = time.Now().UnixNano() // one side has reset, so old numbers will name new messages
-		s.held = heldReports{}
+		s.held.reset(s.info.NextIn)
 		s.history = slices.DeleteFunc(s.history, func(f sentFrame) bool { return nextOut > 0 && f.seq >= nextOut })
 	}
 	if nextOut > 0 {

@@ -49,11 +49,11 @@ func (s store) SaveMessageAndIncrNextSenderMsgSeqNum(seq int, frame []byte) erro
 // Reset also stops Send until the Logon that follows, when the owner learns of the new numbers.
 func (s store) Reset() error {
 	return s.update(func() {
+		s.held.reset(s.info.NextIn)
 		s.info.Numbers = firstNumbers()
 		s.info.LoggedOn = false
 		s.consumed = 0
 		s.history = nil
-		s.held = heldReports{}
 		if s.guard != nil {
 			s.guard.inbox.gap = gap{}
 		}

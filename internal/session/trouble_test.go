@@ -124,7 +124,8 @@ func TestOnlyRefusedLogonsBackOff(t *testing.T) {
 	t.Run("failed connections beside a standby that refuses", func(t *testing.T) {
 		t.Parallel()
 		id := fixtest.NewIdentity(t)
-		standby, broken := fixtest.NewVenue(t, fix.FIX44), fixtest.Listen(t)
+		standby := fixtest.NewVenue(t, fix.FIX44)
+		broken := fixtest.Listen(t)
 		standby.Listener = tls.NewListener(standby.Listener, id.TLS)
 		standby.Handle = func(fixtest.Message) bool {
 			standby.Send("35=5|58=standby")
