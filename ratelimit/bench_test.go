@@ -22,6 +22,12 @@ func BenchmarkCheckRateLimit(b *testing.B) {
 				_, _ = l.CheckRateLimit(1, ts)
 			}
 		})
+		b.Run(load.name+"/bucket", func(b *testing.B) {
+			l := newBucket(b, load.max, load.max, time.Second)
+			for ts := time.Duration(0); b.Loop(); ts += time.Microsecond {
+				_, _ = l.CheckRateLimit(1, ts)
+			}
+		})
 		b.Run(load.name+"/x-time-rate", func(b *testing.B) {
 			l, origin := rate.NewLimiter(rate.Limit(load.max), load.max), time.Now()
 			for ts := time.Duration(0); b.Loop(); ts += time.Microsecond {

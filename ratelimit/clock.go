@@ -14,6 +14,10 @@ func Since(origin time.Time) Clock {
 	return func() time.Duration { return time.Since(origin) }
 }
 
+func stoppedAt(ts time.Duration) Clock {
+	return func() time.Duration { return ts }
+}
+
 // CheckRateLimitNow is CheckRateLimit at the clock's time.
 func (l *RateLimit) CheckRateLimitNow(n int, now Clock) (int, error) {
 	return l.take(n, 0, now)

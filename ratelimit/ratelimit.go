@@ -1,5 +1,5 @@
 // Package ratelimit holds exact sliding-window limiters: no window (ts-window, ts] ever holds more
-// than the maximum, and nothing that fits is refused.
+// than the maximum, and nothing that fits is refused. Bucket does the same for a limit that refills.
 //
 // Time is an argument: a time.Duration since any origin, which must never decrease from one call on
 // a limiter to the next. No decision reads a clock of its own, so the same calls give the same
@@ -19,7 +19,7 @@ import (
 
 // A call that returns one of these errors has changed nothing.
 var (
-	ErrLimit    = errors.New("the maximum and the window must be at least 1")
+	ErrLimit    = errors.New("the maximum, the window and any refill must be at least 1")
 	ErrCount    = errors.New("count out of range")
 	ErrTimeBack = errors.New("time went back")
 )
@@ -46,6 +46,10 @@ func (r *rule) misuse(n int, ts time.Duration) error {
 	return fmt.Errorf("%w: %d is before %d", ErrTimeBack, ts, r.now)
 }
 
+func tooManyConfirmed(n, unconfirmed int) error {
+	return fmt.Errorf("%w: cannot confirm %d of %d unconfirmed", ErrCount, n, unconfirmed)
+}
+
 // expired reports whether ts lies outside (now-window, now]. The age is unsigned because two
 // timestamps can be further apart than a Duration holds.
 func (r *rule) expired(ts time.Duration) bool {
@@ -63,19 +67,28 @@ type batch struct {
 type RateLimit struct {
 	mu sync.Mutex
 	rule
-	log            deque.Deque[batch] // oldest first
-	used           int                // the sum of log, plus unconfirmed
-	unconfirmed    int
-	untilConfirmed bool
+	options
+	log         deque.Deque[batch] // oldest first
+	used        int                // the sum of log, plus unconfirmed
+	unconfirmed int
 }
 
-// Option changes how a RateLimit counts.
-type Option func(*RateLimit)
+// Option changes how a RateLimit or a Bucket counts.
+type Option func(*options)
+
+type options struct{ untilConfirmed bool }
+
+func newOptions(opts []Option) (o options) {
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o
+}
 
 // UntilConfirmed makes accepted slots stay taken until one window after Confirm. A sender that
 // confirms on the receiver's reply keeps the limit as messages arrive, whatever the network delays.
 func UntilConfirmed() Option {
-	return func(l *RateLimit) { l.untilConfirmed = true }
+	return func(o *options) { o.untilConfirmed = true }
 }
 
 // New returns a limiter that accepts at most maxMsgCount slots in any window.
@@ -84,11 +97,7 @@ func New(maxMsgCount int, window time.Duration, opts ...Option) (*RateLimit, err
 	if err != nil {
 		return nil, err
 	}
-	l := &RateLimit{rule: r}
-	for _, opt := range opts {
-		opt(l)
-	}
-	return l, nil
+	return &RateLimit{rule: r, options: newOptions(opts)}, nil
 }
 
 // CheckRateLimit takes as many of n slots as are free at ts, and returns how many that is.
@@ -169,7 +178,7 @@ func (l *RateLimit) advance(n int, ts time.Duration) (int, error) {
 
 func (l *RateLimit) confirm(n int, ts time.Duration) error {
 	if n > l.unconfirmed {
-		return fmt.Errorf("%w: cannot confirm %d of %d unconfirmed", ErrCount, n, l.unconfirmed)
+		return tooManyConfirmed(n, l.unconfirmed)
 	}
 	if _, err := l.advance(n, ts); err != nil || n == 0 {
 		return err
