@@ -259,9 +259,12 @@ func (w *windows) fullest(at time.Duration) (held int) {
 	if w.only != nil {
 		return w.only.Held(at)
 	}
-	for _, each := range w.byValue {
-		held = max(held, each.Held(at))
-	}
+	// Forgetting the empty windows keeps frequent samples cheap.
+	maps.DeleteFunc(w.byValue, func(_ string, each window.Window) bool {
+		n := each.Held(at)
+		held = max(held, n)
+		return n == 0
+	})
 	return held
 }
 

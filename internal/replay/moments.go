@@ -25,7 +25,7 @@ type moments struct {
 
 	open      moment
 	opened    time.Duration  // at its first outcome
-	notBefore recording.Time // the end of the moment before it
+	notBefore recording.Time // it reaches back to when its requests began to wait, but no further than this
 	heldBy    map[int]int    // its requests, by limit
 }
 
@@ -41,6 +41,7 @@ func (m *moments) add(k *ticket, held report.Held, wait, now time.Duration) {
 	if o.Total() == 0 || wasCalm || now-m.opened >= longestMoment {
 		m.close()
 		m.opened = now
+		m.notBefore = max(m.notBefore, recording.Time(now-longestMoment))
 		o.From = recording.Time(now)
 	}
 	o.From = max(min(o.From, recording.Time(k.submitted)), m.notBefore)
