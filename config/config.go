@@ -127,6 +127,19 @@ func (v *Venue) Span(l Limit) time.Duration {
 	return per + max(per/1000, time.Millisecond)
 }
 
+// ReportsWholeAccount says whether the session also gets the reports of the account's other sessions.
+// Binance sends them unless ResponseMode(25036) is 2, and Coinbase Prime unless DropCopyFlag(9406) is N.
+func (v *Venue) ReportsWholeAccount() bool {
+	switch v.Logon.Scheme {
+	case "binance":
+		return v.Logon.Fields["25036"] != "2"
+	case "coinbase-prime":
+		return v.Logon.Fields["9406"] != "N"
+	default:
+		return false
+	}
+}
+
 // Limit allows at most Max in any window of length Per.
 type Limit struct {
 	Max     int              `toml:"max"`
@@ -137,6 +150,9 @@ type Limit struct {
 	Admin   int              `toml:"admin"`   // if positive, session messages count and have this many slots kept
 	By      By               `toml:"by"`
 	Shared  string           `toml:"shared"`
+
+	// NoReserve is `reserve = 0`: a limit of over a second then keeps no slots for cancels.
+	NoReserve bool `toml:"-"`
 }
 
 // By splits a limit into one window for each value of a field.

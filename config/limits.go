@@ -56,6 +56,7 @@ func (l *Limit) check(t table) {
 	t.count("max", &l.Max, 1, 0)
 	t.duration("per", &l.Per, 0)
 	t.count("reserve", &l.Reserve, 0, 0)
+	l.NoReserve = l.Reserve == 0 && (l.NoReserve || t.given("reserve"))
 	t.count("admin", &l.Admin, 0, 0)
 	if l.Max > 0 && l.Reserve+l.Admin >= l.Max {
 		t.fail("max", "must be above reserve + admin, or no order could ever leave")

@@ -12,7 +12,7 @@ import (
 func TestSIGTERM(t *testing.T) {
 	t.Parallel()
 	venue := fixtest.NewVenue(t, fix.FIX44).Serve()
-	changes := append(strategyKey(`max_wait = "1m"`), usualLimit, `{ max = 2, per = "3s" }`)
+	changes := append(strategyKey(`max_wait = "1m"`), usualLimit, `{ max = 2, per = "3s", reserve = 0 }`)
 	gateway := newSite(t, venue.Addr(), changes...).start()
 	alpha := gateway.client("ALPHA")
 	alpha.Send(append(fixtest.Orders("a", 5), fixtest.Cancel("c", "a1"), "35=1|112=all read")...)
@@ -30,7 +30,7 @@ func TestSIGTERM(t *testing.T) {
 func TestSIGHUP(t *testing.T) {
 	t.Parallel()
 	venue := fixtest.NewVenue(t, fix.FIX44).Serve()
-	site := newSite(t, venue.Addr(), usualLimit, `{ max = 2, per = "1h" }`)
+	site := newSite(t, venue.Addr(), usualLimit, `{ max = 2, per = "1h", reserve = 0 }`)
 	gateway := site.start()
 	alpha := gateway.client("ALPHA")
 	alpha.Send(fixtest.Orders("a", 2)...)
@@ -40,7 +40,7 @@ func TestSIGHUP(t *testing.T) {
 	gateway.signal(syscall.SIGHUP)
 	gateway.await(`nothing changed.*sluice.toml:14`)
 
-	site.configure(append(strategyKey(`on_limit = "reject"`), usualLimit, `{ max = 5, per = "1h" }`)...)
+	site.configure(append(strategyKey(`on_limit = "reject"`), usualLimit, `{ max = 5, per = "1h", reserve = 0 }`)...)
 	gateway.signal(syscall.SIGHUP)
 	gateway.await("reloaded")
 	alpha.Send(fixtest.Orders("b", 5)...)

@@ -5,47 +5,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/pacer"
-	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/internal/driver"
 	"github.com/sluice/sluice/internal/session"
 )
 
 // Errors of an embedded strategy.
 var (
 	ErrDetached = errors.New("the strategy is detached")
-	ErrBacklog  = errors.New("too many reports are waiting: receive them first")
+	ErrBacklog  = core.ErrBacklog
 )
 
 // Strategy is the handle of a strategy in the gateway's own process. Its requests take the same
 // path as those that come over FIX. It is safe for concurrent use.
 type Strategy struct {
-	leg      *strategyLeg
-	mail     chan struct{}
-	detached chan struct{}
+	driver  driver.Driver
+	index   int
+	version fix.Version
+	mail    chan struct{} // it has reports, or is detached
+	closed  bool          // only with the core at hand
 }
 
 // Attach connects the strategy of that name, which the configuration must mark as embedded.
-func (g *Gateway) Attach(name string) (*Strategy, error) {
-	i := slices.IndexFunc(g.strategies, func(s *strategyLeg) bool { return s.name == name && s.embedded })
-	if i < 0 {
-		return nil, fmt.Errorf("no strategy %q with embedded = true", name)
-	}
-	leg := g.strategies[i]
-	s := &Strategy{leg, make(chan struct{}, 1), make(chan struct{})}
-	err := g.do(func(time.Duration) error {
-		if leg.handle != nil {
-			return fmt.Errorf("strategy %q is already attached", name)
-		}
-		leg.box.rewind(0)
-		leg.handle, leg.box.attached = s, true
-		leg.touch()
-		return nil
+func (ctl Control) Attach(name string) (*Strategy, error) {
+	s := &Strategy{driver: ctl.driver, mail: make(chan struct{}, 1)}
+	err := ctl.driver.Do(func(c *core.Core) (err error) {
+		s.index, s.version, err = c.Attach(name, func() { signal(s.mail) })
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -56,28 +47,20 @@ func (g *Gateway) Attach(name string) (*Strategy, error) {
 // Close disconnects the strategy: its queued orders are rejected, and cancel_on_disconnect applies.
 // Its reports wait for the next Attach.
 func (s *Strategy) Close() {
-	_ = s.do(func(now time.Duration) error {
-		s.leg.detach()
-		s.leg.g.pacer.StrategyDown(s.leg.index, now)
+	_ = s.do(func(c *core.Core) error { // to close it twice does no harm
+		s.closed = true
+		c.Detach(s.index)
+		signal(s.mail)
 		return nil
 	})
 }
 
-func (s *strategyLeg) detach() {
-	if s.handle != nil {
-		close(s.handle.detached)
-		s.box.prove(s.box.sent)
-		s.handle, s.box.attached = nil, false
-		s.touch()
-	}
-}
-
-func (s *Strategy) do(event func(now time.Duration) error) error {
-	return s.leg.g.do(func(now time.Duration) error {
-		if s.leg.handle != s {
+func (s *Strategy) do(event func(*core.Core) error) error {
+	return s.driver.Do(func(c *core.Core) error {
+		if s.closed {
 			return ErrDetached
 		}
-		return event(now)
+		return event(c)
 	})
 }
 
@@ -89,17 +72,6 @@ type Result struct {
 	Netted   int // had no need to leave, such as an order and its cancel
 }
 
-func (r *Result) count(outcome pacer.Outcome) {
-	switch r.Queued--; outcome {
-	case pacer.Sent:
-		r.Sent++
-	case pacer.Netted:
-		r.Netted++
-	case pacer.Rejected, pacer.Expired:
-		r.Rejected++
-	}
-}
-
 // Send submits messages as one batch. Of the header they need only MsgType(35). If one is
 // malformed, Send submits none. One that quickfixgo parsed goes as the bytes that it was parsed from.
 func (s *Strategy) Send(messages ...quickfix.Messagable) (Result, error) {
@@ -109,24 +81,33 @@ func (s *Strategy) Send(messages ...quickfix.Messagable) (Result, error) {
 			return Result{}, fmt.Errorf("message %d of the batch: %w", i+1, err)
 		}
 	}
-	g, result := s.leg.g, Result{Queued: len(messages)}
-	err := s.do(func(now time.Duration) error {
-		if s.leg.box.isFull() {
-			return ErrBacklog
+	var result core.Result
+	err := errHeld
+	for errors.Is(err, errHeld) { // so that what fits is not counted as queued
+		err = s.do(func(c *core.Core) (err error) {
+			if c.IsHeld(s.index) {
+				return errHeld
+			}
+			result, err = c.SubmitBatch(s.index, views)
+			return err
+		})
+		if flushErr := s.flushIfHeld(); flushErr != nil {
+			return Result{}, flushErr
 		}
-		g.batches++
-		g.batch = &result
-		for i := range views {
-			g.pacer.Submit(s.leg.index, &views[i], g.batches, now)
-		}
-		g.pump(now)
-		g.batch = nil
-		return nil
-	})
-	if err != nil {
-		return Result{}, err
 	}
-	return result, nil
+	return Result(result), err
+}
+
+var errHeld = errors.New("the venue's session waits for the journal")
+
+// flushIfHeld lets go what the venue's session holds until the journal is on disk, as with sync = "always".
+func (s *Strategy) flushIfHeld() error {
+	var isHeld bool
+	s.driver.View(func(c *core.Core) { isHeld = c.IsHeld(s.index) })
+	if !isHeld {
+		return nil
+	}
+	return s.driver.Flush()
 }
 
 func view(m *fix.Message, message quickfix.Messagable) error {
@@ -154,19 +135,13 @@ type Budget struct {
 // Budget tells, without taking anything, what is left for new orders. symbol and account matter
 // only to limits that are split by them.
 func (s *Strategy) Budget(symbol, account string) (b Budget) {
-	g := s.leg.g
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.err == nil {
-		b.Orders, b.Wait = g.pacer.Budget(s.leg.index, symbol, account, g.now())
-	}
+	s.driver.View(func(c *core.Core) { b.Orders, b.Wait = c.Budget(s.index, symbol, account) })
 	return b
 }
 
 // Ready waits until the strategy's venue is up.
 func (s *Strategy) Ready(ctx context.Context) error {
-	g := s.leg.g
-	return g.poll(ctx, func() bool { return g.pacer.State(s.leg.index) == status.Up })
+	return s.driver.Await(ctx, func(c *core.Core) bool { return c.IsUp(s.index) }, nil)
 }
 
 // Report is a message for a strategy, from its venue or from the gateway.
@@ -186,49 +161,22 @@ func (r Report) QuickFIX() (*quickfix.Message, error) {
 // Receive waits for the next report. A report counts as handled once Receive or Close is called
 // again; after a crash, those that may not have been come again with PossResend(97).
 func (s *Strategy) Receive(ctx context.Context) (Report, error) {
-	for {
-		if bare := s.take(); bare != nil {
-			report := Report{new(fix.Message)}
-			return report, report.Parse(fix.Builder(nil).Frame(s.leg.version, bare))
+	var bare []byte
+	err := s.driver.Await(ctx, func(c *core.Core) bool {
+		if s.closed {
+			signal(s.mail) // for another receiver
+			return true
 		}
-		select {
-		case <-s.mail:
-		case <-s.detached:
-			return Report{}, ErrDetached
-		case <-ctx.Done():
-			return Report{}, ctx.Err()
-		}
-	}
-}
-
-func (s *Strategy) take() []byte {
-	leg, box := s.leg, &s.leg.box
-	leg.g.mu.Lock()
-	defer leg.g.mu.Unlock()
-	if leg.handle != s {
-		return nil
-	}
-	box.prove(box.sent)
-	leg.touch() // the next commit saves it
-	if leg.overflowing {
-		leg.Wake() // nothing else brings a commit while the venue is not read
-	}
-	if box.sent == leg.visible {
-		return nil
-	}
-	bare := box.next()
-	box.markSent(0, time.Time{})
-	if box.sent < leg.visible {
-		s.signal() // for another receiver
-	}
-	return bare
-}
-
-func (s *Strategy) signal() {
-	if s != nil && s.leg.box.sent < s.leg.visible {
-		select {
-		case s.mail <- struct{}{}:
-		default:
-		}
+		bare = c.NextReport(s.index)
+		return bare != nil
+	}, s.mail)
+	switch {
+	case bare != nil:
+		report := Report{new(fix.Message)}
+		return report, report.Parse(fix.Builder(nil).Frame(s.version, bare))
+	case err == nil, errors.Is(err, ErrClosed):
+		return Report{}, ErrDetached
+	default:
+		return Report{}, err
 	}
 }

@@ -41,7 +41,7 @@ func receive(t *testing.T, s *gateway.Strategy, fields string) gateway.Report {
 }
 
 func TestEmbeddedBatch(t *testing.T) {
-	b := run(t, setup{limits: `{ max = 2, per = "1h" }`})
+	b := run(t, setup{limits: `{ max = 2, per = "1h", reserve = 0 }`})
 	s := b.attach()
 	if budget := s.Budget("", ""); budget.Orders != 2 {
 		t.Errorf("the budget is %+v", budget)

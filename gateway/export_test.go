@@ -1,15 +1,13 @@
 package gateway
 
+import "github.com/sluice/sluice/gateway/internal/core"
+
 // LoseJournal takes the journal from a running gateway, and leaves it as a crash would.
 func (g *Gateway) LoseJournal() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.journal.Abandon()
+	g.loop.View(func(*core.Core) { g.loop.journal.Abandon() })
 }
 
 // SetOverflow lowers the size at which a mailbox stops its venue from being read.
 func (g *Gateway) SetOverflow(bytes int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.overflow = bytes
+	g.loop.View(func(c *core.Core) { c.OverflowBytes = bytes })
 }

@@ -32,7 +32,7 @@ func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {
 	t.Parallel()
 	for _, version := range []fix.Version{fix.FIX42, fix.FIX44} {
 		t.Run(string(version), func(t *testing.T) {
-			b := prepare(t, setup{version: version, limits: `{ max = 2, per = "1h" }`, venue: `logon = { password_file = "password" }`})
+			b := prepare(t, setup{version: version, limits: `{ max = 2, per = "1h", reserve = 0 }`, venue: `logon = { password_file = "password" }`})
 			b.opts.Signers = map[string]logon.Signer{"exch": func(*fix.Message) (fix.Builder, error) {
 				return fix.Builder(nil).String(9000, secret), nil
 			}}

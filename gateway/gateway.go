@@ -1,6 +1,8 @@
-// Package gateway runs Sluice: it drives the pacer from FIX sessions and a clock, and lets nothing
-// leave before the journal has it. `sluice run` is a thin wrapper; a Go program can do the same,
-// and attach its own strategies.
+// Package gateway runs Sluice on sockets, a clock and files. `sluice run` is a thin wrapper; a Go program
+// can do the same, and attach its own strategies. Package virtual runs the same gateway in virtual time.
+//
+// This package decides nothing. It feeds events to internal/core, and every order that leaves has passed
+// CheckRateLimit in internal/throttle/window.go.
 package gateway
 
 import (
@@ -19,10 +21,11 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix/logon"
+	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/journal"
+	"github.com/sluice/sluice/gateway/internal/roster"
 	"github.com/sluice/sluice/gateway/internal/shared"
-	"github.com/sluice/sluice/gateway/pacer"
-	"github.com/sluice/sluice/internal/awake"
+	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/internal/secrets"
 	"github.com/sluice/sluice/internal/session"
 	"github.com/sluice/sluice/internal/web"
@@ -46,40 +49,21 @@ type Options struct {
 
 // Gateway is one gateway. It is safe for concurrent use.
 type Gateway struct {
-	log          *slog.Logger
-	started      time.Time
-	journal      *journal.Journal
-	remote       *shared.Client // nil without Redis
-	stopWeb      func()         // nil without an HTTP address
+	Control
+	loop *loop
+	log  *slog.Logger
+
+	venues     []*venuePeer
+	strategies []*strategyPeer // those that are not embedded
+	logs       []*messageLog
+	secrets    secrets.Set
+	remote     *shared.Client // nil without Redis
+
 	tls          *tls.Config
 	fixListener  net.Listener
 	httpListener net.Listener
-	venues       []*venueLeg
-	strategies   []*strategyLeg
-	logs         []*messageLog
-	awake        *awake.Keeper
-	secrets      secrets.Set
-
-	failed chan struct{} // closed when the journal cannot be written
-	bell   chan struct{} // a session has something to write
-	rungMu sync.Mutex
-	rung   []*leg
-	taken  sync.Once // by Run or Close
-
-	// mu makes each event, with all that follows from it, one step.
-	mu       sync.Mutex
-	cfg      *config.Config
-	pacer    *pacer.Pacer
-	dirty    []*leg // have something to commit
-	held     []*venueLeg
-	putOff   int // events since the last commit
-	timer    *time.Timer
-	armedAt  time.Duration
-	mailAt   time.Duration // when a mailbox next needs attention
-	batch    *Result       // of the embedded Send in progress
-	batches  uint64
-	overflow int // overflowBytes, unless a test lowers it
-	err      error
+	stopWeb      func()    // nil without an HTTP address
+	taken        sync.Once // by Run or Close
 }
 
 // Open checks cfg, recovers the state in its data directory and binds its addresses. HTTP is served
@@ -88,21 +72,18 @@ func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	if err := session.CheckEngine(); err != nil && !opts.AllowUntestedEngine {
 		return nil, fmt.Errorf("%w: require that version, or set Options.AllowUntestedEngine", err)
 	}
-	g := &Gateway{
-		cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), timer: time.NewTimer(never), armedAt: never, mailAt: never,
-		failed: make(chan struct{}), bell: make(chan struct{}, 1), awake: awake.New(), overflow: overflowBytes,
-	}
-	if err := g.configure(opts); err != nil {
+	g := &Gateway{log: cmp.Or(opts.Logger, slog.Default())}
+	if err := g.configure(cfg, opts); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	err := g.open()
+	err := g.open(cfg)
 	if err == nil {
-		err = g.startWeb()
+		err = g.startWeb(cfg)
 	}
 	if err != nil {
 		g.release()
-		if g.journal != nil {
-			g.journal.Abandon()
+		if g.loop != nil {
+			g.loop.journal.Abandon()
 		}
 		return nil, err
 	}
@@ -110,8 +91,7 @@ func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 }
 
 // configure reads all that the configuration refers to, before anything is touched.
-func (g *Gateway) configure(opts Options) (err error) {
-	cfg := g.cfg
+func (g *Gateway) configure(cfg *config.Config, opts Options) (err error) {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
@@ -127,14 +107,17 @@ func (g *Gateway) configure(opts Options) (err error) {
 		return err
 	}
 	for i := range cfg.Venues {
-		v, err := newVenueLeg(g, i, opts.Signers[cfg.Venues[i].Name])
+		v, err := newVenuePeer(&cfg.Venues[i], i, opts.Signers[cfg.Venues[i].Name])
 		if err != nil {
 			return err
 		}
 		g.venues = append(g.venues, v)
 	}
 	for i := range cfg.Strategies {
-		s, err := newStrategyLeg(g, i)
+		if cfg.Strategies[i].Embedded {
+			continue
+		}
+		s, err := newStrategyPeer(cfg, i, &g.secrets)
 		if err != nil {
 			return err
 		}
@@ -146,66 +129,81 @@ func (g *Gateway) configure(opts Options) (err error) {
 	return err
 }
 
-func (g *Gateway) open() (err error) {
-	cfg := g.cfg
+func (g *Gateway) granted(venue int, grants []throttle.Grant) {
+	g.loop.step(func(c *core.Core) { c.Granted(venue, grants) })
+}
+
+func (g *Gateway) open(cfg *config.Config) error {
 	if err := os.MkdirAll(filepath.Join(cfg.DataDir, messageLogDir), 0o700); err != nil {
 		return err
 	}
-	if g.journal, err = journal.Open(filepath.Join(cfg.DataDir, "journal")); err != nil {
+	j, err := journal.Open(filepath.Join(cfg.DataDir, "journal"))
+	if err != nil {
 		return err
 	}
-	g.started = time.Now()
-	if err := g.listen(); err != nil {
+	g.loop = newLoop(j, g.log)
+	g.Control = NewControl(g.loop)
+	if err := g.listen(cfg); err != nil {
 		return err
 	}
-	if g.journal.TailLost() {
+	if j.TailLost() {
 		g.log.Warn("the journal may have lost its tail: windows count as full, and unanswered orders as unknown")
 	}
-	for _, v := range g.venues {
-		err = cmp.Or(err, v.open())
-	}
-	for _, s := range g.strategies {
-		err = cmp.Or(err, s.open())
-	}
-	if err != nil {
-		return fmt.Errorf("journal: %w", err)
-	}
-	opts := pacer.Options{
-		Store: g.journal, TailLost: g.journal.TailLost(), Logger: g.log,
-		Wall:       func(time.Duration) time.Time { return time.Now() },
-		Disconnect: func(venue int, why string) { g.venues[venue].session.Disconnect(why) },
-	}
+	opts := core.Options{Journal: j, Logger: g.log, Wall: func(time.Duration) time.Time { return time.Now() }}
 	if g.remote != nil {
 		opts.Remote = g.remote
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.pacer, err = pacer.New(cfg, output{g}, opts, g.now()); errors.Is(err, pacer.ErrStranded) {
+	g.loop.core, err = core.Open(cfg, opts, g.loop.now())
+	if errors.Is(err, roster.ErrStranded) {
 		return fmt.Errorf("%w: %w", ErrConfig, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	g.step()
-	return g.err
+	return g.loop.Do(func(c *core.Core) error {
+		for _, v := range g.venues {
+			c.ConnectVenue(v.index, g.openSession(cfg, &v.peer, "venue", c.VenueNumbers(v.index)))
+		}
+		for _, s := range g.strategies {
+			s.box = c.Mailbox(s.index)
+			c.ConnectStrategy(s.index, g.openSession(cfg, &s.peer, "strategy", c.StrategyNumbers(s.index)))
+		}
+		return nil
+	})
 }
 
-func (g *Gateway) listen() (err error) {
-	if address := g.cfg.Listen.FIX; address != "" {
+// openSession makes a peer's session, which carries on from the stored numbers. role is "venue" or "strategy".
+func (g *Gateway) openSession(cfg *config.Config, p *peer, role string, stored core.Numbers) core.Session {
+	p.loop = g.loop
+	p.stored = stored
+	p.config.Secrets = &g.secrets
+	p.config.Logger = g.log.With(role, p.name)
+	if !cfg.MessageLog.Off {
+		log := newMessageLog(cfg, role+"-"+p.name, g.log, &g.secrets)
+		g.logs = append(g.logs, log)
+		p.config.Trace = log.add
+	}
+	p.session = session.New(p.config)
+	return coreSession{p.session}
+}
+
+func (g *Gateway) listen(cfg *config.Config) (err error) {
+	if address := cfg.Listen.FIX; address != "" {
 		if g.fixListener, err = net.Listen("tcp", address); err != nil {
 			return err
 		}
 	}
-	if address := g.cfg.Listen.HTTP; address != "" {
+	if address := cfg.Listen.HTTP; address != "" {
 		g.httpListener, err = net.Listen("tcp", address)
 	}
 	return err
 }
 
-func (g *Gateway) startWeb() error {
+func (g *Gateway) startWeb(cfg *config.Config) error {
 	if g.httpListener == nil {
 		return nil
 	}
-	server, err := web.New(g, web.Options{DataDir: g.cfg.DataDir, Listener: g.httpListener, TLS: g.tls, Logger: g.log})
+	server, err := web.New(g, web.Options{DataDir: cfg.DataDir, Listener: g.httpListener, TLS: g.tls, Logger: g.log})
 	if err != nil {
 		return err
 	}
@@ -253,16 +251,7 @@ func (g *Gateway) Close() (err error) {
 
 func (g *Gateway) close() error {
 	g.release()
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, s := range g.strategies {
-		s.detach()
-	}
-	g.commit(g.now())
-	err := g.journal.Close(g.now())
-	err, g.err = cmp.Or(g.err, err), ErrClosed
-	g.timer.Stop()
-	return err
+	return g.loop.close()
 }
 
 // release frees all but the journal.

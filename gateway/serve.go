@@ -2,10 +2,11 @@ package gateway
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/internal/session"
 )
 
@@ -17,15 +18,15 @@ func (g *Gateway) serve(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	running.Go(func() { g.keepTime(background) })
+	running.Go(func() { g.loop.keepTime(background) })
+	running.Go(func() { g.loop.keepFlushed(background) })
+	running.Go(func() { every(background, g.loop.compact) })
+	running.Go(func() { every(background, g.writeLogs) })
 	running.Go(func() {
-		if err := g.awake.Run(background); err != nil {
+		if err := g.loop.awake.Run(background); err != nil {
 			g.log.Warn("busy_poll has no effect", "error", err)
 		}
 	})
-	running.Go(func() { every(background, g.journal.Due(), func() { g.check(g.journal.Flush()) }) })
-	running.Go(func() { every(background, nil, g.compact) })
-	running.Go(func() { every(background, nil, g.writeLogs) })
 
 	closers, err := g.connect()
 	if err == nil {
@@ -33,7 +34,7 @@ func (g *Gateway) serve(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			g.drain()
-		case <-g.failed:
+		case <-g.loop.stopped:
 		}
 	}
 	var closing sync.WaitGroup
@@ -53,17 +54,18 @@ func (g *Gateway) connect() (closers []func(), err error) {
 		}
 		closers = append(closers, initiator.Close)
 	}
-	var sessions []*session.Session
-	legs := map[*session.Session]*strategyLeg{}
-	for _, s := range g.strategies {
-		if s.session != nil {
-			sessions, legs[s.session] = append(sessions, s.session), s
-		}
-	}
 	if g.fixListener == nil {
 		return closers, nil
 	}
-	acceptor, err := session.Listen(g.fixListener, session.ListenOptions{TLS: g.tls, Logger: g.log, Secrets: &g.secrets, Authenticate: authenticator(legs)}, sessions...)
+	var sessions []*session.Session
+	peers := map[*session.Session]*strategyPeer{}
+	for _, s := range g.strategies {
+		sessions = append(sessions, s.session)
+		peers[s.session] = s
+	}
+	authenticate := func(s *session.Session, logon *fix.Message) error { return peers[s].authenticate(logon) }
+	opts := session.ListenOptions{TLS: g.tls, Logger: g.log, Secrets: &g.secrets, Authenticate: authenticate}
+	acceptor, err := session.Listen(g.fixListener, opts, sessions...)
 	if err != nil {
 		return closers, err
 	}
@@ -75,89 +77,36 @@ func (g *Gateway) drain() {
 	const lastReceipt = 500 * time.Millisecond
 	g.log.Info("stopping")
 	var limit time.Duration
-	_ = g.do(func(now time.Duration) error {
-		limit = time.Duration(g.cfg.Drain)
-		g.pacer.Stop(now)
-		return nil
+	g.loop.step(func(c *core.Core) {
+		limit = time.Duration(c.Config().Drain)
+		c.Stop()
 	})
-	g.await(limit, g.pacer.Drained)
+	g.await(limit, (*core.Core).IsDrained)
 	// A report whose receipt is not proved would be sent again to a strategy that resets.
-	g.await(lastReceipt, func() bool {
-		for _, s := range g.strategies {
-			s.askReceipt(g.now())
-		}
-		g.commit(g.now())
-		return !slices.ContainsFunc(g.strategies, (*strategyLeg).isBehind)
-	})
+	g.await(lastReceipt, (*core.Core).AskForReceipts)
 }
 
-// await polls a condition under the lock, for a bounded time.
-func (g *Gateway) await(limit time.Duration, holds func() bool) {
+// await waits for a condition, for a bounded time.
+func (g *Gateway) await(limit time.Duration, holds func(*core.Core) bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	_ = g.poll(ctx, holds)
+	_ = g.loop.Await(ctx, holds, nil) // the shutdown goes on either way
 }
 
-func (g *Gateway) poll(ctx context.Context, holds func() bool) error {
-	for tick := time.Tick(2 * time.Millisecond); ; {
-		g.mu.Lock()
-		err := g.err
-		done := err != nil || holds()
-		g.mu.Unlock()
-		if done {
-			return err
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-// keepTime takes a step whenever the pacer's time has come, or a session has something to write.
-func (g *Gateway) keepTime(ctx context.Context) {
+func every(ctx context.Context, job func()) {
+	tick := time.Tick(flushEvery)
 	for {
 		select {
-		case <-g.timer.C:
-		case <-g.bell:
-		case <-ctx.Done():
-			return
-		}
-		_ = g.do(func(time.Duration) error {
-			g.armedAt = never
-			return nil
-		})
-	}
-}
-
-func every(ctx context.Context, sooner <-chan struct{}, job func()) {
-	for tick := time.Tick(flushEvery); ; job() {
-		select {
 		case <-tick:
-		case <-sooner:
+			job()
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func (g *Gateway) compact() {
-	if g.journal.Overgrown() {
-		g.check(g.journal.Compact())
 	}
 }
 
 func (g *Gateway) writeLogs() {
 	for _, l := range g.logs {
 		l.write()
-	}
-}
-
-func (g *Gateway) check(err error) {
-	if err != nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.fail(err)
 	}
 }

@@ -53,7 +53,7 @@ func TestMalformedReportStillReachesItsOwner(t *testing.T) {
 }
 
 func TestCancelAndOtherStrategyOvertakeBacklog(t *testing.T) {
-	b := run(t, setup{limits: `{ max = 50, per = "2s" }`})
+	b := run(t, setup{limits: `{ max = 50, per = "2s", reserve = 0 }`})
 	alpha, beta := b.client("ALPHA"), b.client("BETA")
 	alpha.Send(append(fixtest.Orders("a", 2050), fixtest.Cancel("c", "a1"))...)
 	b.awaitAlpha("has queued all", func(s status.Strategy) bool { return s.Received == 2051 })
@@ -71,7 +71,7 @@ func TestCancelAndOtherStrategyOvertakeBacklog(t *testing.T) {
 }
 
 func TestRemainderIsRejected(t *testing.T) {
-	b := run(t, setup{limits: `{ max = 5, per = "1h" }`, alpha: `on_limit = "reject"`})
+	b := run(t, setup{limits: `{ max = 5, per = "1h", reserve = 0 }`, alpha: `on_limit = "reject"`})
 	alpha := b.client("ALPHA")
 	alpha.Send(fixtest.Orders("a", 8)...)
 	if text := alpha.ExpectCount(3, "39=8")[0].Field(fix.Text); !strings.HasPrefix(text, string(status.RateLimit)) {
@@ -152,7 +152,7 @@ func TestHaltOutlastsCrash(t *testing.T) {
 }
 
 func TestShutdownAnswersTheQueueAndLetsCancelsGo(t *testing.T) {
-	b := run(t, setup{limits: `{ max = 2, per = "2s" }`})
+	b := run(t, setup{limits: `{ max = 2, per = "2s", reserve = 0 }`})
 	alpha := b.client("ALPHA")
 	alpha.Send(append(fixtest.Orders("a", 5), fixtest.Cancel("c", "a1"))...)
 	b.awaitAlpha("has sent all", func(s status.Strategy) bool { return s.Received == 6 })

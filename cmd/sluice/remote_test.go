@@ -32,7 +32,7 @@ address = %q
 begin_string = "FIX.4.4"
 sender_comp_id = "FIRM"
 target_comp_id = "EXCH"
-limits = [{ max = %s, per = "1h" }]
+limits = [{ max = %s, per = "1h", reserve = 0 }]
 no_status_request = true
 [venue.quickfix]
 ReconnectInterval = 1

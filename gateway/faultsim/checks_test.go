@@ -3,6 +3,7 @@ package faultsim
 import (
 	"bytes"
 	"math"
+	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
@@ -17,12 +18,12 @@ const (
 	unanswered   = "request lost"
 	fillLost     = "fill lost"
 	misdelivered = "report to the wrong strategy"
-	notCancelled = "doomed order still open"
+	notCancelled = "force-cancelled order still open"
 	wrongBooks   = "wrong list of open orders"
 	stuck        = "not settled"
 )
 
-// books is what the checkers know, none of it from inside the pacer.
+// books is what the checkers know, none of it from inside the gateway.
 type books struct {
 	requests    []*request
 	byID        map[string]*request
@@ -31,6 +32,8 @@ type books struct {
 	lastNumber  map[[2]int]int  // by leg and epoch
 	dropped     map[[2]int]bool // reports that the venue gap-filled, by epoch and number
 	droppedFrom map[int]int     // the first report of an epoch that a reset cut off
+
+	forgottenUntil time.Duration // while a window may hold messages of a lost tail
 }
 
 func newBooks() books {
@@ -49,6 +52,7 @@ type request struct {
 	message  []byte // nil for a later member of a list
 
 	known               bool // the gateway got it, and no crash has wiped that out
+	wasWipedOut         bool
 	arrivals            int
 	processed, accepted bool // by the venue
 	answered            bool
@@ -60,7 +64,7 @@ type order struct {
 	symbol          string
 	rests           bool // in the venue's book
 	over            bool // as its strategy was told
-	doomed          bool
+	forced          bool
 }
 
 // report is an ExecutionReport that the venue made.
@@ -98,10 +102,10 @@ func (b *books) named(m *fix.Message) *request {
 	return nil
 }
 
-func (w *world) condemn(o *order) {
-	if !o.doomed {
-		o.doomed = true
-		w.counts["doomed orders"]++
+func (w *world) expectCancel(o *order) {
+	if !o.forced {
+		o.forced = true
+		w.counts["force-cancelled orders"]++
 	}
 }
 
@@ -115,7 +119,7 @@ func (w *world) audit() {
 	if w.failure != "" {
 		return
 	}
-	listed, _, err := g.pacer.Orders(status.Scope{}, false, math.MaxInt)
+	listed, _, err := g.core.Orders(status.Scope{}, false, math.MaxInt)
 	must(err)
 	shown := map[*order]string{}
 	for _, o := range listed {
@@ -136,7 +140,7 @@ func (w *world) audit() {
 	for _, r := range w.requests {
 		o := r.order
 		switch {
-		case r.denied != "" && r.accepted:
+		case r.denied != "" && r.accepted && !(r.msgType == fix.OrderCancelRequest && r.wasWipedOut): // that is of its second copy
 			w.fail(falseReject, r.denied)
 		case r.answered, shown[o] == "unknown", !r.known && r.message == nil:
 		case r == o.opening, !r.processed && !o.over:
@@ -144,7 +148,7 @@ func (w *world) audit() {
 		}
 		switch {
 		case r != o.opening || !r.known:
-		case o.doomed && o.rests:
+		case o.forced && o.rests:
 			w.fail(notCancelled, r.id)
 		case o.rests && shown[o] == "":
 			w.fail(wrongBooks, r.id+" is open and not shown")

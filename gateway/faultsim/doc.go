@@ -1,4 +1,4 @@
-// Package faultsim holds only tests: a seeded simulation of the real pacer, the real journal and
+// Package faultsim holds only tests: a seeded simulation of the real core, with its mailboxes and its commits, on the real journal and
 // the simulated venue, under every fault that recovery must survive.
 //
 // Each seed picks a configuration, runs through faults in virtual time, and ends with a calm phase

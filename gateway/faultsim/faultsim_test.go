@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/internal/record"
 )
 
@@ -69,28 +71,41 @@ func TestASeedRepeatsExactly(t *testing.T) {
 // sabotage breaks the gateway on purpose.
 type sabotage struct {
 	anchorSend   bool
-	ignoreLoss   bool   // the pacer is not told of a lost tail
-	ignoreLeases bool   // nothing is flushed early for the pacer
+	ignoreLoss   bool   // the core is not told of a lost tail
+	ignoreLeases bool   // nothing waits for a flush
 	reuseNumbers bool   // sessions skip no numbers after a lost tail
 	dropTable    string // records of tables with this prefix are not written
 }
 
-type brokenStore struct {
-	record.Store
-	sabotage
+// faultyJournal is the journal as the core sees it, with the crashes and the sabotage.
+type faultyJournal struct {
+	*journal.Journal
+	g *gateway
 }
 
-func (s brokenStore) Risk(share float64) {
-	if !s.ignoreLeases {
-		s.Store.Risk(share)
+func (j faultyJournal) Append(now time.Duration) error { return j.g.append(now) }
+
+func (j faultyJournal) TailLost() bool { return j.Journal.TailLost() && !j.g.ignoreLoss }
+
+func (j faultyJournal) Progress() (appended, flushed uint64) {
+	appended, flushed = j.Journal.Progress()
+	if j.g.ignoreLeases {
+		return appended, appended
+	}
+	return appended, flushed
+}
+
+func (j faultyJournal) Risk(share float64) {
+	if !j.g.ignoreLeases {
+		j.Journal.Risk(share)
 	}
 }
 
-func (s brokenStore) Table(name string) record.Table {
-	if s.dropTable != "" && strings.HasPrefix(name, s.dropTable) {
-		return deafTable{s.Store.Table(name)}
+func (j faultyJournal) Table(name string) record.Table {
+	if j.g.dropTable != "" && strings.HasPrefix(name, j.g.dropTable) {
+		return deafTable{j.Journal.Table(name)}
 	}
-	return s.Store.Table(name)
+	return j.Journal.Table(name)
 }
 
 type deafTable struct{ record.Table }

@@ -2,6 +2,7 @@ package faultsim
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -9,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/journal"
-	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -25,18 +26,18 @@ const (
 	powerCut
 )
 
-// gateway drives the pacer and the journal in the same order as package gateway does: decide,
-// commit, and only then write to the sockets.
+// gateway runs the real core on the real journal, and crashes them.
 type gateway struct {
 	*world
 	dir       string
 	journal   *journal.Journal // nil while it is dead
-	pacer     *pacer.Pacer
+	core      *core.Core
 	legs      []*leg        // one for each strategy, then the venue's
 	lag       time.Duration // of its clock, which may lose time while it is dead
 	armedAt   time.Duration
 	resetNext bool
-	doom      crash // strikes just before or after some commit
+	coming    crash // strikes just before or after some commit
+	mayCrash  bool
 
 	uncommitted []*request
 	commits     []commit // since the last flush
@@ -50,6 +51,12 @@ type commit struct {
 func (g *gateway) clock() time.Duration { return g.now - g.lag }
 func (g *gateway) venueLeg() *leg       { return g.legs[len(g.legs)-1] }
 
+// at returns the core, at the present time.
+func (g *gateway) at() *core.Core {
+	g.core.Advance(g.clock())
+	return g.core
+}
+
 func (g *gateway) start() {
 	_, noTip := os.Stat(filepath.Join(g.dir, "tip"))
 	j, err := journal.Open(g.dir)
@@ -57,16 +64,20 @@ func (g *gateway) start() {
 	if noTip != nil { // with one, Start reads this machine's clock
 		g.lag = g.now - j.Start()
 	}
-	store := brokenStore{j, g.sabotage}
-	g.journal, g.legs, g.armedAt, g.commits = j, nil, never, nil
-	for i := range len(g.strategies) + 1 {
-		g.legs = append(g.legs, newLeg(g, i, store))
-	}
-	g.pacer, err = pacer.New(g.cfg, g, pacer.Options{
-		Store: store, TailLost: j.TailLost() && !g.ignoreLoss, Wall: func(time.Duration) time.Time { return g.wall() },
-		Disconnect: func(int, string) { g.venueLeg().wire.cut() },
+	g.journal = j
+	g.armedAt = never
+	g.commits = nil
+	g.core, err = core.Open(g.cfg, core.Options{
+		Journal: faultyJournal{j, g}, SeqLease: seqLease, Wall: func(time.Duration) time.Time { return g.wall() },
 	}, g.clock())
 	must(err)
+	g.legs = nil
+	for i := range g.strategies {
+		g.legs = append(g.legs, newLeg(g, i, g.core.StrategyNumbers(i)))
+		g.core.ConnectStrategy(i, g.legs[i])
+	}
+	g.legs = append(g.legs, newLeg(g, len(g.strategies), g.core.VenueNumbers(0)))
+	g.core.ConnectVenue(0, g.venueLeg())
 	for _, s := range g.strategies {
 		g.disconnected(s)
 	}
@@ -86,58 +97,56 @@ func (g *gateway) dial(l *leg) {
 			l.reset(l.epoch + 1)
 		}
 		g.connect(l.endpoint, g.venue.endpoint)
-		g.step()
+		l.handled()
 	})
 }
-
-func (g *gateway) Send(_ int, bare []byte) int {
-	if l := g.venueLeg(); l.up {
-		return l.send(bare)
-	}
-	return 0
-}
-
-func (g *gateway) Reply(strategy int, bare []byte)  { g.legs[strategy].post(bare) }
-func (*gateway) Decided(int, uint64, pacer.Outcome) {}
 
 func (g *gateway) step() {
 	if g.journal == nil {
 		return
 	}
-	if l := g.venueLeg(); l.held {
-		l.admit()
-	}
-	g.pacer.Pump(g.clock())
+	g.at().Dispatch()
 	if g.chance(0.2) && !g.calm { // more frames are at hand, so the commit is put off
 		g.arm(g.clock() + ms)
 		return
 	}
-	if g.doom != none && g.chance(0.15) {
+	g.mayCrash = true
+	err := g.core.Commit()
+	g.mayCrash = false
+	if err != nil {
 		g.crash()
 		return
 	}
-	g.save()
-	_, flushed, end := g.journal.Unflushed()
-	if g.commits, g.uncommitted = append(g.commits, commit{end, g.uncommitted}), nil; flushed == end {
-		g.commits = nil
+	if j := g.journal; g.core.AwaitsFlush() {
+		g.note("waits for a flush")
+		g.after(g.upTo(5*ms), func() {
+			if g.journal == j {
+				g.flush()
+			}
+		})
 	}
-	if g.doom != none && g.chance(0.15) {
-		g.crash()
-		return
-	}
-	for _, l := range g.legs {
-		l.release()
-	}
-	wake, _ := g.pacer.Wake()
-	g.arm(wake)
+	g.arm(g.core.Wake())
 }
 
-func (g *gateway) save() {
-	for _, l := range g.legs {
-		l.stage()
+var errCrashed = errors.New("crashed")
+
+// append is the journal's part of a commit. A crash strikes just before it, or just after.
+func (g *gateway) append(now time.Duration) error {
+	strikes := func() bool { return g.mayCrash && g.coming != none && g.chance(0.15) }
+	if strikes() {
+		return errCrashed
 	}
-	g.pacer.Save()
-	must(g.journal.Commit(g.clock()))
+	must(g.journal.Append(now))
+	_, flushed, end := g.journal.Unflushed()
+	g.commits = append(g.commits, commit{end, g.uncommitted})
+	g.uncommitted = nil
+	if flushed == end {
+		g.commits = nil
+	}
+	if strikes() {
+		return errCrashed
+	}
+	return nil
 }
 
 func (g *gateway) arm(at time.Duration) {
@@ -155,6 +164,7 @@ func (g *gateway) arm(at time.Duration) {
 func (g *gateway) flush() {
 	if g.journal != nil {
 		must(g.journal.Flush())
+		g.step()
 	}
 }
 
@@ -163,22 +173,24 @@ func (g *gateway) compact() {
 		g.note("compactions")
 		must(g.journal.Compact())
 		g.commits = nil
+		g.step()
 	}
 }
 
 func (g *gateway) crashSoon(how crash) {
 	if g.journal != nil && how == shutdown {
-		g.pacer.Stop(g.clock())
+		g.at().Stop()
 	}
-	if g.doom = how; g.journal != nil && g.chance(0.3) {
+	g.coming = how
+	if g.journal != nil && g.chance(0.3) {
 		g.crash()
 	}
 }
 
 func (g *gateway) crash() {
 	path, flushed, end := g.journal.Unflushed()
-	if g.doom == shutdown {
-		g.save()
+	if g.coming == shutdown {
+		must(g.at().Commit())
 		must(g.journal.Close(g.clock()))
 		g.uncommitted = nil
 	}
@@ -188,7 +200,7 @@ func (g *gateway) crash() {
 		l.wire.cut()
 		l.wire = nil
 	}
-	switch g.doom {
+	switch g.coming {
 	case shutdown:
 		g.note("shutdowns")
 		must(os.Remove(filepath.Join(g.dir, "tip"))) // as if the machine then rebooted
@@ -201,14 +213,18 @@ func (g *gateway) crash() {
 		for _, c := range g.commits {
 			if c.end > kept {
 				g.counts["lost commits"]++
+				g.forgottenUntil = g.now + 71*time.Second
 				g.uncommitted = append(g.uncommitted, c.requests...)
 			}
 		}
 	}
 	for _, r := range g.uncommitted {
 		r.known = false
+		r.wasWipedOut = true
 	}
-	g.journal, g.doom, g.uncommitted = nil, none, nil
+	g.journal = nil
+	g.coming = none
+	g.uncommitted = nil
 	g.after(g.upTo(pick(g.world, 50*ms, 2*time.Second)), g.start)
 }
 
@@ -235,27 +251,28 @@ func (g *gateway) operate() {
 	if g.journal == nil {
 		return
 	}
-	orders, _, err := g.pacer.Orders(status.Scope{}, false, math.MaxInt)
+	orders, _, err := g.at().Orders(status.Scope{}, false, math.MaxInt)
 	must(err)
-	switch now := g.clock(); {
+	switch {
 	case g.chance(0.2):
 		g.trace("*", "reload")
-		g.pacer.Reload(g.cfg, now)
+		g.core.Reload(g.cfg)
 		orders = nil
 	case g.chance(0.25):
 		g.trace("*", "halt and resume")
-		must(g.pacer.Halt(status.Scope{}, true, now))
-		must(g.pacer.Resume(status.Scope{}, now))
+		must(g.core.Halt(status.Scope{}, true))
+		must(g.core.Resume(status.Scope{}))
 	case len(orders) > 0:
 		orders = []status.Order{pick(g.world, orders...)}
 		g.trace("*", "cancel "+orders[0].ClOrdID)
-		must(g.pacer.Cancel(orders[0].Strategy, orders[0].ClOrdID, now))
+		must(g.core.Cancel(orders[0].Strategy, orders[0].ClOrdID))
 	}
-	g.journal.Risk(1)
-	g.save()
-	g.commits, g.uncommitted = nil, nil
+	g.core.MustNotBeLost()
+	must(g.core.Commit())
+	must(g.journal.Flush())
+	g.commits = nil
 	for _, o := range orders {
-		g.condemn(g.byID[o.ClOrdID].order)
+		g.expectCancel(g.byID[o.ClOrdID].order)
 	}
 	g.step()
 }
@@ -264,17 +281,17 @@ func (g *gateway) operate() {
 func (g *gateway) disconnected(s *strategy) {
 	for _, o := range s.orders {
 		if s.cfg.CancelOnDisconnect && o.opening.known {
-			g.condemn(o)
+			g.expectCancel(o)
 		}
 	}
 }
 
 // unsettled says what the gateway is still busy with, if anything.
 func (g *gateway) unsettled() string {
-	if g.journal == nil || g.doom != none {
+	if g.journal == nil || g.coming != none {
 		return "the gateway is down"
 	}
-	st := g.pacer.Status(g.clock())
+	st := g.at().Status()
 	if v := st.Venues[0]; v.State != status.Up {
 		return fmt.Sprintf("the venue is %s", v.State)
 	}
@@ -283,7 +300,7 @@ func (g *gateway) unsettled() string {
 			return fmt.Sprintf("strategy %s is away, or has %d requests queued: %s", s.Name, s.Queued, s.WaitingFor)
 		}
 	}
-	orders, _, err := g.pacer.Orders(status.Scope{}, false, math.MaxInt)
+	orders, _, err := g.core.Orders(status.Scope{}, false, math.MaxInt)
 	must(err)
 	for _, o := range orders {
 		if o.State != "open" && (o.State != "unknown" || !g.cfg.Venues[0].NoStatusRequest) {

@@ -6,26 +6,24 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/internal/coretest"
 	"github.com/sluice/sluice/gateway/internal/journal"
-	"github.com/sluice/sluice/gateway/pacer"
 )
 
 // sink is a venue that takes all, and keeps the last TestRequest's ID.
 type sink struct {
-	seq     int
-	probeID string
+	seq       int
+	testReqID string
 }
 
 func (s *sink) Send(_ int, bare []byte) int {
 	s.seq++
-	s.probeID = string(fix.Find(bare, fix.TestReqID))
+	s.testReqID = string(fix.Find(bare, fix.TestReqID))
 	return s.seq
 }
 
-func (*sink) Reply(int, []byte)                  {}
-func (*sink) Decided(int, uint64, pacer.Outcome) {}
-
-// The seeds send too little for the pacer to forget any of its history.
+// The seeds send too little for the gateway to forget any of its history.
 func TestANewLongWindowCountsWhatWasForgotten(t *testing.T) {
 	dir, now, sent := scratch(t), time.Duration(0), 0
 	// run restarts with the given limits, sends orders at the first one's pace, and returns the use of the last.
@@ -38,24 +36,29 @@ func TestANewLongWindowCountsWhatWasForgotten(t *testing.T) {
 		j, err := journal.Open(dir)
 		must(err)
 		venue := new(sink)
-		p, err := pacer.New(cfg, venue, pacer.Options{Store: j}, now)
+		p, err := coretest.Open(cfg, venue, core.Options{Journal: j}, now)
 		must(err)
-		p.VenueUp(0, 1, now)
-		p.Pump(now)
-		p.FromVenue(0, parse(start(fix.Heartbeat).String(fix.TestReqID, venue.probeID)), now)
+		p.At(now).VenueLoggedOn(0, 1)
+		p.Step(now)
+		must(j.Flush())
+		p.Step(now)
+		p.At(now).FromVenue(0, parse(start(fix.Heartbeat).String(fix.TestReqID, venue.testReqID)))
 		for range orders {
 			sent++
 			now += 1002 * ms / time.Duration(limits[0].Max)
-			p.Submit(0, parse(terms(start(fix.NewOrderSingle).Int(fix.ClOrdID, sent), "X", '1', 1)), 0, now)
-			p.Pump(now)
-			p.FromVenue(0, parse(start(fix.ExecutionReport).Int(fix.ClOrdID, sent).Char(fix.OrdStatus, '2')), now)
+			p.At(now).Submit(0, parse(terms(start(fix.NewOrderSingle).Int(fix.ClOrdID, sent), "X", '1', 1)), 0, 0)
+			p.Step(now)
+			if p.AwaitsFlush() {
+				must(j.Flush())
+				p.Step(now)
+			}
+			p.At(now).FromVenue(0, parse(start(fix.ExecutionReport).Int(fix.ClOrdID, sent).Char(fix.OrdStatus, '2')))
 		}
-		st := p.Status(now).Venues[0]
+		st := p.Status().Venues[0]
 		if st.Sent != uint64(orders) {
 			t.Fatalf("sent %d of %d", st.Sent, orders)
 		}
-		p.Save()
-		must(j.Commit(now))
+		p.Step(now)
 		must(j.Compact())
 		must(j.Close(now))
 		return st.Limits[len(limits)-1].Used
@@ -69,7 +72,7 @@ func TestANewLongWindowCountsWhatWasForgotten(t *testing.T) {
 	}
 	now += 2 * time.Second
 	run(4400, perSecond(100)) // forgets those that went ten times as fast
-	if used := run(0, perSecond(100), daily); used < sent || used > 2*sent {
+	if used := run(0, perSecond(100), daily); used != sent {
 		t.Errorf("%d messages count as %d", sent, used)
 	}
 }

@@ -46,14 +46,14 @@ func terms(b fix.Builder, symbol string, side byte, quantity int) fix.Builder {
 }
 
 func (v *venue) arrived(m *fix.Message) {
-	if v.meter.Count(m, v.now) != sim.Accepted {
+	if v.meter.Count(m, v.now) != sim.Accepted && !v.mayPassAssumedUse(m) {
 		v.fail(breach, m.String())
 	}
 	for _, r := range v.requestsIn(m) {
 		switch m.Type() {
 		case fix.OrderStatusRequest, fix.OrderMassCancelRequest: // harmless twice
-		case fix.OrderCancelRequest: // goes again if the venue set it aside behind a gap
-			if r.processed {
+		case fix.OrderCancelRequest: // goes again if the venue set it aside behind a gap, or a crash wiped it out
+			if r.processed && !r.wasWipedOut {
 				v.fail(sentTwice, r.id)
 			}
 		default:
@@ -62,6 +62,13 @@ func (v *venue) arrived(m *fix.Message) {
 			}
 		}
 	}
+}
+
+// mayPassAssumedUse reports whether m is a cancel or a session message, at a time when a window may still
+// hold messages that a power cut has made the gateway forget.
+func (v *venue) mayPassAssumedUse(m *fix.Message) bool {
+	isCancel := m.Type() == fix.OrderCancelRequest || m.Type() == fix.OrderMassCancelRequest
+	return (isCancel || m.Type().IsSession()) && v.now < v.forgottenUntil
 }
 
 func (v *venue) received(m *fix.Message) {

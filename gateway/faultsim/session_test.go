@@ -178,7 +178,8 @@ func (e *endpoint) hangUp() {
 
 func (e *endpoint) arrive(m *fix.Message) {
 	defer e.app.handled()
-	if e.heard = e.now; e.log != nil {
+	e.heard = e.now
+	if e.log != nil {
 		e.trace(e.name+" gets", m.String())
 	}
 	e.app.arrived(m)

@@ -22,7 +22,7 @@ type event string
 
 var events = []event{
 	"requests", "fills", "stalls", "garbled messages", "disconnects", "gap fills", "resets", "shutdowns", "kills", "power cuts",
-	"lost commits", "compactions", "status requests", "rejects of missed requests", "doomed orders",
+	"lost commits", "compactions", "status requests", "rejects of missed requests", "force-cancelled orders", "waits for a flush",
 }
 
 // world is one run.
@@ -157,11 +157,11 @@ func (w *world) configure() {
 	if w.anchorSend {
 		v.Anchor = config.AnchorSend
 	}
-	w.cfg = &config.Config{Venues: []config.Venue{v}}
+	w.cfg = &config.Config{Listen: config.Listen{FIX: "127.0.0.1:1"}, Venues: []config.Venue{v}}
 	prefixed := w.chance(0.5)
 	for _, name := range []string{"A", "B"}[:1+w.IntN(2)] {
 		s := config.Strategy{
-			Name: name, Venue: v.Name, Embedded: true, OnLimit: pick(w, config.Queue, config.Queue, config.Reject),
+			Name: name, Venue: v.Name, PasswordEnv: "UNUSED", OnLimit: pick(w, config.Queue, config.Queue, config.Reject),
 			MaxWait: config.Duration(pick(w, 300*ms, 2*time.Second, 10*time.Second)), CancelOnDisconnect: w.chance(0.25),
 		}
 		if prefixed && w.chance(0.8) {
@@ -211,7 +211,7 @@ func (w *world) drain() {
 		return
 	}
 	g := w.gateway
-	must(g.pacer.Resume(status.Scope{}, g.clock()))
+	must(g.at().Resume(status.Scope{}))
 	w.run(75 * time.Second) // every window empties
 	for _, s := range w.strategies {
 		s.open()

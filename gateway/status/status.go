@@ -33,31 +33,44 @@ const (
 	Recovering State = "recovering" // logged on, but not yet shown to be in step
 	Paused     State = "paused"     // the venue throttled us
 	Congested  State = "congested"  // the venue is not reading
+	Silent     State = "silent"     // the venue does not answer; cancels still go
 	Up         State = "up"
 )
 
 // Venue is one venue session.
 type Venue struct {
-	Name      string   `json:"name"`
-	State     State    `json:"state"`
-	Session   Session  `json:"session"`
-	Halted    bool     `json:"halted"`
-	Limits    []Limit  `json:"limits"`
-	Sent      uint64   `json:"sent"`      // application messages, the gateway's own included
-	Received  uint64   `json:"received"`  // application messages and Rejects
-	Throttled uint64   `json:"throttled"` // times that the venue throttled us
-	Unproved  int      `json:"unproved"`
-	Orphaned  uint64   `json:"orphaned"` // reports with no owner that are kept
-	Orphans   []string `json:"orphans"`  // the latest of them, with pipes between fields
+	Name      string          `json:"name"`
+	State     State           `json:"state"`
+	Session   Session         `json:"session"`
+	Halted    bool            `json:"halted"`
+	Limits    []Limit         `json:"limits"`
+	Sent      uint64          `json:"sent"`      // application messages, the gateway's own included
+	Received  uint64          `json:"received"`  // application messages and Rejects
+	Throttled uint64          `json:"throttled"` // times that the venue throttled us
+	Unproved  int             `json:"unproved"`
+	Orphaned  uint64          `json:"orphaned"` // reports with no owner that are kept
+	Orphans   []string        `json:"orphans"`  // the latest of them, with pipes between fields
+	External  []ExternalOrder `json:"external"` // the first 100
+}
+
+// ExternalOrder is an order that the venue's reports have shown to be live, and that the gateway does
+// not hold, and so cannot cancel.
+type ExternalOrder struct {
+	ClOrdID  string `json:"cl_ord_id"` // as the venue knows it
+	OrderID  string `json:"order_id"`
+	Symbol   string `json:"symbol"`
+	Strategy string `json:"strategy,omitempty"` // empty if it could be anyone's
 }
 
 // Limit is the use of one limit. For a limit split by a field, it shows the fullest window.
 type Limit struct {
-	Name string        `json:"name"` // such as "50/1s"; unique among the limits of its owner
-	Max  int           `json:"max"`
-	Per  time.Duration `json:"per_ns"`
-	Used int           `json:"used"`
-	Key  string        `json:"key,omitempty"` // the symbol or account of that window
+	Name    string        `json:"name"` // such as "50/1s"; unique among the limits of its owner
+	Max     int           `json:"max"`
+	Per     time.Duration `json:"per_ns"`
+	Used    int           `json:"used"`
+	Key     string        `json:"key,omitempty"`    // the symbol or account of that window
+	Reserve int           `json:"reserve"`          // slots that orders may not use at present: for cancels and session messages
+	Shared  string        `json:"shared,omitempty"` // the name under which sessions share it
 }
 
 // Strategy is one strategy.
@@ -72,9 +85,14 @@ type Strategy struct {
 	Queued     int           `json:"queued"`
 	OldestWait time.Duration `json:"oldest_wait_ns"`
 	WaitingFor string        `json:"waiting_for,omitempty"` // why the oldest request has not left
+	Blocked    string        `json:"blocked,omitempty"`     // a limit that is full for longer than its orders may wait
 	Open       int           `json:"open"`
 	Unknown    int           `json:"unknown"`
 	Backlog    int           `json:"backlog"` // reports not yet sent to it
+
+	Cancelling   int           `json:"cancelling"`     // cancels that are queued
+	CancelWait   time.Duration `json:"cancel_wait_ns"` // until a slot opens for the oldest of them, if it waits for one
+	StuckCancels int           `json:"stuck_cancels"`  // orders whose cancel the venue keeps refusing or ignoring
 
 	Received uint64           `json:"received"`
 	Sent     uint64           `json:"sent"`
@@ -135,14 +153,20 @@ func (w *Waits) Add(wait time.Duration) {
 
 // Order is an order that is not finished.
 type Order struct {
-	Strategy string `json:"strategy"`
-	Venue    string `json:"venue"`
-	ClOrdID  string `json:"cl_ord_id"` // as its strategy knows it
-	OrderID  string `json:"order_id"`
-	Symbol   string `json:"symbol"`
-	Side     string `json:"side"`
-	Quantity string `json:"quantity"`
-	State    string `json:"state"` // queued, sent, open, cancelling or unknown
+	Strategy string        `json:"strategy"`
+	Venue    string        `json:"venue"`
+	ClOrdID  string        `json:"cl_ord_id"` // as its strategy knows it
+	OrderID  string        `json:"order_id"`
+	Symbol   string        `json:"symbol"`
+	Side     string        `json:"side"`
+	Quantity string        `json:"quantity"`
+	Price    string        `json:"price"`
+	Filled   string        `json:"filled"`
+	State    string        `json:"state"`  // queued, sent, open, cancelling or unknown
+	Age      time.Duration `json:"age_ns"` // 0 if it is not known
+
+	Stuck      bool   `json:"stuck"`                 // the venue keeps refusing or ignoring the gateway's cancel
+	LastAnswer string `json:"last_answer,omitempty"` // the venue's, to that cancel
 }
 
 // Scope selects what a control action applies to: a strategy, a venue, or with neither, everything.

@@ -1,7 +1,7 @@
 // Package replay plays recorded order flow through the gateway to a simulated venue, and reports
 // what the limits did to it.
 //
-// In virtual time the gateway's own pacer makes every decision, and only the clock and the sockets
+// In virtual time the gateway's own core makes every decision, and only the clock and the sockets
 // are replaced. A live run starts the whole gateway and talks to it over TCP.
 package replay
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/pacer"
+	"github.com/sluice/sluice/gateway/virtual"
 	"github.com/sluice/sluice/internal/recording"
 	"github.com/sluice/sluice/internal/replay/report"
 )
@@ -99,7 +99,7 @@ func requestID(m *fix.Message) []byte {
 }
 
 // decided closes a ticket. arrived matters only for a request that was sent.
-func (t *tally) decided(ref uint64, outcome pacer.Outcome, now, arrived time.Duration) {
+func (t *tally) decided(ref uint64, outcome virtual.Outcome, now, arrived time.Duration) {
 	k := &t.tickets[ref]
 	t.spare = append(t.spare, ref)
 	s := &t.result.Strategies[k.strategy]
@@ -108,13 +108,13 @@ func (t *tally) decided(ref uint64, outcome pacer.Outcome, now, arrived time.Dur
 		_ = t.message.Parse(k.message) // a faulty request still has a type
 	}
 	switch outcome {
-	case pacer.Sent:
+	case virtual.Sent:
 		t.sent(k, now)
 		t.end = max(t.end, arrived)
-	case pacer.Netted:
+	case virtual.Netted:
 		s.Netted++
 		t.unsent(k, report.Held{Netted: 1}, report.NettedTrack, now)
-	case pacer.Expired:
+	case virtual.Expired:
 		s.Expired++
 		t.unsent(k, report.Held{Expired: 1}, report.ExpiredTrack, now)
 	default:
@@ -128,7 +128,7 @@ func (t *tally) decided(ref uint64, outcome pacer.Outcome, now, arrived time.Dur
 		return
 	}
 	var sentCell, arrivedCell string
-	if outcome == pacer.Sent {
+	if outcome == virtual.Sent {
 		sentCell = nanoseconds(now)
 		arrivedCell = nanoseconds(arrived)
 	}

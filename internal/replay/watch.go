@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/gateway/virtual"
 	"github.com/sluice/sluice/internal/session"
 )
 
@@ -78,7 +78,7 @@ func (w *watch) arrived(venue int, m *fix.Message, at time.Duration) {
 		if !f.sent && f.msgType == m.Type() {
 			sendingTime, _ := fix.ParseTime(m.Get(fix.SendingTime)) // the engine has checked it
 			f.sent = true
-			w.tally.decided(f.ref, pacer.Sent, min(max(w.now()-time.Since(sendingTime), f.submitted), at), at)
+			w.tally.decided(f.ref, virtual.Sent, min(max(w.now()-time.Since(sendingTime), f.submitted), at), at)
 			return
 		}
 	}
@@ -101,7 +101,7 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 				w.tally.decided(f.ref, outcome, w.now(), 0)
 			}
 			flights, w.count = slices.Delete(flights, i, i+1), w.count-1
-			if i--; outcome != pacer.Netted {
+			if i--; outcome != virtual.Netted {
 				break
 			}
 		}
@@ -112,26 +112,26 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 }
 
 // answeredBy reports whether m, which names f in the given tag, is f's answer, and what it says.
-func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome pacer.Outcome, ok bool) {
+func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcome, ok bool) {
 	const canceled, rejected = '4', '8'
 	t, isInquiry := m.Type(), f.msgType == fix.OrderStatusRequest
 	switch {
 	case t == fix.BusinessMessageReject:
 		ok = tag == fix.BusinessRejectRefID && m.Is(fix.RefMsgType, string(f.msgType))
 	case f.sent:
-		return pacer.Sent, tag != fix.BusinessRejectRefID && (tag != fix.OrigClOrdID || isInquiry)
+		return virtual.Sent, tag != fix.BusinessRejectRefID && (tag != fix.OrigClOrdID || isInquiry)
 	case isInquiry, m.Get(tag) == nil:
 	case t == fix.OrderMassCancelReport, t == fix.ExecutionReport && m.Char(fix.ExecType) == canceled:
-		return pacer.Netted, true
+		return virtual.Netted, true
 	case t == fix.OrderCancelReject:
 		ok = tag == fix.ClOrdID
 	default:
 		ok = m.Char(fix.ExecType) == rejected && f.msgType != fix.ListCancelRequest
 	}
 	if bytes.HasPrefix(m.Get(fix.Text), []byte(status.Expired)) {
-		return pacer.Expired, ok
+		return virtual.Expired, ok
 	}
-	return pacer.Rejected, ok
+	return virtual.Rejected, ok
 }
 
 // inbox is a strategy's end of its session.

@@ -13,8 +13,9 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/internal/coretest"
 	"github.com/sluice/sluice/gateway/internal/journal"
-	"github.com/sluice/sluice/gateway/pacer"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -41,7 +42,7 @@ func (s specimen) frames() [][]byte {
 	return slices.Concat(journal.Changes(s.files[fixtureLog]), journal.Changes(s.files[fixtureSnapshot]))
 }
 
-// try adds bytes to a file. The journal, the pacer and the gateway must each refuse the result or
+// try adds bytes to a file. The journal, the core and the gateway must each refuse the result or
 // work with it.
 func (s specimen) try(t *testing.T, name string, added []byte) (accepted bool) {
 	dir, mutant := filepath.Join(s.cfg.DataDir, "journal"), s.files.with(name, slices.Concat(s.files[name], added))
@@ -122,35 +123,39 @@ func (e *echo) Send(_ int, bare []byte) int {
 	return e.seq
 }
 
-func (*echo) Reply(int, []byte)                  {}
-func (*echo) Decided(int, uint64, pacer.Outcome) {}
+// flushed is a journal that nothing need wait for.
+type flushed struct{ *journal.Journal }
 
-// settle pumps the pacer, and answers its probes.
-func (e *echo) settle(p *pacer.Pacer, now time.Duration) {
-	for p.Pump(now); len(e.answers) > 0; p.Pump(now) {
+func (f flushed) Progress() (appended, flushed uint64) {
+	appended, _ = f.Journal.Progress()
+	return appended, appended
+}
+
+// settle steps the core, and answers its TestRequests.
+func (e *echo) settle(p *coretest.Rig, now time.Duration) {
+	for p.Step(now); len(e.answers) > 0; p.Step(now) {
 		var m fix.Message
 		_ = m.Parse(e.answers[0])
 		e.answers = e.answers[1:]
-		p.FromVenue(0, &m, now)
+		p.At(now).FromVenue(0, &m)
 	}
 }
 
-// trade puts a restored pacer through a logon, a reset and the cancelling of all that it holds.
+// trade puts a restored core through a logon, a reset and the cancelling of all that it holds.
 func trade(cfg *config.Config, j *journal.Journal) {
 	venue, now := new(echo), j.Start()
-	p, err := pacer.New(cfg, venue, pacer.Options{Store: j, TailLost: j.TailLost()}, now)
+	p, err := coretest.Open(cfg, venue, core.Options{Journal: flushed{j}}, now)
 	if err != nil {
 		return
 	}
 	for epoch := range int64(2) {
 		now += 25 * time.Hour
-		p.VenueUp(0, epoch, now)
+		p.At(now).VenueLoggedOn(0, epoch)
 		venue.settle(p, now)
-		_ = p.Halt(status.Scope{}, true, now)
+		_ = p.At(now).Halt(status.Scope{}, true)
 		venue.settle(p, now)
-		p.Status(now)
+		p.Status()
 		_, _, _ = p.Orders(status.Scope{}, false, math.MaxInt)
-		p.Save()
-		_ = j.Commit(now)
+		p.Step(now)
 	}
 }

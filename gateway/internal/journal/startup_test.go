@@ -7,8 +7,9 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/internal/coretest"
 	"github.com/sluice/sluice/gateway/internal/journal"
-	"github.com/sluice/sluice/gateway/pacer"
 )
 
 // BenchmarkStartUp restores a million open orders and a million finished ones: just after a
@@ -25,17 +26,17 @@ func BenchmarkStartUp(b *testing.B) {
 	check(b, cfg.Validate())
 	dir, venue := b.TempDir(), new(echo)
 	var now time.Duration
-	restore := func() (*journal.Journal, *pacer.Pacer) {
+	restore := func() (*journal.Journal, *coretest.Rig) {
 		j := open(b, dir)
 		now = max(now, j.Start())
-		p, err := pacer.New(cfg, venue, pacer.Options{Store: j}, now)
+		p, err := coretest.Open(cfg, venue, core.Options{Journal: flushed{j}}, now)
 		check(b, err)
 		return j, p
 	}
 	made := 0
 	fill := func(more func(*journal.Journal) bool, compact bool) {
 		j, p := restore()
-		p.VenueUp(0, 1, now)
+		p.At(now).VenueLoggedOn(0, 1)
 		venue.settle(p, now)
 		var m fix.Message
 		for ; more(j); made++ {
@@ -45,15 +46,16 @@ func BenchmarkStartUp(b *testing.B) {
 			}
 			now += 100 * time.Microsecond
 			check(b, m.Parse(fix.Pipes("35=D|11="+id+"|1=ACCOUNT|55=AAPL|54=1|38=100|40=2|44=187.25|")))
-			p.Submit(0, &m, 0, now)
-			p.Pump(now)
+			p.At(now).Submit(0, &m, 0, 0)
+			p.Dispatch()
 			check(b, m.Parse(fix.Pipes("35=8|11="+id+"|37=V"+id+"|150=0|39="+ordStatus+"|")))
-			p.FromVenue(0, &m, now)
-			if p.Save(); made%100 == 0 {
-				check(b, j.Commit(now))
+			p.At(now).FromVenue(0, &m)
+			if made%100 == 0 {
+				p.Step(now)
 			}
 		}
-		if check(b, j.Commit(now)); compact {
+		p.Step(now)
+		if compact {
 			check(b, j.Compact())
 		}
 		check(b, j.Close(now))
@@ -61,7 +63,7 @@ func BenchmarkStartUp(b *testing.B) {
 	measure := func(b *testing.B) {
 		for b.Loop() {
 			j, p := restore()
-			if open := p.Status(now).Strategies[0].Open; open != million {
+			if open := p.Status().Strategies[0].Open; open != million {
 				b.Fatalf("%d orders are open", open)
 			}
 			j.Abandon()

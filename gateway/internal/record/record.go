@@ -12,9 +12,6 @@ import (
 type Store interface {
 	// Table returns the named table, which is empty if it is new.
 	Table(name string) Table
-	// Risk counts a share of what may be lost to a power cut. The store flushes before the
-	// unflushed shares add up to 1.
-	Risk(share float64)
 }
 
 // Table maps numbers to records.
@@ -73,7 +70,7 @@ func (r *Reader) Len() int { return len(r.rest) }
 func (r *Reader) Int() int64 {
 	n, size := binary.Varint(r.rest)
 	if size <= 0 {
-		r.rest, r.Err = nil, ErrShort
+		r.fail()
 		return 0
 	}
 	r.rest = r.rest[size:]
@@ -87,7 +84,7 @@ func (r *Reader) Bool() bool { return r.Int() != 0 }
 func (r *Reader) Bytes() []byte {
 	n := r.Int()
 	if n < 0 || n > int64(len(r.rest)) {
-		r.rest, r.Err = nil, ErrShort
+		r.fail()
 		return nil
 	}
 	b := r.rest[:n]
@@ -97,3 +94,8 @@ func (r *Reader) Bytes() []byte {
 
 // Text reads a string.
 func (r *Reader) Text() string { return string(r.Bytes()) }
+
+func (r *Reader) fail() {
+	r.rest = nil
+	r.Err = ErrShort
+}

@@ -1,4 +1,4 @@
-// Package shared connects the pacer to the limits that are held in Redis. The pacer must never wait,
+// Package shared connects the throttle to the limits that are held in Redis. The throttle must never wait,
 // so its asks and settlements are only noted, and one goroutine carries all that has gathered, for
 // every venue, in a single round trip.
 package shared
@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/config"
-	"github.com/sluice/sluice/gateway/pacer"
+	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
@@ -25,11 +25,11 @@ const (
 	perCall     = 1000                   // asks or settlements, so that one call does not hog Redis
 )
 
-// Client is a pacer.Remote on Redis. It is safe for concurrent use.
+// Client is a throttle.Remote on Redis. It is safe for concurrent use.
 type Client struct {
 	conn    io.Closer
 	limiter *redis.Limiter
-	granted func(venue int, grants []pacer.Grant)
+	granted func(venue int, grants []throttle.Grant)
 	longest redis.Limit // the shared limit that a quarantine holds back longest
 	health  health
 
@@ -45,13 +45,13 @@ type Client struct {
 // question is one venue's call of Ask.
 type question struct {
 	venue int
-	asks  []pacer.Ask
+	asks  []throttle.Ask
 }
 
 // Open starts a client for a validated configuration. It fails on a bad URL, password source or
 // certificate, but not because Redis is unreachable. Until Close, granted is called once for each
 // Ask, from the client's goroutine.
-func Open(cfg *config.Config, log *slog.Logger, granted func(venue int, grants []pacer.Grant)) (*Client, error) {
+func Open(cfg *config.Config, log *slog.Logger, granted func(venue int, grants []throttle.Grant)) (*Client, error) {
 	password, err := cfg.RedisAuth.Password()
 	if err != nil {
 		return nil, fmt.Errorf("redis_auth: %w", err)
@@ -87,7 +87,7 @@ func Open(cfg *config.Config, log *slog.Logger, granted func(venue int, grants [
 }
 
 // Ask requests slots for a venue, after all settlements so far. It does not wait.
-func (c *Client) Ask(venue int, asks []pacer.Ask) {
+func (c *Client) Ask(venue int, asks []throttle.Ask) {
 	c.mu.Lock()
 	c.pending = append(c.pending, question{venue, asks})
 	c.mu.Unlock()
@@ -95,7 +95,7 @@ func (c *Client) Ask(venue int, asks []pacer.Ask) {
 }
 
 // Settle accounts for slots that a venue was granted. It does not wait.
-func (c *Client) Settle(venue int, s pacer.Settlement) {
+func (c *Client) Settle(venue int, s throttle.Settlement) {
 	c.mu.Lock()
 	c.ledger.settle(accountOf(venue, s.Window), s.Proved, s.Unused)
 	c.mu.Unlock()
@@ -191,7 +191,7 @@ func (c *Client) exchange(requests []redis.Request) (grants []redis.Grant, err e
 	}
 }
 
-func request(venue int, ask pacer.Ask) redis.Request {
+func request(venue int, ask throttle.Ask) redis.Request {
 	w := ask.Window
 	limit := redis.Limit{Name: w.Name, Max: w.Max, Window: w.Per, Margin: w.Span - w.Per}
 	if w.Key != "" {
@@ -204,10 +204,10 @@ func request(venue int, ask pacer.Ask) redis.Request {
 }
 
 // accept enters the leases that answer q, which are the first of grants, in the ledger.
-func (c *Client) accept(q question, grants []redis.Grant) []pacer.Grant {
+func (c *Client) accept(q question, grants []redis.Grant) []throttle.Grant {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	answers := make([]pacer.Grant, len(q.asks))
+	answers := make([]throttle.Grant, len(q.asks))
 	for i, ask := range q.asks {
 		g := grants[i]
 		if g.N > 0 {
@@ -218,7 +218,7 @@ func (c *Client) accept(q question, grants []redis.Grant) []pacer.Grant {
 		if mayReturn := g.N > 0 && len(q.asks) > 1; mayReturn || g.MaybeSooner || g.Err != nil {
 			g.RetryAfter = min(g.RetryAfter, pollEvery)
 		}
-		answers[i] = pacer.Grant{N: g.N, RetryAfter: g.RetryAfter, Err: g.Err}
+		answers[i] = throttle.Grant{N: g.N, RetryAfter: g.RetryAfter, Err: g.Err}
 	}
 	return answers
 }

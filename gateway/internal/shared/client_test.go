@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/shared"
-	"github.com/sluice/sluice/gateway/pacer"
+	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/internal/redistest"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
@@ -19,15 +19,15 @@ import (
 type client struct {
 	*shared.Client
 	t       *testing.T
-	answers chan []pacer.Grant
+	answers chan []throttle.Grant
 }
 
 func open(t *testing.T, url string) *client {
 	t.Helper()
-	c := &client{t: t, answers: make(chan []pacer.Grant, 1)}
+	c := &client{t: t, answers: make(chan []throttle.Grant, 1)}
 	var err error
 	c.Client, err = shared.Open(&config.Config{Redis: url, Lease: config.Duration(time.Hour)}, slog.New(slog.DiscardHandler),
-		func(_ int, grants []pacer.Grant) { c.answers <- grants })
+		func(_ int, grants []throttle.Grant) { c.answers <- grants })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,12 +46,12 @@ func openTrusted(t *testing.T) (*client, *redistest.Server) {
 	return c, server
 }
 
-func (c *client) ask(venue int, w pacer.RemoteWindow, want int) pacer.Grant {
-	c.Ask(venue, []pacer.Ask{{Window: w, Want: want, Least: 1}})
+func (c *client) ask(venue int, w throttle.RemoteWindow, want int) throttle.Grant {
+	c.Ask(venue, []throttle.Ask{{Window: w, Want: want, Least: 1}})
 	return (<-c.answers)[0]
 }
 
-func (c *client) expect(n, venue int, w pacer.RemoteWindow, want int) {
+func (c *client) expect(n, venue int, w throttle.RemoteWindow, want int) {
 	c.t.Helper()
 	if g := c.ask(venue, w, want); g.N != n || g.Err != nil {
 		c.t.Fatalf("got %+v, want %d", g, n)
@@ -59,7 +59,7 @@ func (c *client) expect(n, venue int, w pacer.RemoteWindow, want int) {
 }
 
 // In this window a proved slot is free again by the next call.
-var instant = pacer.RemoteWindow{Name: "account", Max: 10, Per: time.Microsecond, Span: time.Microsecond}
+var instant = throttle.RemoteWindow{Name: "account", Max: 10, Per: time.Microsecond, Span: time.Microsecond}
 
 func TestSettlementsReachTheRightLeasesBeforeTheNextAsk(t *testing.T) {
 	c, _ := openTrusted(t)
@@ -67,18 +67,18 @@ func TestSettlementsReachTheRightLeasesBeforeTheNextAsk(t *testing.T) {
 	c.expect(2, 1, instant, 2)
 	c.expect(5, 0, instant, 5)
 
-	c.Settle(0, pacer.Settlement{Window: instant, Unused: 6}) // all of one lease and part of another
+	c.Settle(0, throttle.Settlement{Window: instant, Unused: 6}) // all of one lease and part of another
 	c.expect(6, 0, instant, 6)
-	c.Settle(0, pacer.Settlement{Window: instant, Proved: 100}) // which is 8, and none of venue 1's
-	c.expect(0, 0, instant, 1)                                  // they count from this very call
+	c.Settle(0, throttle.Settlement{Window: instant, Proved: 100}) // which is 8, and none of venue 1's
+	c.expect(0, 0, instant, 1)                                     // they count from this very call
 	c.expect(8, 0, instant, 10)
 }
 
 func TestEachSymbolHasAWindowHoweverMany(t *testing.T) {
 	c, _ := openTrusted(t)
-	asks := make([]pacer.Ask, 2500)
+	asks := make([]throttle.Ask, 2500)
 	for i := range asks {
-		asks[i] = pacer.Ask{Window: instant, Want: 10, Least: 1, Keep: i % 7}
+		asks[i] = throttle.Ask{Window: instant, Want: 10, Least: 1, Keep: i % 7}
 		asks[i].Window.Key = strconv.Itoa(i)
 	}
 	for range 2 {
@@ -87,7 +87,7 @@ func TestEachSymbolHasAWindowHoweverMany(t *testing.T) {
 			if g.N != 10-i%7 {
 				t.Fatalf("symbol %d: got %+v", i, g)
 			}
-			c.Settle(0, pacer.Settlement{Window: asks[i].Window, Unused: g.N})
+			c.Settle(0, throttle.Settlement{Window: asks[i].Window, Unused: g.N})
 		}
 	}
 }
@@ -101,7 +101,7 @@ func TestAHungServerIsReportedAndItsSettlementsAreKept(t *testing.T) {
 	if g := c.ask(0, other, 1); g.N != 0 || g.Err == nil || c.Err() == nil {
 		t.Fatalf("got %+v, with status %v", g, c.Err())
 	}
-	c.Settle(0, pacer.Settlement{Window: instant, Unused: 4})
+	c.Settle(0, throttle.Settlement{Window: instant, Unused: 4})
 	c.ask(0, other, 1)
 	thaw()
 	redistest.Eventually(t, "Redis answers", func() bool { return c.Err() == nil })
@@ -111,7 +111,7 @@ func TestAHungServerIsReportedAndItsSettlementsAreKept(t *testing.T) {
 func TestCloseDeliversTheLastSettlements(t *testing.T) {
 	c, server := openTrusted(t)
 	c.expect(10, 0, instant, 10)
-	c.Settle(0, pacer.Settlement{Window: instant, Unused: 10})
+	c.Settle(0, throttle.Settlement{Window: instant, Unused: 10})
 	c.Close()
 	open(t, server.URL()).expect(10, 0, instant, 10)
 }

@@ -1,7 +1,7 @@
 package shared
 
 import (
-	"github.com/sluice/sluice/gateway/pacer"
+	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
@@ -11,16 +11,16 @@ type account struct {
 	name, key string
 }
 
-func accountOf(venue int, w pacer.RemoteWindow) account { return account{venue, w.Name, w.Key} }
+func accountOf(venue int, w throttle.RemoteWindow) account { return account{venue, w.Name, w.Key} }
 
 // loan is one lease, and what has become of it so far.
 type loan struct {
 	redis.Settlement
-	open int  // slots that the pacer has not accounted for
+	open int  // slots that the throttle has not accounted for
 	due  bool // whether it is in ledger.due
 }
 
-// ledger turns the pacer's counts of slots into settlements of the leases that they came from. The
+// ledger turns the throttle's counts of slots into settlements of the leases that they came from. The
 // pacer accounts for every slot in the end, even after its lease, so the two stay in step.
 type ledger struct {
 	loans map[account][]*loan // those with open slots, oldest first

@@ -38,6 +38,6 @@ func TestTerminalOutputHoldsNoControlCharacters(t *testing.T) {
 	var again api.OrderList
 	fixtest.Check(t, json.Unmarshal([]byte(asJSON.String()), &again))
 	if again.Orders[0] != list.Orders[0] {
-		t.Errorf("JSON turned %q into %q", list.Orders[0], again.Orders[0])
+		t.Errorf("JSON turned %v into %v", list.Orders[0], again.Orders[0])
 	}
 }

@@ -1,0 +1,288 @@
+// Package cancels force-cancels orders: for a halt, an operator, a mass cancel or cancel_on_disconnect.
+// It keeps on until the order has ended, ever more slowly, so that a venue that never takes the cancel
+// cannot use up the limit.
+package cancels
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/heap"
+	"github.com/sluice/sluice/gateway/internal/orders"
+)
+
+const (
+	refusalDelay, refusalDoublings = 50 * time.Millisecond, 8
+	patience, patienceDoublings    = time.Second, 6 // with a cancel that has no answer
+	pendingPatience                = time.Minute    // with one that the venue says is pending
+	stuckAfter                     = 3              // tries
+)
+
+// Canceller force-cancels the orders of one venue session. It is not safe for concurrent use.
+type Canceller struct {
+	clock   *clock.Clock
+	book    *orders.Book
+	log     *slog.Logger
+	efforts map[*orders.Order]*effort
+	due     heap.Heap[time.Duration, *orders.Order]
+	stuck   map[*orders.Owner]int
+}
+
+// effort is the cancelling of one order.
+type effort struct {
+	tries      int // that were refused or ignored, since it was last asked for
+	dueAt      time.Duration
+	watched    *orders.Request // the cancel whose answer is awaited
+	overdue    time.Duration   // when that counts as ignored
+	wasUnknown bool
+	denied     []string // the IDs of an unknown order that the venue has said it does not know
+
+	failures   int // as tries, but never reset
+	lastAnswer string
+}
+
+// Progress is how far the venue session has come, as far as cancels care.
+type Progress struct {
+	Connected, Synchronised bool
+	Proved                  uint64 // the position in its history
+}
+
+// New returns a canceller for a book.
+func New(c *clock.Clock, book *orders.Book, log *slog.Logger) *Canceller {
+	return &Canceller{clock: c, book: book, log: log, efforts: map[*orders.Order]*effort{}, stuck: map[*orders.Owner]int{}}
+}
+
+// Force has an order cancelled, if it is open.
+func (c *Canceller) Force(o *orders.Order) {
+	switch o.State() {
+	case orders.Queued:
+		c.book.Withdraw(o, nil)
+	case orders.PendingNew, orders.Working:
+		c.book.ForceCancel(o)
+		c.book.DropQueuedReplaces(o)
+		c.effort(o).restart(0)
+		c.Nudge(o)
+	default:
+	}
+}
+
+// ForceAll has those of a strategy's open orders cancelled that are wanted, and counts them.
+func (c *Canceller) ForceAll(owner *orders.Owner, wanted func(*orders.Order) bool) int {
+	var keys []orders.Key
+	for o := range owner.OpenOrders() {
+		if wanted(o) {
+			keys = append(keys, o.Key())
+		}
+	}
+	for _, key := range keys {
+		if o := owner.Order(key); o != nil { // or it was withdrawn with its list
+			c.Force(o)
+		}
+	}
+	return len(keys)
+}
+
+// Any wants every order.
+func Any(*orders.Order) bool { return true }
+
+func (c *Canceller) effort(o *orders.Order) *effort {
+	e := c.efforts[o]
+	if e == nil {
+		e = &effort{dueAt: clock.Never, wasUnknown: o.IsUnknown()}
+		c.efforts[o] = e
+	}
+	return e
+}
+
+func (e *effort) restart(tries int) {
+	e.tries = tries
+	e.denied = nil
+}
+
+// Nudge has the cancelling of an order looked at again at once, if it is under way.
+func (c *Canceller) Nudge(o *orders.Order) {
+	if o.NeedsCancel() {
+		c.schedule(o, c.clock.Now())
+	}
+}
+
+func (c *Canceller) schedule(o *orders.Order, at time.Duration) {
+	if e := c.effort(o); e.dueAt != at {
+		e.dueAt = at
+		c.due.Push(at, o)
+	}
+}
+
+// Review follows an order that has changed.
+func (c *Canceller) Review(o *orders.Order) {
+	if len(c.efforts) == 0 && !o.NeedsCancel() {
+		return
+	}
+	e := c.efforts[o]
+	switch {
+	case !o.NeedsCancel():
+		if e != nil && e.failures >= stuckAfter {
+			c.stuck[o.Owner()]--
+		}
+		delete(c.efforts, o)
+	case e == nil, e.wasUnknown && !o.IsUnknown(): // it has reopened, or it is known again under which ID
+		e = c.effort(o)
+		e.restart(1)
+		e.wasUnknown = o.IsUnknown()
+		c.Nudge(o)
+	default:
+		e.wasUnknown = o.IsUnknown()
+	}
+}
+
+// Refused has a cancel that the venue refused repeated: at once the first time, then ever later.
+func (c *Canceller) Refused(cancel *orders.Request, report *dialect.Report) {
+	o := cancel.Order()
+	if !o.NeedsCancel() {
+		return
+	}
+	e := c.effort(o)
+	delay := time.Duration(0)
+	if e.tries > 0 {
+		delay = refusalDelay << min(e.tries, refusalDoublings)
+	}
+	c.countTry(o, e, cmp.Or(report.Text(), "refused, with no text"))
+	if o.IsUnknown() && report.Reason == dialect.UnknownOrder && !slices.Contains(e.denied, cancel.OrigID()) {
+		e.denied = append(e.denied, cancel.OrigID())
+	}
+	if len(e.idsToTry(o)) == 0 {
+		e.dueAt = clock.Never // the venue knows none of its IDs, so only news of the order can help
+		return
+	}
+	c.schedule(o, c.clock.Now()+delay)
+}
+
+func (c *Canceller) countTry(o *orders.Order, e *effort, answer string) {
+	const longest = 200
+	e.tries++
+	e.failures++
+	e.lastAnswer = answer[:min(len(answer), longest)]
+	if owner := o.Owner(); e.failures == stuckAfter {
+		c.stuck[owner]++
+		c.log.Warn("the venue keeps refusing or ignoring the cancel of an order",
+			"strategy", owner.Name, "cl_ord_id", owner.OwnID(o.ID()), "why", e.lastAnswer)
+	}
+}
+
+// HasTriedLong reports whether cancels of an order have been refused for some 25 s, so that it is no
+// longer likely that they only came too soon.
+func (c *Canceller) HasTriedLong(o *orders.Order) bool {
+	e := c.efforts[o]
+	return e != nil && e.tries > refusalDoublings
+}
+
+// Trouble returns whether the cancelling of an order is stuck, and the venue's last answer to it.
+func (c *Canceller) Trouble(o *orders.Order) (stuck bool, lastAnswer string) {
+	if e := c.efforts[o]; e != nil {
+		return e.failures >= stuckAfter, e.lastAnswer
+	}
+	return false, ""
+}
+
+// Stuck returns for how many of a strategy's orders that holds.
+func (c *Canceller) Stuck(owner *orders.Owner) int { return c.stuck[owner] }
+
+// Wake returns when Run next has work.
+func (c *Canceller) Wake() time.Duration {
+	for c.due.Len() > 0 {
+		if at, o := c.due.Top(); c.efforts[o] != nil && c.efforts[o].dueAt == at {
+			return at
+		}
+		c.due.Pop()
+	}
+	return clock.Never
+}
+
+// Run sees to it that each order whose time has come has a cancel that may yet be answered.
+func (c *Canceller) Run(p Progress) {
+	for c.Wake() <= c.clock.Now() {
+		_, o := c.due.Pop()
+		e := c.efforts[o]
+		e.dueAt = clock.Never
+		if o.NeedsCancel() {
+			c.pursue(o, e, p)
+		}
+	}
+}
+
+func (c *Canceller) pursue(o *orders.Order, e *effort, p Progress) {
+	now := c.clock.Now()
+	switch r := o.LastCancel(); {
+	case r == nil || r.Stage() == orders.Unknown:
+		c.queueCancel(o)
+	case r.IsGatewayMade() && r.Stage() == orders.Waiting: // it is watched from when it leaves
+	case r == e.watched && e.overdue > now:
+		c.schedule(o, e.overdue)
+	case r != e.watched, r.Stage() == orders.Waiting, !p.Synchronised, r.Position() > p.Proved,
+		isPending(r) && now < r.Origin().Born+pendingPatience:
+		c.watch(r, patience)
+	default:
+		for older := range o.Requests() {
+			if older != r && older.IsGatewayMade() && older.Kind() == dialect.Cancel {
+				c.book.End(older)
+			}
+		}
+		c.countTry(o, e, "no answer")
+		c.queueCancel(o)
+	}
+}
+
+func (c *Canceller) queueCancel(o *orders.Order) {
+	c.book.DropQueuedReplaces(o) // one may have come since the last try
+	c.book.QueueOwnCancel(o)
+}
+
+func (c *Canceller) watch(r *orders.Request, within time.Duration) {
+	e := c.effort(r.Order())
+	e.watched = r
+	e.overdue = c.clock.Now() + within
+	c.schedule(r.Order(), e.overdue)
+}
+
+// isPending reports whether the venue has said that it is working on a cancel.
+func isPending(r *orders.Request) bool {
+	return r.Delivery() == orders.Acknowledged || r.Order().Status() == dialect.PendingCancel
+}
+
+// Leaves addresses one of the gateway's own cancels as it leaves, so that the ID is fresh. While
+// replaces of the order are unknown, each try names another ID that it may have.
+func (c *Canceller) Leaves(r *orders.Request) {
+	o := r.Order()
+	e, id := c.effort(o), o.ID()
+	if ids := e.idsToTry(o); len(ids) > 0 {
+		id = ids[e.tries%len(ids)]
+	}
+	c.book.Address(r, id)
+	c.watch(r, patience<<min(e.tries, patienceDoublings))
+}
+
+func (e *effort) idsToTry(o *orders.Order) []string {
+	ids := []string{o.ID()}
+	for r := range o.Requests() {
+		if r.Kind() == dialect.Replace && r.Stage() == orders.Unknown {
+			ids = append(ids, r.ID())
+		}
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(e.denied, id) })
+}
+
+// IsBusy reports whether a shutdown could still see an order cancelled by waiting.
+func (c *Canceller) IsBusy(p Progress) bool {
+	for o, e := range c.efforts {
+		r := o.LastCancel()
+		isInFlight := r != nil && r.Stage() == orders.Sent
+		if e.dueAt != clock.Never && (!isInFlight || p.Connected && !isPending(r)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,184 @@
+package core
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/mailbox"
+)
+
+// A strategy is asked to prove that it has its reports this long after the first, or after this many
+// bytes. The question is repeated if a gap fill swallows it.
+const (
+	receiptAfter      = 100 * time.Millisecond
+	receiptAfterBytes = 1 << 20
+	receiptRepeat     = 5 * time.Second
+)
+
+// courier carries the reports in a strategy's mailbox to its session, and asks for receipts: a TestRequest,
+// whose answer proves all that came before it.
+type courier struct {
+	loggedOn, flowing bool
+	muted             bool // it sent a request to a full mailbox, and is not read until there is room
+	overflowing       bool
+	compareClocks     bool // a TestRequest is wanted for the time in its answer
+
+	receiptID     string // of the TestRequest that is outstanding
+	receiptCovers uint64
+	askedAt       time.Duration
+	receiptAt     time.Duration // when to ask
+
+	attached bool   // an embedded strategy takes the reports
+	visible  uint64 // those below this are committed, so that it may
+}
+
+func (cr *courier) forgetReceipt() {
+	cr.receiptID = ""
+	cr.receiptAt = clock.Never
+}
+
+// Mailbox returns a strategy's mailbox, for its Between method.
+func (c *Core) Mailbox(strategy int) *mailbox.Mailbox { return c.strategies[strategy].box }
+
+// post takes a message for a strategy. A notice is not worth keeping for one that is far behind.
+func (c *Core) post(s *strategy, bare []byte) {
+	if s.box.IsFull() && dialect.IsNotice(fix.Type(fix.Find(bare, fix.MsgType))) {
+		return
+	}
+	if c.opts.Reported != nil {
+		c.opts.Reported(s.owner.Index, bare)
+	}
+	if !c.opts.DropReports {
+		s.box.Post(bare)
+		c.markDirty(&s.leg)
+	}
+}
+
+// takeReceipt reports whether a Heartbeat answers the outstanding TestRequest, and when that left.
+func (s *strategy) takeReceipt(heartbeat *fix.Message) (asked time.Duration, ok bool) {
+	cr := &s.courier
+	if cr.receiptID == "" || !heartbeat.Is(fix.TestReqID, cr.receiptID) {
+		return 0, false
+	}
+	s.box.Prove(cr.receiptCovers)
+	cr.forgetReceipt()
+	cr.compareClocks = false
+	return cr.askedAt, true
+}
+
+func (c *Core) stageStrategy(s *strategy) {
+	c.watchOverflow(s)
+	if s.session != nil {
+		c.offer(s)
+		c.scheduleReceipt(s)
+		c.stageSession(&s.leg)
+	}
+	s.box.Save()
+	s.halt.save()
+	s.resends.Save()
+}
+
+// offer passes waiting reports to the session, as many as one commit should carry.
+func (c *Core) offer(s *strategy) {
+	const most = 256 << 10
+	for offered := 0; s.canTakeReport() && !s.isHeld() && offered < most; {
+		bare := s.box.Next()
+		seq := s.session.Send(bare)
+		if seq == 0 {
+			s.courier.loggedOn = false
+			return
+		}
+		s.box.MarkSent(seq, c.clock.Wall())
+		offered += len(bare)
+	}
+}
+
+func (s *strategy) canTakeReport() bool {
+	return s.courier.loggedOn && s.courier.flowing && s.box.Waiting() > 0
+}
+
+func (s *strategy) owesReceipt() bool { return s.courier.loggedOn && s.box.UnprovedBytes() > 0 }
+
+func (c *Core) scheduleReceipt(s *strategy) {
+	cr, now := &s.courier, c.clock.Now()
+	if !s.owesReceipt() && !cr.compareClocks {
+		return
+	}
+	cr.receiptAt = min(cr.receiptAt, now+receiptRepeat)
+	if cr.receiptID == "" {
+		cr.receiptAt = min(cr.receiptAt, now+receiptAfter)
+	}
+	if cr.receiptAt <= now {
+		cr.receiptID = ""
+	}
+	if cr.receiptAt <= now || cr.compareClocks || s.box.UnprovedBytes() > receiptAfterBytes {
+		c.askReceipt(s)
+	}
+	if cr.loggedOn {
+		c.mailAt = min(c.mailAt, cr.receiptAt)
+	}
+}
+
+func (c *Core) askReceipt(s *strategy) {
+	cr, now := &s.courier, c.clock.Now()
+	if !cr.loggedOn || cr.receiptID != "" {
+		return
+	}
+	cr.receiptID = "R" + strconv.FormatInt(int64(now), 36)
+	cr.receiptCovers = s.box.Sent()
+	cr.askedAt = now
+	cr.receiptAt = now + receiptRepeat
+	s.session.Send(fix.Builder(nil).Start(fix.TestRequest).String(fix.TestReqID, cr.receiptID))
+}
+
+// AskForReceipts asks every strategy that owes a receipt for it now, as before a shutdown. It reports
+// whether all that are connected have proved that they have all their reports.
+func (c *Core) AskForReceipts() (allDelivered bool) {
+	allDelivered = true
+	for _, s := range c.strategies {
+		if s.owesReceipt() {
+			c.askReceipt(s)
+			c.mailAt = c.clock.Now()
+		}
+		isConnected := s.courier.loggedOn || s.courier.attached
+		allDelivered = allDelivered && !s.owesReceipt() && (!isConnected || s.box.Waiting() == 0)
+	}
+	return allDelivered
+}
+
+func (c *Core) releaseStrategy(s *strategy) {
+	cr := &s.courier
+	cr.visible = s.box.Posted()
+	if s.session == nil {
+		s.signalIfMail()
+		return
+	}
+	cr.flowing = s.session.Release()
+	cr.muted = cr.muted && s.box.IsFull()
+	s.session.Pause(cr.muted)
+	if s.canTakeReport() {
+		c.mailAt = c.clock.Now()
+	}
+}
+
+// watchOverflow stops and resumes the reading of the strategy's venue.
+func (c *Core) watchOverflow(s *strategy) {
+	cr := &s.courier
+	switch waiting := s.box.WaitingBytes(); {
+	case !cr.overflowing && waiting > c.OverflowBytes:
+		c.opts.Logger.Error("the venue is not read until a strategy takes its reports", "strategy", s.cfg.Name, "reports", s.box.Waiting())
+	case cr.overflowing && waiting < c.OverflowBytes/8*7:
+	default:
+		return
+	}
+	cr.overflowing = !cr.overflowing
+	c.markDirty(&s.venue.leg)
+}
+
+func (v *venue) isOverflowing() bool {
+	return slices.ContainsFunc(v.strategies, func(s *strategy) bool { return s.courier.overflowing })
+}

@@ -1,0 +1,197 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/queue"
+	"github.com/sluice/sluice/gateway/internal/throttle"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// Dispatch sends all that fits, and rejects what may wait no longer. What it sends, the sessions number
+// and hold until Commit.
+func (c *Core) Dispatch() {
+	// A request that was rejected may have stood in the way of others, so it takes rounds.
+	for c.round() {
+	}
+}
+
+// round reports whether it had anything to do.
+func (c *Core) round() bool {
+	now := c.clock.Now()
+	c.active = c.active[:0]
+	for _, v := range c.venues {
+		if v.wake <= now {
+			c.active = append(c.active, v)
+			c.prepare(v)
+		}
+	}
+	if len(c.active) == 0 && c.queue.Wake() > now {
+		return false
+	}
+	for t := c.queue.Next(); t != nil; t = c.queue.Next() {
+		c.send(c.waiting[t.Number])
+	}
+	for i := 0; c.opts.Remote != nil && i < len(c.venues); i++ {
+		c.venues[i].limits.AskRemote()
+	}
+	for _, v := range c.active {
+		c.conclude(v)
+	}
+	return true
+}
+
+// prepare does what time has brought for a venue, before anything is sent to it.
+func (c *Core) prepare(v *venue) {
+	c.markDirty(&v.leg)
+	c.offerHeldSessionMessage(v)
+	v.cancels.Run(v.progress())
+	v.recovery.Advance()
+	c.settle(v)
+	c.expire(v, c.clock.Now()-1) // a request may still leave at the instant of its deadline
+	v.limits.Advance()
+	c.throttle.TakeEased(c.queue.Ease)
+	switch {
+	case v.limits.OverstaysLease():
+		c.cut(v, "a message under a shared limit went unproved for most of its lease")
+	case v.link.IsDeadlocked():
+		c.cut(v, "a session message waits for slots of an admin limit that only a new logon can free")
+	}
+	c.updateGate(v)
+}
+
+// offerHeldSessionMessage lets a session message that waits have its slot before any order.
+func (c *Core) offerHeldSessionMessage(v *venue) {
+	if holding, _ := v.link.IsHolding(); holding {
+		v.session.Stage(v.admit)
+	}
+	if _, due := v.link.IsHolding(); due {
+		v.link.StopHolding() // the session did not offer it again, so its connection is gone
+	}
+}
+
+func (c *Core) gateOf(v *venue) queue.Gate {
+	switch {
+	case v.isHeld():
+		return queue.Closed
+	case v.link.State() == status.Up:
+		return queue.Open
+	case v.link.TakesCancels():
+		return queue.CancelsOnly
+	default:
+		return queue.Closed
+	}
+}
+
+func (c *Core) updateGate(v *venue) {
+	gate := c.gateOf(v)
+	if gate == v.gate {
+		return
+	}
+	v.gate = gate
+	for _, s := range v.strategies {
+		c.queue.SetGate(&s.line, gate)
+	}
+}
+
+// send charges a message that fits to its windows, and hands it to its venue's session.
+func (c *Core) send(w *waiter) {
+	r, v := w.request, w.strategy.venue
+	position := w.Cost.Take()
+	c.dequeue(w, c.queue.Sent)
+	seq := v.session.Send(c.outgoing(v, r))
+	v.sent++
+	v.book.MarkSent(r, seq, position)
+	v.recovery.Sent(r)
+	if seq == 0 {
+		v.link.Desynchronise()
+		c.updateGate(v)
+	}
+	c.touch(v)
+	c.settle(v)
+}
+
+// outgoing returns the bytes to send. The gateway's own requests are written as late as possible, so
+// that their IDs are fresh.
+func (c *Core) outgoing(v *venue, r *orders.Request) []byte {
+	o := r.Order()
+	switch {
+	case !r.IsGatewayMade():
+		return v.book.Outgoing(r)
+	case r.Kind() == dialect.Cancel:
+		v.cancels.Leaves(r)
+		return v.dialect.Cancel(r.ID(), v.book.Subject(o, r.OrigID()), c.clock.Wall())
+	}
+	subject := v.book.Subject(o, r.OrigID())
+	if r.OrigID() != o.ID() {
+		subject.OrderID = "" // or the venue might answer about the order, whether it knows that ID or not
+	}
+	return v.dialect.StatusRequest(subject)
+}
+
+// conclude rejects what a round has left and may not wait, and works out when the venue needs the next.
+func (c *Core) conclude(v *venue) {
+	c.expire(v, c.clock.Now())
+	again := c.turnAwayFresh(v)
+	if v.link.TestDue() <= c.clock.Now() {
+		c.sendTestRequest(v)
+	}
+	v.wake = min(c.reconcile(v), v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline())
+	if again {
+		v.wake = 0
+	}
+}
+
+func (c *Core) sendTestRequest(v *venue) {
+	id := v.dialect.NewID()
+	v.link.Tested(id, v.session.Send(v.dialect.TestRequest(id)))
+	v.recovery.Tested()
+}
+
+// reconcile lets the venue be asked about its open orders: at a tenth of the rate that the limits allow,
+// and only while nothing is queued and half of each window would stay free. It returns when to go on.
+func (c *Core) reconcile(v *venue) time.Duration {
+	const oneIn = 10
+	if !v.recovery.IsReconciling() || v.gate != queue.Open || c.stopping {
+		return clock.Never
+	}
+	next := v.recovery.Reconcile(func(o *orders.Order) (time.Duration, bool) {
+		question := throttle.Message{Type: fix.OrderStatusRequest, Places: []throttle.Place{throttle.Place(o.Terms().Place)}}
+		cost := c.strategies[o.Owner().Index].limits.Price(question, nil)
+		interval, halfFree := cost.Spare(oneIn)
+		return interval, halfFree && v.queued == 0
+	})
+	c.settle(v)
+	return next
+}
+
+// deadline returns when the venue's next request expires.
+func (v *venue) deadline() time.Duration {
+	at := clock.Never
+	for i := 0; v.queued > 0 && i < len(v.strategies); i++ {
+		at = min(at, v.strategies[i].line.Deadline())
+	}
+	return at
+}
+
+// expire rejects the requests whose deadline is no later than the given time.
+func (c *Core) expire(v *venue, by time.Duration) {
+	if v.queued == 0 {
+		return
+	}
+	for _, s := range slices.Backward(v.strategies) {
+		for s.line.Deadline() <= by {
+			w := c.waiting[s.line.NextToExpire().Number]
+			detail := "not sent within max_wait " + s.line.MaxWait.String()
+			if why := c.whyWaiting(w); why != behindAnother { // or it was stale when it came
+				detail += "; " + why.Detail
+			}
+			c.reject(w, orders.Because(status.Expired, detail))
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package core
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/queue"
+	"github.com/sluice/sluice/gateway/internal/throttle"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// turnAwayFresh applies on_limit and max_queue to what is left of a batch. It reports whether that needs
+// another round.
+func (c *Core) turnAwayFresh(v *venue) (again bool) {
+	for _, w := range v.fresh {
+		if !w.mustLeaveNow() || w.Cost.AwaitsGrant() || v.isHeld() {
+			continue
+		}
+		why := c.whyWaiting(w)
+		if why == behindAnother && c.queue.Wake() <= c.clock.Now() {
+			again = true // what it waited for may have just been rejected
+		} else {
+			c.reject(w, why)
+		}
+	}
+	if again {
+		return true
+	}
+	for _, w := range slices.Backward(v.fresh) {
+		if full := w.overflows(); full != "" {
+			c.reject(w, orders.Because(status.QueueFull, full+"; "+c.whyWaiting(w).Detail))
+		}
+	}
+	v.fresh = slices.DeleteFunc(v.fresh, func(w *waiter) bool { return !w.mustLeaveNow() })
+	return false
+}
+
+func (w *waiter) mustLeaveNow() bool { return w.inQueue && w.request.Origin().NowOrNever }
+
+// overflows names the bound of its strategy's queue that a request is over, if any.
+func (w *waiter) overflows() string {
+	const leastBytes, bytesEach = 16 << 20, 1 << 10
+	if !w.inQueue {
+		return ""
+	}
+	s := w.strategy
+	mostBytes := max(leastBytes, s.cfg.MaxQueue*bytesEach)
+	switch load := s.line.LoadBeside(&w.Ticket); {
+	case load.Tickets > s.cfg.MaxQueue:
+		return "max_queue is " + strconv.Itoa(s.cfg.MaxQueue)
+	case load.Bytes > mostBytes:
+		return "more than " + strconv.Itoa(mostBytes>>20) + " MiB of requests wait"
+	default:
+		return ""
+	}
+}
+
+var behindAnother = orders.Because(status.RateLimit, "waiting behind an earlier request")
+
+// whyWaiting names what keeps a queued request from leaving.
+func (c *Core) whyWaiting(w *waiter) orders.Refusal {
+	v := w.strategy.venue
+	passes := v.gate == queue.CancelsOnly && w.Cost.Urgency != throttle.Ordinary
+	if state := v.link.State(); state != status.Up && !passes {
+		return orders.Because(status.VenueDown, "venue "+v.name+" is "+string(state))
+	}
+	switch full, at := c.queue.Blocker(&w.Ticket); {
+	case full != nil && full.Trouble() != nil:
+		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+full.Trouble().Error())
+	case full != nil:
+		wait := (at - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
+		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" is full; a slot opens in "+strconv.Itoa(int(wait))+"ms")
+	case w.Cost.AwaitsGrant():
+		return orders.Because(status.RateLimit, "waiting for slots of a shared limit")
+	case v.isHeld():
+		return orders.Because(status.VenueDown, "waiting for the journal to reach the disk")
+	default:
+		return behindAnother
+	}
+}

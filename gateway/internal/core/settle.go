@@ -1,0 +1,190 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/queue"
+	"github.com/sluice/sluice/gateway/internal/throttle"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// Decision is what has become of one of a strategy's messages.
+type Decision struct {
+	Ref     uint64
+	Outcome orders.Outcome
+	Waited  time.Duration
+	HeldBy  *throttle.Limit // the limit that last held it up or refused it, or nil
+}
+
+// waiter is a queued message, with its ticket.
+type waiter struct {
+	queue.Ticket
+	request  *orders.Request
+	strategy *strategy
+	inQueue  bool
+	tooHeavy *throttle.Limit // the limit that it can never fit
+
+	place   [1]throttle.Place  // room for the usual message's
+	charges [2]throttle.Charge // likewise
+}
+
+// settle carries what has changed in a venue's book to the other parts, until nothing more does. The
+// book calls none of them itself.
+func (c *Core) settle(v *venue) {
+	for v.book.HasChanges() {
+		v.book.TakeOutputs(c.output)
+		v.book.TakeRequests(func(r *orders.Request) {
+			c.updateTicket(r)
+			v.recovery.Review(r)
+		})
+		v.book.TakeOrders(v.cancels.Review)
+		v.book.TakeExposures(func(e orders.Exposure) {
+			c.strategies[e.Owner.Index].limits.CountOpen(throttle.Place(e.Place), e.Count.Open, e.Count.Untried)
+		})
+		c.throttle.TakeEased(c.queue.Ease)
+	}
+}
+
+func (c *Core) output(out orders.Output) {
+	s := c.strategies[out.Owner.Index]
+	if out.Report != nil {
+		c.post(s, out.Report)
+	}
+	if out.Rejected != "" {
+		s.counts.rejected[out.Rejected]++
+	}
+	d := out.Decision
+	switch d.Outcome {
+	case 0:
+		return
+	case orders.OutcomeSent:
+		s.counts.sent++
+		s.counts.waits.Add(d.Waited)
+	case orders.OutcomeNetted:
+		s.counts.netted++
+	default:
+	}
+	decision := Decision{Ref: d.Ref, Outcome: d.Outcome, Waited: d.Waited}
+	if w := c.waiting[d.Number]; w != nil {
+		decision.HeldBy = w.heldBy()
+	}
+	c.announce(s, decision)
+}
+
+func (w *waiter) heldBy() *throttle.Limit {
+	if w.tooHeavy != nil {
+		return w.tooHeavy
+	}
+	return w.HeldBy()
+}
+
+func (c *Core) announce(s *strategy, d Decision) {
+	c.batch.count(d)
+	if c.opts.Decided != nil {
+		c.opts.Decided(s.owner.Index, d)
+	}
+}
+
+// updateTicket keeps the queue in step with a request: it has a ticket for as long as it waits.
+func (c *Core) updateTicket(r *orders.Request) {
+	if r.Lead() != r {
+		return
+	}
+	w := c.waiting[r.Number()]
+	switch isWaiting := r.Stage() == orders.Waiting; {
+	case !isWaiting && w != nil:
+		c.dequeue(w, c.queue.Remove)
+		delete(c.waiting, r.Number())
+	case isWaiting && w == nil:
+		c.enqueue(r)
+	case isWaiting && w.inQueue:
+		c.queue.SetAside(&w.Ticket, r.MustWait())
+	}
+}
+
+func (c *Core) enqueue(r *orders.Request) {
+	s := c.strategies[r.Owner().Index]
+	w := &waiter{request: r, strategy: s}
+	// An order has one first cancel, so those need no bound of their own.
+	isFirstCancel := r.Kind() == dialect.Cancel && r.HasPriority() && !r.IsLarge()
+	w.Ticket = queue.Ticket{
+		Number: r.Number(), Cost: w.price(), Born: r.Origin().Born, Size: len(r.Message()),
+		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
+	}
+	c.waiting[w.Number] = w
+	if w.rejectIfTooHeavy() {
+		return
+	}
+	c.queue.Add(&s.line, &w.Ticket)
+	c.queue.SetAside(&w.Ticket, r.MustWait())
+	w.inQueue = true
+	v := s.venue
+	v.queued++
+	if w.Bounded {
+		v.fresh = append(v.fresh, w)
+	}
+	c.touch(v)
+}
+
+// dequeue takes a ticket out of the queue in the given way.
+func (c *Core) dequeue(w *waiter, remove func(*queue.Ticket)) {
+	if w.inQueue {
+		remove(&w.Ticket)
+		w.inQueue = false
+		w.strategy.venue.queued--
+	}
+}
+
+func (w *waiter) price() throttle.Cost {
+	r := w.request
+	m := throttle.Message{Type: r.Type(), OpensOrder: r.Kind() == dialect.NewOrder, Places: w.place[:0]}
+	switch {
+	case r.HasPriority():
+		m.Urgency = throttle.FirstCancel
+	case r.IsCancel() && r.Order().IsOpen():
+		m.Urgency = throttle.RepeatedCancel
+	case r.IsCancel():
+		m.Urgency = throttle.OtherCancel
+	}
+	for part := range r.Parts() {
+		m.Places = append(m.Places, throttle.Place(part.Order().Terms().Place))
+	}
+	return w.strategy.limits.Price(m, w.charges[:0])
+}
+
+func (w *waiter) rejectIfTooHeavy() bool {
+	limit, why := w.Cost.TooHeavy()
+	if limit != nil {
+		w.tooHeavy = limit
+		w.strategy.venue.book.Reject(w.request, orders.Because(status.TooHeavy, why))
+	}
+	return limit != nil
+}
+
+// reprice weighs what waits against new limits.
+func (c *Core) reprice() {
+	var tickets []*queue.Ticket
+	all := slices.SortedFunc(maps.Values(c.waiting), func(a, b *waiter) int { return cmp.Compare(a.Number, b.Number) })
+	for _, w := range all {
+		tickets = append(tickets, &w.Ticket)
+	}
+	c.queue.Reprice(tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting[t.Number].price() })
+	for _, w := range all {
+		if w.inQueue && w.rejectIfTooHeavy() {
+			c.settle(w.strategy.venue)
+		}
+	}
+}
+
+// reject answers a queued message, which then leaves the queue.
+func (c *Core) reject(w *waiter, why orders.Refusal) {
+	v := w.strategy.venue
+	v.book.Reject(w.request, why)
+	c.touch(v)
+	c.settle(v)
+}

@@ -1,0 +1,111 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// Status describes all that the core knows. The state of the FIX sessions is the driver's to add.
+func (c *Core) Status() status.Gateway {
+	g := status.Gateway{Halted: c.halt.on, Stopping: c.stopping}
+	for _, v := range c.venues {
+		g.Venues = append(g.Venues, v.describe())
+	}
+	for _, s := range c.strategies {
+		g.Strategies = append(g.Strategies, c.describe(s))
+	}
+	return g
+}
+
+func (v *venue) describe() status.Venue {
+	st := status.Venue{
+		Name: v.name, State: v.link.State(), Halted: v.halt.on, Limits: v.limits.Usage(),
+		Sent: v.sent, Received: v.received, Throttled: v.throttled, Unproved: int(v.limits.End() - v.limits.Proved()),
+		External: v.router.External(),
+	}
+	st.Session.LoggedOn = v.link.IsConnected()
+	st.Orphaned, st.Orphans = v.router.Orphans()
+	return st
+}
+
+func (c *Core) describe(s *strategy) status.Strategy {
+	v, now := s.venue, c.clock.Now()
+	st := status.Strategy{
+		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Halted: s.halt.on, Limits: s.limits.Usage(),
+		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
+		Blocked: s.blocked(), Cancelling: s.line.Cancels(), StuckCancels: v.cancels.Stuck(s.owner),
+		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted,
+		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
+	}
+	st.Session.LoggedOn = s.courier.attached || s.courier.loggedOn
+	oldest, oldestCancel := s.line.Oldest()
+	if oldest != nil {
+		st.OldestWait = now - oldest.Born
+		st.WaitingFor = c.whyWaiting(c.waiting[oldest.Number]).Detail
+	}
+	if oldestCancel != nil && v.link.TakesCancels() {
+		_, at := c.queue.Blocker(oldestCancel)
+		st.CancelWait = at - now
+	}
+	return st
+}
+
+// Orders lists at most the given number of open orders, oldest first for each strategy, and counts all.
+func (c *Core) Orders(scope status.Scope, unknownOnly bool, most int) (listed []status.Order, total int, err error) {
+	r, err := c.reachOf(scope)
+	for _, s := range r.strategies {
+		count, all := s.owner.Open(), s.owner.OpenOrders()
+		if unknownOnly {
+			count = s.owner.Unknown()
+			all = slices.Values(s.owner.BusyOrders((*orders.Order).IsUnknown))
+		}
+		total += count
+		if count == 0 || len(listed) >= most {
+			continue
+		}
+		for o := range all {
+			listed = append(listed, c.describeOrder(s, o))
+			if len(listed) == most {
+				break
+			}
+		}
+	}
+	return listed, total, err
+}
+
+func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
+	terms := o.Terms()
+	st := status.Order{
+		Strategy: s.cfg.Name, Venue: s.venue.name, ClOrdID: s.owner.OwnID(o.ID()), OrderID: o.OrderID(),
+		Symbol: terms.Symbol, Side: string(terms.Get(fix.Side)), Quantity: string(terms.Get(fix.OrderQty)),
+		Price: o.Price(), Filled: cmp.Or(string(o.CumQty()), "0"),
+	}
+	if born, ok := o.Born(); ok {
+		st.Age = max(c.clock.Now()-born, 0)
+	}
+	st.Stuck, st.LastAnswer = s.venue.cancels.Trouble(o)
+	switch {
+	case o.IsUnknown():
+		st.State = "unknown"
+	case o.LastCancel() != nil || o.NeedsCancel():
+		st.State = "cancelling"
+	case o.State() == orders.Queued:
+		st.State = "queued"
+	case o.Opening() != nil:
+		st.State = "sent"
+	default:
+		st.State = "open"
+	}
+	return st
+}
+
+// blocked names a limit that holds up the strategy's new orders for longer than they may wait, if any does.
+func (s *strategy) blocked() string { return s.limits.Blocks(s.line.MaxWait) }
+
+// Queued returns how many messages wait.
+func (c *Core) Queued() int { return len(c.waiting) }

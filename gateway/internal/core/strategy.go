@@ -1,0 +1,155 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/internal/cancels"
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/intake"
+	"github.com/sluice/sluice/gateway/internal/mailbox"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/queue"
+	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/gateway/internal/recovery"
+	"github.com/sluice/sluice/gateway/internal/risk"
+	"github.com/sluice/sluice/gateway/internal/throttle"
+	"github.com/sluice/sluice/gateway/internal/transit"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// strategy holds the parts that serve one strategy.
+type strategy struct {
+	leg
+	cfg   *config.Strategy
+	venue *venue
+	halt  halt
+
+	owner   *orders.Owner
+	desk    *intake.Desk
+	resends *recovery.Resends
+	transit transit.Meter
+	risk    risk.Checker
+	limits  *throttle.Sender
+	line    queue.Line
+	box     *mailbox.Mailbox
+	courier courier
+	signal  func() // tells an embedded strategy that it has reports
+	counts  counts
+}
+
+// counts says what has become of a strategy's requests in this run.
+type counts struct {
+	received, sent, netted uint64
+	rejected               map[status.Cause]uint64
+	waits                  status.Waits
+}
+
+func (c *Core) newStrategy(index int) *strategy {
+	cfg := &c.cfg.Strategies[index]
+	v := c.venues[slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == cfg.Venue })]
+	s := &strategy{cfg: cfg, venue: v, limits: c.throttle.Sender(index), counts: counts{rejected: map[status.Cause]uint64{}}}
+	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}
+	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
+	s.courier.receiptAt = clock.Never
+	v.strategies = append(v.strategies, s)
+	return s
+}
+
+func (c *Core) restoreStrategy(s *strategy, store record.Store, in *record.Decoder) {
+	// Of the reports that are known to have arrived, this many bytes are kept for resends.
+	const historyForAll, leastHistory = 16 << 20, 128 << 10
+	v, tailLost := s.venue, c.opts.Journal.TailLost()
+	label := v.name + "/" + s.cfg.Name
+	history := 0
+	if !s.cfg.Embedded {
+		history = max(historyForAll/len(c.strategies), leastHistory)
+		c.restoreLeg(&s.leg, store, in, strategySessionName(c.cfg, c.venueConfig(v), s.cfg))
+	}
+	s.halt.restore(store, in, "halt/"+label)
+	s.box = mailbox.Open(store, in, s.cfg.Name, history, tailLost)
+	s.resends = recovery.OpenResends(c.clock, store, in, label, tailLost)
+	if c.opts.Journal == (noJournal{}) {
+		s.resends.Trust()
+	}
+	s.desk = intake.New(v.book, s.owner, v.cancels, v.dialect)
+	c.markDirty(&s.leg)
+}
+
+func (c *Core) venueConfig(v *venue) *config.Venue { return &c.cfg.Venues[slices.Index(c.venues, v)] }
+
+// configure follows Throttle.Configure.
+func (s *strategy) configure(cfg *config.Strategy) {
+	s.cfg = cfg
+	s.owner.Notify = cfg.Notify
+	s.owner.CancelOnDisconnect = cfg.CancelOnDisconnect
+	s.line.MaxWait = time.Duration(cfg.MaxWait)
+	s.risk.Configure(cfg)
+	for place, count := range s.owner.Exposed(s.limits.ReservesByPlace()) {
+		s.limits.CountOpen(throttle.Place(place), count.Open, count.Untried)
+	}
+}
+
+// ConnectStrategy gives the core a strategy's session, which must have been made with StrategyNumbers.
+func (c *Core) ConnectStrategy(strategy int, session Session) {
+	s := c.strategies[strategy]
+	s.session = session
+	c.markDirty(&s.leg)
+}
+
+// StrategyNumbers returns the stored sequence numbers of a strategy's session, or the zero value.
+func (c *Core) StrategyNumbers(strategy int) Numbers { return c.strategies[strategy].numbers }
+
+// StrategyHasOutput reports that a strategy's session has something to write, or can write again.
+func (c *Core) StrategyHasOutput(strategy int) { c.markDirty(&c.strategies[strategy].leg) }
+
+// StrategyLoggedOn reports a Logon, with the epoch of the session's sequence numbers and, unless it is
+// zero, the Logon's SendingTime(52).
+func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time) {
+	s := c.strategies[strategy]
+	s.box.Renumber(epoch)
+	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never, overflowing: s.courier.overflowing}
+	s.resends.LoggedOn()
+	s.transit = transit.Meter{}
+	if !sent.IsZero() {
+		s.transit.Age(sent, c.clock.Now())
+	}
+	c.markDirty(&s.leg)
+}
+
+// StrategyLoggedOut reports that a strategy has disconnected. Its cancels still go.
+func (c *Core) StrategyLoggedOut(strategy int) {
+	s := c.strategies[strategy]
+	s.courier.loggedOn = false
+	c.markDirty(&s.leg)
+	c.cutOff(s, disconnected)
+}
+
+// The reasons for which a strategy is cut off.
+var (
+	disconnected = orders.Because(status.Disconnected, "the strategy disconnected while the request was queued")
+	restarted    = orders.Because(status.Disconnected, "the gateway restarted while the request was queued")
+	shuttingDown = orders.Because(status.ShuttingDown, "the gateway is stopping")
+)
+
+func (c *Core) cutOff(s *strategy, why orders.Refusal) {
+	c.emptyQueue(s, why)
+	if s.cfg.CancelOnDisconnect {
+		c.cancelAll(s)
+	}
+}
+
+// emptyQueue rejects all that waits, except cancels and the gateway's own requests.
+func (c *Core) emptyQueue(s *strategy, why orders.Refusal) {
+	for t := s.line.NextToExpire(); t != nil; t = s.line.NextToExpire() {
+		c.reject(c.waiting[t.Number], why)
+	}
+}
+
+func (c *Core) cancelAll(s *strategy) {
+	v := s.venue
+	v.cancels.ForceAll(s.owner, cancels.Any)
+	c.touch(v)
+	c.settle(v)
+}

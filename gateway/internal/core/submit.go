@@ -1,0 +1,110 @@
+package core
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/intake"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// FromStrategy takes any message from a strategy's session but a Logon. held is how long the session
+// has held it behind a gap.
+func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
+	s := c.strategies[strategy]
+	c.markDirty(&s.leg)
+	age := held
+	sent, err := fix.ParseTime(m.Get(fix.SendingTime))
+	if err == nil {
+		inTransit, recheck := s.transit.Age(sent, c.clock.Now()-held)
+		age += inTransit
+		s.courier.compareClocks = s.courier.compareClocks || recheck
+	}
+	switch m.Type() {
+	case fix.Heartbeat:
+		if asked, ok := s.takeReceipt(m); ok && err == nil {
+			s.transit.Answered(sent, asked, c.clock.Now())
+		}
+		s.resends.SentNew()
+	case fix.ResendRequest:
+		s.courier.forgetReceipt() // the gap fill is about to swallow the TestRequest
+	case fix.Logout: // no receipt: the strategy may close without reading on
+		s.courier.loggedOn = false
+	default:
+		c.Submit(strategy, m, 0, age)
+		// More requests would only bring more reports. A strategy that returns to a full mailbox is not
+		// muted before it has asked for what it missed.
+		s.courier.muted = s.courier.muted || s.box.IsFull() && !m.Type().IsSession()
+	}
+}
+
+// Submit takes a request that a strategy sent so long ago. Nothing leaves before the next Dispatch, and all
+// that is submitted until then is one batch. ref comes back in the Decision.
+func (c *Core) Submit(strategy int, m *fix.Message, ref uint64, age time.Duration) {
+	s := c.strategies[strategy]
+	v := s.venue
+	if t := m.Type(); t.IsSession() || t == fix.BusinessMessageReject { // two sides must never trade rejects
+		c.announce(s, Decision{Ref: ref, Outcome: orders.OutcomeNetted})
+		return
+	}
+	s.counts.received++
+	arrival := c.arrival(s, m, ref, age)
+	if candidate := s.desk.Take(arrival); candidate.Request != nil {
+		c.admit(s, candidate, arrival.MayHaveLeft)
+	}
+	c.touch(v)
+	c.settle(v)
+}
+
+func (c *Core) arrival(s *strategy, m *fix.Message, ref uint64, age time.Duration) intake.Arrival {
+	const rejectIt, queueIt = '0', '1' // ThrottleInst(1685)
+	beforeResend, isKnown := intake.ResendAge(m)
+	age += beforeResend
+	if !m.IsResent() {
+		s.resends.SentNew()
+	}
+	seq, _ := m.Int(fix.MsgSeqNum)
+	instruction := m.Char(fix.ThrottleInst)
+	return intake.Arrival{
+		Message:     m,
+		MayHaveLeft: s.resends.MayHaveLeft(m, age, isKnown),
+		Origin: orders.Origin{
+			Ref: ref, Seq: seq, Born: c.clock.Now() - age,
+			NowOrNever: instruction == rejectIt || instruction != queueIt && s.cfg.OnLimit == config.Reject,
+		},
+	}
+}
+
+// admit runs the last checks on a request, and queues it.
+func (c *Core) admit(s *strategy, candidate intake.Candidate, mayHaveLeft bool) {
+	r, book := candidate.Request, s.venue.book
+	switch {
+	case mayHaveLeft && !r.IsCancel() && r.Kind() != dialect.StatusRequest: // those do no harm twice
+		c.doubt(s.venue, r)
+	case c.stopping && !r.NeverExpires():
+		book.Reject(r, shuttingDown)
+	case r.MayTrade() && c.isHalted(s):
+		book.Reject(r, halted)
+	default:
+		if err := s.risk.Check(r.Type(), candidate.Orders); err != nil {
+			book.Reject(r, orders.Because(status.Risk, err.Error()))
+			return
+		}
+		book.Enqueue(r)
+	}
+}
+
+// doubt takes a message that can be neither sent nor rejected, since it may have reached the venue already.
+func (c *Core) doubt(v *venue, lead *orders.Request) {
+	v.recovery.MayHaveLeft(lead)
+	for r := range lead.Parts() {
+		v.router.Reclaim(r.OrigID())
+		v.router.Reclaim(r.ID())
+		if r.Kind() == dialect.NewOrder && r.Owner().CancelOnDisconnect {
+			v.cancels.Force(r.Order()) // the strategy has been disconnected since it first sent the order
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package intake
+
+import (
+	"hash/maphash"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// bulkCancels tells a strategy's first bulk cancel of something from a repeated one, which has no priority.
+type bulkCancels struct {
+	tried  map[uint64]bool // since it last sent anything that can trade
+	credit int             // how many more can have had something to cancel
+}
+
+var seed = maphash.MakeSeed()
+
+func (b *bulkCancels) traded(owner *orders.Owner) {
+	const besidesOrders = 1000 // quotes and crosses, which the gateway does not count
+	b.credit = min(b.credit+1, owner.Open()+besidesOrders)
+	b.tried = nil
+}
+
+func (b *bulkCancels) isFirst(bulk *dialect.BulkCancel) bool {
+	key := maphash.String(seed, bulk.Key())
+	if b.credit == 0 || b.tried[key] {
+		return false
+	}
+	if b.tried == nil {
+		b.tried = map[uint64]bool{}
+	}
+	b.tried[key] = true
+	b.credit--
+	return true
+}
+
+// bulkCancel takes a mass cancel, or a cancel of a list, of quotes or of a cross.
+func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) Candidate {
+	isMassCancel := in.Message.Type() == fix.OrderMassCancelRequest
+	switch {
+	case isMassCancel && (!in.has(fix.MassCancelRequestType) || bulk.LacksScope()):
+		return in.refuse(status.Invalid, "the mass cancel does not say which orders it covers")
+	case isMassCancel && in.isSessionShared():
+		return in.cancelSingly(bulk, message)
+	case !in.ownsNamed(nil):
+		return in.refuse(status.UnknownOrder, namesAnother)
+	case bulk.IsSessionWide() && in.isSessionShared():
+		return in.refuse(status.Invalid, reachesOthers)
+	case bulk.Target == dialect.List && in.withdrawList(bulk.ID):
+		return in.drop()
+	}
+	if bulk.Target == dialect.Orders {
+		in.withdrawCovered(bulk)
+	}
+	namesOwn := bulk.IsSessionWide() || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
+	r := in.standInRequest(message, true)
+	in.book.TreatAsCancel(r, namesOwn && in.bulk.isFirst(bulk))
+	return Candidate{Request: r}
+}
+
+// withdrawList withdraws a list that has not left, and reports whether there was one.
+func (in *submission) withdrawList(id string) bool {
+	o := in.book.Lookup(fix.ListID, id).Order
+	if o == nil || o.State() != orders.Queued || o.Opening().Type() != fix.NewOrderList {
+		return false
+	}
+	in.book.Withdraw(o, nil)
+	return true
+}
+
+// withdrawCovered takes back the queued orders and replaces that a mass cancel would otherwise overtake.
+func (in *submission) withdrawCovered(bulk *dialect.BulkCancel) {
+	for _, lead := range in.owner.QueuedMessages() {
+		for r := range lead.Parts() {
+			o := r.Order()
+			switch {
+			case r.Stage() != orders.Waiting || !bulk.Covers(r.Type(), o.Terms().Fields()):
+			case r.Kind() == dialect.NewOrder:
+				in.book.Withdraw(o, nil)
+			case r.Kind() == dialect.Replace:
+				in.book.DropQueuedReplaces(o)
+			}
+		}
+	}
+}
+
+// cancelSingly carries out a mass cancel on a shared session, so that it cannot reach the orders of others.
+func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) Candidate {
+	if !bulk.IsJudged() || !in.dialect.HasMassCancelReport() {
+		return in.refuse(status.Invalid, "this kind of mass cancel cannot be confined to one strategy's orders")
+	}
+	covered := in.cancels.ForceAll(in.owner, func(o *orders.Order) bool { return bulk.Covers(fix.NewOrderSingle, o.Terms().Fields()) })
+	r := in.book.NewRequest(in.book.NewStandIn(in.owner, "", in.book.TermsOf(message)), in.draft(message))
+	in.book.Tell(in.owner, in.dialect.MassCancelReport(r.ID(), in.Message.Char(fix.MassCancelRequestType), covered))
+	in.book.Net(r)
+	in.book.EndUnsent(r)
+	return Candidate{}
+}

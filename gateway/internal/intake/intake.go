@@ -1,0 +1,179 @@
+// Package intake turns a strategy's message into a request about an order. It refuses what is malformed,
+// uses an ID twice or names another strategy's order, and it settles what meets in the queue, such as an
+// order and its cancel. What is left, the core checks and queues.
+package intake
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/cancels"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// The gateway keeps these parts of a request long after it has left, so their size is bounded.
+const (
+	maxID    = 256     // an ID, symbol or account
+	maxTerms = 4 << 10 // the fields that name an order's instrument and owner
+)
+
+// Desk takes one strategy's messages. It is not safe for concurrent use.
+type Desk struct {
+	book    *orders.Book
+	owner   *orders.Owner
+	cancels *cancels.Canceller
+	dialect *dialect.Dialect
+
+	bulk bulkCancels
+	buf  fix.Builder
+}
+
+// New returns the desk of one of a book's strategies.
+func New(book *orders.Book, owner *orders.Owner, canceller *cancels.Canceller, d *dialect.Dialect) *Desk {
+	return &Desk{book: book, owner: owner, cancels: canceller, dialect: d, bulk: bulkCancels{credit: 1 + owner.Open()}}
+}
+
+// Arrival is a message from the strategy.
+type Arrival struct {
+	Message *fix.Message
+	Origin  orders.Origin
+	// MayHaveLeft says that it is a resend, and that the gateway cannot tell whether it reached the venue before.
+	MayHaveLeft bool
+}
+
+// Candidate is a request that is ready for the checks.
+type Candidate struct {
+	Request *orders.Request
+	// Orders holds the fields of each order that it enters or changes.
+	Orders [][]byte
+}
+
+// submission is an arrival on its way to becoming a request.
+type submission struct {
+	*Desk
+	Arrival
+	kind    dialect.Kind
+	clOrdID string
+}
+
+// Take returns the request that a message has become. If the message is settled already, it has none.
+func (d *Desk) Take(a Arrival) Candidate {
+	m := a.Message
+	in := submission{Desk: d, Arrival: a, kind: d.dialect.Kind(m.Type()), clOrdID: d.owner.VenueID(m.Get(fix.ClOrdID))}
+	switch {
+	case !in.isWellFormed() || !in.isNew():
+		return Candidate{}
+	case in.kind == dialect.NewOrder:
+		return in.newOrder()
+	case in.kind == dialect.Other:
+		return in.other()
+	default:
+		return in.aboutOrder()
+	}
+}
+
+// ResendAge returns how long before this send a resent message was first sent. Both times are on the
+// strategy's clock, which need not agree with the gateway's.
+func ResendAge(m *fix.Message) (age time.Duration, known bool) {
+	if !m.IsResent() {
+		return 0, false
+	}
+	first, noFirst := fix.ParseTime(m.Get(fix.OrigSendingTime))
+	again, noAgain := fix.ParseTime(m.Get(fix.SendingTime))
+	if noFirst != nil || noAgain != nil {
+		return 0, false
+	}
+	return min(max(again.Sub(first), 0), 365*24*time.Hour), true
+}
+
+// refuse answers a message that is not to become a request, and whose ID stays as it was.
+func (in *submission) refuse(cause status.Cause, detail string) Candidate {
+	id := in.clOrdID
+	if in.Message.Type() == fix.NewOrderList || id == "" {
+		id = in.id(fix.ListID)
+	}
+	t := in.Message.Type()
+	in.book.Refuse(in.owner, t[:min(len(t), maxID)], id[:min(len(id), maxID)], in.Origin, orders.Because(cause, detail))
+	return Candidate{}
+}
+
+// drop settles a message that needs neither to leave nor to be answered.
+func (in *submission) drop() Candidate {
+	in.book.Drop(in.owner, in.Origin)
+	return Candidate{}
+}
+
+// id returns one of the message's IDs as the venue would see it.
+func (in *submission) id(tag fix.Tag) string { return in.owner.VenueID(in.Message.Get(tag)) }
+
+func (in *submission) has(tag fix.Tag) bool { return in.Message.Get(tag) != nil }
+
+// forVenue returns a bare copy of the message, with the IDs that the venue will see.
+func (in *submission) forVenue() []byte {
+	in.buf = in.Message.AppendBare(in.buf[:0])
+	return in.owner.ForVenue(in.buf)
+}
+
+func (in *submission) draft(message []byte) orders.Draft {
+	d := orders.Draft{Type: in.Message.Type(), ID: in.clOrdID, Message: message, Origin: in.Origin, MayTrade: in.dialect.MayTrade(in.Message)}
+	if d.MayTrade {
+		in.bulk.traded(in.owner)
+	}
+	return d
+}
+
+// naming lists the fields by which the gateway tells whose a request is, and which windows count it.
+var naming = []fix.Tag{fix.ClOrdID, fix.OrigClOrdID, fix.OrderID, fix.ListID, fix.Symbol, fix.Account}
+
+func (in *submission) isWellFormed() bool {
+	m := in.Message
+	isSingle := in.kind != dialect.Other && m.Type() != fix.NewOrderList
+	for _, tag := range naming {
+		if m.Repeats(tag) && isSingle {
+			// The venue might read the other one, and so escape the checks on this one.
+			in.refuse(status.Invalid, fmt.Sprintf("tag %d appears twice", tag))
+			return false
+		}
+	}
+	if why := oversized(m); why != "" {
+		in.refuse(status.Invalid, why)
+		return false
+	}
+	needsID := in.kind != dialect.Other && in.kind != dialect.StatusRequest || m.Type() == fix.OrderMassCancelRequest
+	if needsID && in.clOrdID == "" {
+		in.refuse(status.Invalid, "ClOrdID(11) is missing")
+		return false
+	}
+	return true
+}
+
+// oversized says which part of a message is too long, if any is.
+func oversized(m *fix.Message) string {
+	if len(m.Bytes()) <= maxID {
+		return ""
+	}
+	terms := 0
+	for tag, value := range m.Fields() {
+		if len(value) > maxID && isID(tag) {
+			return fmt.Sprintf("tag %d is longer than %d bytes", tag, maxID)
+		}
+		if tag == fix.ClOrdID && m.Type() == fix.NewOrderList {
+			terms = 0 // the next order begins
+		}
+		if dialect.IsTerm(tag) {
+			terms += len("000=|") + len(value)
+		}
+		if terms > maxTerms && m.Get(fix.ClOrdID) != nil {
+			return fmt.Sprintf("the fields that name the instrument and its owner are longer than %d bytes", maxTerms)
+		}
+	}
+	return ""
+}
+
+func isID(tag fix.Tag) bool {
+	return tag == fix.MsgType || tag == fix.SecurityID || slices.Contains(naming, tag) || dialect.IsCorrelating(tag)
+}

@@ -1,0 +1,111 @@
+package intake
+
+import (
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// newOrder takes a new order or a list.
+func (in *submission) newOrder() Candidate {
+	if !in.ownsNamed(nil) {
+		return in.refuse(status.UnknownOrder, namesAnother)
+	}
+	m, message := in.Message, in.forVenue()
+	var c Candidate
+	if m.Type() == fix.NewOrderList {
+		c = in.newList(message)
+	} else {
+		o := in.book.NewOrder(in.owner, orders.Details{
+			ID: in.clOrdID, Terms: in.book.TermsOf(message), Price: priceOf(m.Get(fix.Price)), GTC: dialect.IsGTC(m.Get(fix.TimeInForce)),
+		})
+		c = Candidate{in.book.NewRequest(o, in.draft(message)), [][]byte{message}}
+	}
+	in.book.Remember(c.Request.Order(), fix.ListID, in.id(fix.ListID))
+	return c
+}
+
+// priceOf keeps a price only if it is a number, and so short.
+func priceOf(value []byte) string {
+	if !fix.IsDecimal(value) {
+		return ""
+	}
+	return string(value)
+}
+
+func (in *submission) newList(message []byte) (c Candidate) {
+	common, each := fix.Split(message, fix.ClOrdID)
+	forAll := fix.Builder(nil).Copy(common, fix.Tag.IsRouting).String(fix.ListID, in.id(fix.ListID))
+	var last *orders.Request
+	for _, fields := range each {
+		o := in.book.NewOrder(in.owner, orders.Details{
+			ID:    string(fix.Find(fields, fix.ClOrdID)),
+			Terms: in.book.TermsOf(forAll.Copy(fields, func(t fix.Tag) bool { return t != fix.ListID })),
+			Price: priceOf(fix.Find(fields, fix.Price)),
+			GTC:   dialect.IsGTC(fix.Find(fields, fix.TimeInForce)),
+		})
+		if last == nil {
+			last = in.book.NewRequest(o, in.draft(message))
+		} else {
+			last = in.book.NewListPart(last, o)
+		}
+	}
+	return Candidate{last.Lead(), each}
+}
+
+// aboutOrder takes a replace, a cancel or a status request.
+func (in *submission) aboutOrder() Candidate {
+	d := in.draft(in.forVenue())
+	d.OrigID = in.id(fix.OrigClOrdID)
+	switch in.kind {
+	case dialect.StatusRequest:
+		d.OrigID = d.ID
+		d.ID = ""
+	case dialect.Replace:
+		d.Terms = in.book.TermsOf(d.Message)
+		d.Price = priceOf(in.Message.Get(fix.Price))
+	default:
+	}
+	o, isOwn := in.subject(d.OrigID, d.Message)
+	var queuedCancel *orders.Request
+	if last := o.LastCancel(); last != nil && last.Stage() == orders.Waiting {
+		queuedCancel = last
+	}
+	r := in.book.NewRequest(o, d)
+	switch {
+	case !isOwn:
+		in.book.Reject(r, orders.Unheld("the venue holds no such order of this strategy"))
+		return Candidate{}
+	case in.kind == dialect.Cancel:
+		return in.cancel(r, queuedCancel)
+	case in.kind == dialect.Replace && queuedCancel != nil && !in.MayHaveLeft:
+		in.book.Reject(r, orders.Superseded(fix.RefusedPending, "a cancel of the order is queued"))
+		return Candidate{}
+	case in.kind == dialect.Replace:
+		return Candidate{r, [][]byte{d.Message}}
+	default:
+		return Candidate{Request: r}
+	}
+}
+
+// cancel takes a strategy's cancel. queued is an earlier one of the order that still waits, or nil.
+// Only an open order's first cancel has priority, so that repeating one cannot starve other strategies.
+func (in *submission) cancel(r, queued *orders.Request) Candidate {
+	o := r.Order()
+	in.book.TreatAsCancel(r, o.IsOpen() && !o.IsCancelTried())
+	if queued != nil && !queued.IsGatewayMade() {
+		in.book.Reject(r, orders.Superseded(fix.RefusedPending, "a cancel of the order is already queued"))
+		return Candidate{}
+	}
+	if queued != nil {
+		in.book.EndUnsent(queued)
+	}
+	if o.State() == orders.Queued && o.Opening().Type() != fix.NewOrderList { // a list is never split
+		in.book.Withdraw(o, r)
+		return Candidate{}
+	}
+	in.book.DropQueuedReplaces(o)
+	in.cancels.Nudge(o) // if the gateway is cancelling the order, it must watch this cancel too
+	return Candidate{Request: r}
+}

@@ -1,0 +1,150 @@
+package orders
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/gateway/internal/record"
+)
+
+// store holds one strategy's orders. Those that only rest are packed into pages of bytes, so that a
+// million of them take little room and give the garbage collector nothing to scan. An order is unpacked
+// when anything names it.
+type store struct {
+	active  map[Key]*Order
+	pages   map[Key]record.Writer // by key / pageKeys: pairs of key and record
+	unpack  func(Key, []byte) *Order
+	lastKey Key
+	packAt  int // how many orders may be active before the next packing
+	buf     record.Writer
+}
+
+const (
+	pageKeys   = 32
+	keptActive = 128 // the newest orders, which are the likeliest to be named again
+)
+
+func newStore(unpack func(Key, []byte) *Order) store {
+	return store{active: map[Key]*Order{}, pages: map[Key]record.Writer{}, unpack: unpack}
+}
+
+func (o *Order) isBusy() bool { return len(o.requests) > 0 || o.has(forceCancel) }
+
+// newKey returns a key that is not in use, also after the keys have wrapped around.
+func (s *store) newKey() Key {
+	s.lastKey++
+	for s.lastKey == 0 || s.get(s.lastKey) != nil {
+		s.lastKey++
+	}
+	return s.lastKey
+}
+
+func (s *store) add(o *Order) { s.active[o.key] = o }
+
+func (s *store) holds(o *Order) bool { return s.active[o.key] == o }
+
+// remove reports whether the store held the order.
+func (s *store) remove(o *Order) bool {
+	held := s.holds(o)
+	if held {
+		delete(s.active, o.key)
+	}
+	return held
+}
+
+// get returns the order with a key, or nil.
+func (s *store) get(key Key) *Order {
+	if o := s.active[key]; o != nil {
+		return o
+	}
+	page := s.pages[key/pageKeys]
+	packed, from, to := find(page, key)
+	if packed == nil {
+		return nil
+	}
+	o := s.unpack(key, packed)
+	s.add(o)
+	if to-from == len(page) {
+		delete(s.pages, key/pageKeys)
+	} else {
+		s.pages[key/pageKeys] = slices.Delete(page, from, to)
+	}
+	return o
+}
+
+// peek is get for a reader: a packed order stays packed, and a copy is returned.
+func (s *store) peek(key Key) *Order {
+	if o := s.active[key]; o != nil {
+		return o
+	}
+	if packed, _, _ := find(s.pages[key/pageKeys], key); packed != nil {
+		return s.unpack(key, packed)
+	}
+	return nil
+}
+
+// find returns an order's record in a page, and the bounds of its entry there.
+func find(page []byte, key Key) (packed []byte, from, to int) {
+	var in record.Reader
+	in.Start(page)
+	for in.More() {
+		from = len(page) - in.Len()
+		found := Key(in.Int())
+		packed = in.Bytes()
+		if found == key {
+			return packed, from, len(page) - in.Len()
+		}
+	}
+	return nil, 0, 0
+}
+
+// pack packs the resting orders once many are active. Nobody may be holding one.
+func (s *store) pack() {
+	if len(s.active) < s.packAt {
+		return
+	}
+	for key, o := range s.active {
+		isSettled := o.tracking&(changed|unsaved) == 0
+		if o.IsOpen() && !o.isBusy() && isSettled && s.lastKey-key >= keptActive {
+			s.buf = o.encode(s.buf[:0])
+			s.pages[key/pageKeys] = s.pages[key/pageKeys].Int(int64(key)).Bytes(s.buf)
+			delete(s.active, key)
+		}
+	}
+	if 4*len(s.active) < s.packAt { // a map never shrinks, and the next packing would walk all of it
+		s.active = maps.Collect(maps.All(s.active))
+	}
+	s.packAt = 2*len(s.active) + keptActive
+}
+
+// Cursor walks the keys that a strategy's orders had when it was made, oldest first. It also yields
+// some keys that no order has.
+type Cursor struct {
+	pages      []Key
+	next, last Key
+}
+
+// Cursor returns a cursor at the oldest order.
+func (owner *Owner) Cursor() *Cursor {
+	s := &owner.store
+	pages := slices.Collect(maps.Keys(s.pages))
+	for key := range s.active {
+		pages = append(pages, key/pageKeys)
+	}
+	slices.Sort(pages)
+	return &Cursor{pages: slices.Compact(pages), last: s.lastKey}
+}
+
+// Next returns the next key, if there is one.
+func (c *Cursor) Next() (Key, bool) {
+	if len(c.pages) == 0 {
+		return 0, false
+	}
+	key := c.pages[0]*pageKeys + c.next
+	c.next++
+	if c.next == pageKeys || key == c.last {
+		c.pages = c.pages[1:]
+		c.next = 0
+	}
+	return key, true
+}

@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/throttle"
+)
+
+// place returns where a ticket stands in the turns. Each send puts a strategy at the end, but its oldest
+// ticket keeps its place, or it would lose every contest for a window that the others do not use.
+func (t *Ticket) place() int64 {
+	if t.isOldest() {
+		return t.line.oldestPlace
+	}
+	return t.line.places[t.rank()]
+}
+
+// isOldest reports whether no order of the ticket's strategy has waited longer. Among one strategy's
+// tickets, places thus follow the order of arrival.
+func (t *Ticket) isOldest() bool {
+	oldest := t.line.byAge.first
+	return t.rank() == ordinary && oldest != nil && t.Number <= oldest.Number
+}
+
+// stepBack puts a strategy at the end of the turns, as it starts to wait with a ticket, or sends it.
+func (q *Queue) stepBack(t *Ticket) {
+	q.turn++
+	t.line.places[t.rank()] = q.turn
+	if t.isOldest() {
+		t.line.oldestPlace = q.turn
+	}
+}
+
+// outranks reports whether t comes before another ticket.
+func (t *Ticket) outranks(other *Ticket) bool {
+	switch {
+	case t.rank() != other.rank():
+		return t.rank() < other.rank()
+	case t.place() != other.place():
+		return t.place() < other.place()
+	default:
+		return t.Number < other.Number
+	}
+}
+
+// saver is a ticket whose turn has come, and that others could keep from ever fitting a window: a heavy
+// one, which lighter ones would, or an order, which repeated cancels would by taking from the reserve.
+type saver struct {
+	ticket *Ticket
+	charge *throttle.Charge
+	inTime bool // the window can have room before the ticket has waited too long
+}
+
+// keptFrom returns how many slots of a window a ticket must leave to others.
+func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
+	if len(q.savers) == 0 {
+		return 0
+	}
+	switch s, ok := q.savers[ch.Window]; {
+	case !ok || !s.ticket.outranks(t):
+		return 0
+	case t.Cost.Urgency > s.ticket.Cost.Urgency && !s.inTime:
+		return 0 // a cancel does not wait for an order that will not leave anyway
+	case t.Cost.Urgency == throttle.RepeatedCancel && t.Cost.Kept(ch) < s.ticket.Cost.Kept(s.charge):
+		return s.charge.Slots + s.ticket.Cost.Kept(s.charge) - t.Cost.Kept(ch)
+	case isHeavy(s.ticket, s.charge):
+		return s.charge.Slots
+	default:
+		return 0
+	}
+}
+
+func isHeavy(t *Ticket, ch *throttle.Charge) bool { return ch.Slots > 1 || len(t.Cost.Places) > 1 }
+
+// saveUp keeps the slots that open in a window for a ticket, if it needs that. opens is when it may fit.
+func (q *Queue) saveUp(t *Ticket, ch *throttle.Charge, opens time.Duration) {
+	const longestForGateway = 2 * time.Minute // for the gateway's status requests, which never expire
+	mayLoseToRepeats := q.repeats > 0 && t.Cost.Urgency < throttle.RepeatedCancel && t.Cost.Kept(ch) > ch.Limit.Admin
+	if !isHeavy(t, ch) && !mayLoseToRepeats {
+		return
+	}
+	deadline := q.clock.Now() + longestForGateway
+	if t.Expires {
+		deadline = t.Born + t.line.MaxWait
+	}
+	if s, ok := q.savers[ch.Window]; !ok || s.ticket == t || t.outranks(s.ticket) {
+		q.savers[ch.Window] = saver{t, ch, opens <= deadline}
+		t.saving = true
+	}
+}
+
+// stopSaving gives up a ticket's saved slots, and lets the others try again.
+func (q *Queue) stopSaving(t *Ticket) {
+	if !t.saving {
+		return
+	}
+	t.saving = false
+	for _, ch := range t.Cost.Charges {
+		if q.savers[ch.Window].ticket == t {
+			delete(q.savers, ch.Window)
+			q.Ease(ch.Window)
+		}
+	}
+}

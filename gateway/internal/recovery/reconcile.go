@@ -1,0 +1,140 @@
+package recovery
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+)
+
+const (
+	reconcileFastest  = time.Millisecond
+	reconcilePatience = 30 * time.Second // for one answer
+)
+
+// reconciliation asks about each open order after reports may have been lost for good. It asks one
+// question at a time, in the background.
+type reconciliation struct {
+	due      bool   // a pass is to begin, once the present one is over
+	pass     []part // of the strategies that the present pass has yet to finish
+	next     orders.Key
+	question *orders.Request
+	nextAt   time.Duration
+	// excused is how many of the venue's messages since the session was last synchronised are known to
+	// be session messages, which it may gap-fill with no loss.
+	excused int
+}
+
+type part struct {
+	owner  *orders.Owner
+	cursor *orders.Cursor
+}
+
+// gapFilled calls for a pass if the venue has skipped more than its session messages.
+func (rc *reconciliation) gapFilled(messages int) {
+	rc.due = rc.due || messages > rc.excused
+	rc.excused = max(rc.excused-messages, 0)
+}
+
+func (rc *reconciliation) isNeeded() bool { return rc.due || len(rc.pass) > 0 }
+
+func (rc *reconciliation) isAsking() bool {
+	return rc.question != nil && rc.question.Stage() != orders.Done
+}
+
+// takeBackQuestion has a question that may have gone astray asked again.
+func (t *Tracker) takeBackQuestion() {
+	rc := &t.reconcile
+	if !rc.isAsking() {
+		return
+	}
+	t.book.End(rc.question)
+	rc.nextAt = 0
+	if len(rc.pass) > 0 && rc.pass[0].owner == rc.question.Owner() {
+		rc.next = rc.question.Order().Key()
+	}
+}
+
+// Pace tells how long to wait after a question about an order, and whether there is room for one now.
+type Pace func(*orders.Order) (interval time.Duration, spare bool)
+
+// IsReconciling reports whether Reconcile has work.
+func (t *Tracker) IsReconciling() bool { return t.reconcile.isNeeded() }
+
+// Reconcile asks the next question if its time has come, and returns when to call it again.
+func (t *Tracker) Reconcile(pace Pace) time.Duration {
+	rc, now := &t.reconcile, t.clock.Now()
+	switch {
+	case !t.dialect.HasStatusRequests():
+		t.reconcile = reconciliation{}
+		return clock.Never
+	case rc.isAsking() && now < rc.question.Origin().Born+reconcilePatience:
+		return rc.question.Origin().Born + reconcilePatience
+	case rc.isAsking():
+		t.book.End(rc.question)
+	}
+	if now < rc.nextAt {
+		return rc.nextAt
+	}
+	o := t.nextToReconcile()
+	if o == nil {
+		rc.nextAt = now + reconcileFastest
+		if !rc.due {
+			return clock.Never
+		}
+		return rc.nextAt
+	}
+	interval, spare := pace(o)
+	rc.nextAt = now + max(interval, reconcileFastest)
+	if spare {
+		rc.next = 0
+		rc.question = t.book.QueueOwnStatusRequest(o, o.ID())
+	}
+	return rc.nextAt
+}
+
+// nextToReconcile returns the next order that nothing else will bring news of, or nil as a pass ends.
+func (t *Tracker) nextToReconcile() *orders.Order {
+	rc := &t.reconcile
+	if len(rc.pass) == 0 {
+		rc.due = false
+		for _, owner := range t.book.Owners() {
+			rc.pass = append(rc.pass, part{owner, owner.Cursor()})
+		}
+	}
+	for len(rc.pass) > 0 {
+		o := rc.pass[0].owner.Order(rc.next)
+		if o != nil && o.IsOpen() && o.Opening() == nil && !o.IsUnknown() && !o.NeedsCancel() {
+			return o
+		}
+		var more bool
+		rc.next, more = rc.pass[0].cursor.Next()
+		if !more {
+			rc.pass = rc.pass[1:]
+		}
+	}
+	return nil
+}
+
+// IsNoNews reports whether a report answers a reconciliation with nothing that the strategy should
+// hear, and if so ends the question.
+func (t *Tracker) IsNoNews(o *orders.Order, report *dialect.Report) bool {
+	r := t.reconcile.question
+	isAnswer := r != nil && r.Order() == o && r.Stage() == orders.Sent && report.Exec == dialect.StatusAnswer && report.ClOrdID == r.OrigID()
+	if !isAnswer || o.IsAskedByOwner() {
+		return false
+	}
+	switch {
+	case report.IsRefusal && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen():
+		t.log.Warn("the venue gives no status for an open order", "strategy", o.Owner().Name, "cl_ord_id", o.ID(), "text", report.Text())
+	case report.Status != o.Status():
+		return false
+	case report.Status == dialect.PartiallyFilled && !bytes.Equal(report.Message.Get(fix.CumQty), o.CumQty()):
+		return false
+	}
+	t.book.End(r)
+	return true
+}

@@ -1,0 +1,57 @@
+package recovery
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/record"
+)
+
+// Resends judges the resent requests of one strategy that the gateway does not know. Such a request is
+// new only if the journal has held the strategy's session, with no lost tail, since before its first
+// send. Otherwise it may have reached the venue already: through an earlier gateway, or directly.
+type Resends struct {
+	clock     *clock.Clock
+	heldSince time.Duration // the first logon that the journal holds, with nothing lost since
+	inDoubt   bool          // the strategy has sent nothing new since then
+	cell      *record.Cell
+}
+
+// OpenResends reads back what is known of a strategy. label is its venue's name and its own.
+func OpenResends(c *clock.Clock, store record.Store, in *record.Decoder, label string, tailLost bool) *Resends {
+	r := &Resends{clock: c, heldSince: clock.Never, inDoubt: true}
+	r.cell = record.OpenCell(store, "resends/"+label, in, func() {
+		if !tailLost {
+			r.inDoubt = in.Bool()
+			r.heldSince = time.Duration(in.Int())
+		}
+	})
+	return r
+}
+
+// Trust says that the strategy has no past but the one that the gateway has seen, as in a simulation.
+func (r *Resends) Trust() {
+	r.heldSince = r.clock.Now() - idsLast
+	r.inDoubt = false
+}
+
+// LoggedOn notes that the strategy has logged on.
+func (r *Resends) LoggedOn() { r.heldSince = min(r.heldSince, r.clock.Now()) }
+
+// SentNew notes a message in sequence that is no resend. All later ones were first sent after it.
+func (r *Resends) SentNew() { r.inDoubt = false }
+
+// MayHaveLeft reports whether a request may have reached the venue already. age is how long ago it was
+// first sent, if that is known. With PossResend(97) it never is, so that is doubted for as long as IDs last.
+func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) bool {
+	const coarsestClock = time.Second
+	now := r.clock.Now()
+	if m.Char(fix.PossResend) == 'Y' {
+		return now-idsLast < r.heldSince
+	}
+	return m.IsResent() && r.inDoubt && (!known || now-age-coarsestClock < r.heldSince)
+}
+
+// Save writes what has changed to the journal.
+func (r *Resends) Save() { r.cell.Set(r.cell.Draft().Bool(r.inDoubt).Int(int64(r.heldSince))) }

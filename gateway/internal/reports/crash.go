@@ -1,0 +1,98 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+)
+
+// Crash recovery: a power cut can wipe out the record of an order or of its replace, and a gap fill can
+// swallow an answer. Later reports then tell what happened.
+
+// findForgotten enters an order that a power cut made the gateway forget, if only one strategy can have sent it.
+func (rt *Router) findForgotten(report *dialect.Report) (*orders.Owner, *orders.Order) {
+	id := report.OrderClOrdID()
+	deniesOrder := report.Exec == dialect.StatusAnswer && report.IsRefusal
+	if !rt.recovery.IsCatchingUp() || report.Form != dialect.Execution || id == "" || deniesOrder {
+		return nil, nil
+	}
+	owners := slices.DeleteFunc(slices.Clone(rt.book.Owners()), func(owner *orders.Owner) bool { return !owner.MayHaveSent(id) })
+	if len(owners) != 1 || rt.isKnownElsewhere(report) {
+		return nil, nil
+	}
+	m, owner := report.Message, owners[0]
+	o := rt.book.NewOrder(owner, orders.Details{ID: id, Terms: rt.book.TermsOf(m.Body()), GTC: dialect.IsGTC(m.Get(fix.TimeInForce))})
+	rt.book.Apply(o, orders.Leaves)
+	if owner.CancelOnDisconnect {
+		rt.cancels.Force(o) // the power cut was a disconnect
+	}
+	rt.Reclaim(id)
+	return owner, o
+}
+
+// mergeEarlier ends an order that a report shows under a later ID, which a power cut had cut it off from.
+// later is nil if the order is finished.
+func (rt *Router) mergeEarlier(owner *orders.Owner, later *orders.Order, report *dialect.Report) {
+	if !rt.recovery.MayHaveForgotten() || report.Form != dialect.Execution || report.IsRefusal {
+		return
+	}
+	earlier := rt.book.Lookup(fix.ClOrdID, report.OrigClOrdID).Order
+	if earlier == nil || earlier == later || earlier.Owner() != owner || !earlier.IsOpen() || earlier.State() == orders.Queued {
+		return
+	}
+	if later != nil && earlier.NeedsCancel() {
+		rt.cancels.Force(later)
+	}
+	rt.book.SetOrderID(earlier, "")
+	rt.book.Apply(earlier, orders.Merged)
+}
+
+// recoverFrom learns from a report about requests whose own answers, or whose records, were lost.
+func (rt *Router) recoverFrom(o *orders.Order, report *dialect.Report) {
+	if !o.IsUnknown() && !rt.recovery.MayHaveForgotten() || report.IsPending {
+		return
+	}
+	id := report.ClOrdID
+	isAccepted := report.Form == dialect.Execution && !report.IsRefusal
+	isLatest := id == o.ID() || report.Exec == dialect.Replaced && o.SentAs(id) == nil
+	rt.recoverOrderID(o, report) // that may bring back older reports, with older IDs
+	rt.settleUnknown(o, report)
+	switch e := rt.book.Lookup(fix.ClOrdID, id); {
+	case id == "" || id == o.ID():
+	case isAccepted && report.Status != dialect.Canceled && o.IsOpen() && (e.Owner == nil || e.Order == o && isLatest):
+		rt.book.SetID(o, id)
+		rt.Reclaim(id)
+	case e.Owner == nil && (isAccepted || report.Form == dialect.CancelReject):
+		rt.book.Remember(o, fix.ClOrdID, id) // so that a resend of that request is known
+		rt.Reclaim(id)
+	}
+}
+
+// recoverOrderID takes the OrderID even from a refused cancel, since reports under a forgotten
+// ClOrdID find the order by it.
+func (rt *Router) recoverOrderID(o *orders.Order, report *dialect.Report) {
+	if o.OrderID() == "" && report.OrderID != "" && report.Status != dialect.Rejected && o.IsOpen() {
+		rt.book.SetOrderID(o, report.OrderID)
+		rt.Reclaim(orderLink(report.OrderID))
+	}
+}
+
+// settleUnknown ends the unknown requests that a report decides without being their answer.
+func (rt *Router) settleUnknown(o *orders.Order, report *dialect.Report) {
+	if report.Form != dialect.Execution {
+		return
+	}
+	isDenied := report.Exec == dialect.StatusAnswer && report.Reason == dialect.UnknownOrder && report.ClOrdID == o.ID() &&
+		o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsFinished()
+	for r := range o.Requests() {
+		switch {
+		case r.Stage() != orders.Unknown || r.Kind() == dialect.NewOrder:
+		case isDenied:
+			rt.book.Reject(r, orders.Unheld("the venue does not know the order"))
+		case r.Kind() == dialect.Replace && !report.IsRefusal && report.OrigClOrdID == r.ID() && report.ClOrdID != r.ID():
+			rt.book.End(r) // the venue knows it, and has gone on to a later one
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package reports
+
+import (
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// executed handles an ExecutionReport of an order that is held.
+func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
+	if rt.recovery.IsNoNews(o, report) {
+		return
+	}
+	r := o.SentAs(report.ClOrdID)
+	if r != nil {
+		rt.answers(r)
+	}
+	isAmendment := r != nil && (r.Kind() == dialect.Replace || r.Kind() == dialect.Cancel)
+	switch {
+	case report.IsRefusal && report.Exec == dialect.StatusAnswer && report.Reason != dialect.UnknownOrder:
+		rt.questionRefused(o, report)
+	case report.IsRefusal && isAmendment:
+		rt.book.EndStatusRequests(o, report)
+		if r.Stage() == orders.Unknown && report.Exec == dialect.StatusAnswer {
+			rt.book.Reject(r, orders.Because(status.NotReceived, "the venue does not know the request"))
+		} else {
+			rt.amendmentRefused(r, report)
+		}
+	case deniesOtherID(o, report):
+		rt.deliverIfAsked(o, report)
+		rt.book.EndStatusRequests(o, report)
+	default:
+		rt.advance(o, r, report)
+	}
+}
+
+func (rt *Router) advance(o *orders.Order, named *orders.Request, report *dialect.Report) {
+	wasPending := o.State() == orders.PendingNew
+	if report.IsRefusal && report.Exec == dialect.StatusAnswer && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen() {
+		rt.deliverIfAsked(o, report)
+	} else {
+		rt.deliverOf(o, named, report)
+	}
+	rt.book.Execute(o, named, report)
+	if wasPending && o.State() == orders.Working {
+		rt.cancels.Nudge(o) // earlier cancels may have come too soon
+	}
+}
+
+// questionRefused handles a status answer that says nothing of the order, as when the venue is busy.
+func (rt *Router) questionRefused(o *orders.Order, report *dialect.Report) {
+	rt.deliverIfAsked(o, report)
+	for r := range o.Requests() {
+		if r.Kind() == dialect.StatusRequest && r.Stage() == orders.Sent {
+			rt.book.End(r)
+		}
+	}
+	rt.recovery.QuestionRefused(report.Reason)
+}
+
+// deliverIfAsked holds back a refusing status answer that the strategy did not ask for. It would read
+// as a reject of the order.
+func (rt *Router) deliverIfAsked(o *orders.Order, report *dialect.Report) {
+	if report.Exec != dialect.StatusAnswer || o.IsAskedByOwner() {
+		rt.deliver(o.Owner(), report)
+	}
+}
+
+// deniesOtherID reports whether the venue says that it does not know another of the order's IDs than
+// the present one, which says nothing of the order.
+func deniesOtherID(o *orders.Order, report *dialect.Report) bool {
+	switch {
+	case report.Status != dialect.Rejected || o.IsStandIn() || report.ClOrdID == o.ID():
+		return false
+	case report.Exec == dialect.StatusAnswer:
+		return report.ClOrdID != "" || o.IsUnknown() // by OrderID alone, it is about the order itself
+	default:
+		return o.Opening() == nil
+	}
+}
+
+// deliverOf forwards a report of an order. named is the request that it names, or nil. The strategy never
+// saw the ID of the gateway's own cancel, so it needs an OrigClOrdID(41).
+func (rt *Router) deliverOf(o *orders.Order, named *orders.Request, report *dialect.Report) {
+	origID := o.ID()
+	isOwnID := rt.dialect.IsOwnID(report.ClOrdID)
+	if named != nil {
+		origID = named.OrigID()
+		isOwnID = named.IsGatewayMade()
+	}
+	if !isOwnID || report.Message.Get(fix.OrigClOrdID) != nil {
+		rt.deliver(o.Owner(), report)
+		return
+	}
+	rt.pass(o.Owner(), report, dialect.Rewrite(nil, report.Message.AppendBare(nil), func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
+		if tag == fix.ClOrdID {
+			return b.Bytes(tag, value).String(fix.OrigClOrdID, origID)
+		}
+		return b.Bytes(tag, value)
+	}))
+}

@@ -1,0 +1,108 @@
+package reports
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// external lists the orders that reports have shown to be live, and that the gateway does not hold. A
+// halt cannot cancel them, and must say so.
+type external struct {
+	live  map[string]listed // by ClOrdID, or failing that OrderID
+	made  uint64            // numbers them
+	table record.Table
+}
+
+type listed struct {
+	number uint64
+	status.ExternalOrder
+}
+
+const mostExternal, longestField = 10_000, 256
+
+func keyOf(clOrdID, orderID string) string {
+	if clOrdID == "" {
+		return orderLink(orderID)
+	}
+	return clOrdID
+}
+
+// note learns from any report, whose order is given if the gateway holds it.
+func (x *external) note(report *dialect.Report, o *orders.Order) {
+	isOfHeld := o != nil && o.IsOpen()
+	if isOfHeld || report.Status.IsFinal() || report.Status == dialect.DoneForDay || report.Reason == dialect.UnknownOrder {
+		x.forgetAll(report)
+	}
+}
+
+// shown learns from a report none of whose IDs is known. owner is whose it is presumed to be, or nil.
+func (x *external) shown(report *dialect.Report, owner *orders.Owner) {
+	if report.Form != dialect.Execution || !report.Status.IsLive() || report.IsPending {
+		return
+	}
+	x.forget(report.OrigClOrdID) // it was replaced
+	short := func(text string) string { return text[:min(len(text), longestField)] }
+	entry := status.ExternalOrder{
+		ClOrdID: short(report.ClOrdID), OrderID: short(report.OrderID), Symbol: short(string(dialect.Instrument(report.Message.Body()))),
+	}
+	if owner != nil {
+		entry.Strategy = owner.Name
+	}
+	key := keyOf(entry.ClOrdID, entry.OrderID)
+	if _, known := x.live[key]; known || len(x.live) >= mostExternal {
+		return
+	}
+	x.made++
+	x.live[key] = listed{x.made, entry}
+	x.table.Put(x.made, record.Writer(nil).String(entry.ClOrdID).String(entry.OrderID).String(entry.Symbol).String(entry.Strategy))
+}
+
+func (x *external) forgetAll(report *dialect.Report) {
+	if len(x.live) > 0 {
+		x.forget(report.ClOrdID)
+		x.forget(report.OrigClOrdID)
+		x.forget(orderLink(report.OrderID))
+	}
+}
+
+func (x *external) forget(key string) bool {
+	entry, known := x.live[key]
+	if known {
+		delete(x.live, key)
+		x.table.Delete(entry.number)
+	}
+	return known
+}
+
+func (x *external) restore(table record.Table, in *record.Decoder) {
+	x.table = table
+	x.live = map[string]listed{}
+	for number := range in.All(table) {
+		entry := status.ExternalOrder{ClOrdID: in.Text(), OrderID: in.Text(), Symbol: in.Text(), Strategy: in.Text()}
+		x.live[keyOf(entry.ClOrdID, entry.OrderID)] = listed{number, entry}
+		x.made = number
+	}
+}
+
+// External returns the oldest of the external orders.
+func (rt *Router) External() []status.ExternalOrder {
+	const shown = 100
+	all := slices.SortedFunc(maps.Values(rt.external.live), func(a, b listed) int { return cmp.Compare(a.number, b.number) })
+	oldest := []status.ExternalOrder{}
+	for _, entry := range all[:min(len(all), shown)] {
+		oldest = append(oldest, entry.ExternalOrder)
+	}
+	return oldest
+}
+
+// ForgetExternal takes an operator's word that an external order is gone, and reports whether there was one
+// with that ClOrdID or OrderID.
+func (rt *Router) ForgetExternal(id string) bool {
+	return rt.external.forget(id) || rt.external.forget(orderLink(id))
+}

@@ -1,0 +1,99 @@
+package throttle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/clock"
+)
+
+// longestHold is how long anything but known use may hold up a cancel, or a session message.
+const longestHold = time.Second
+
+// assumption is use of a window that may have been: after a power cut, in the past of a new limit, or
+// by messages that another session has left unproved.
+type assumption struct {
+	slots       int
+	from, until time.Duration // while it binds orders
+	holdsUntil  time.Duration // while it binds cancels and session messages
+	knownTo     *Session      // the session that sent the messages, if any: there it binds everything
+}
+
+// assume returns the assumption that so many slots were used, with a window that begins at a time.
+func (p *pool) assume(slots int, at time.Duration) *assumption {
+	a := &assumption{slots: slots}
+	a.begin(p, at)
+	return a
+}
+
+// begin starts the window of the assumed slots. A cancel waits for it only if it is about a second
+// long: to wait a second for a longer one would gain nothing.
+func (a *assumption) begin(p *pool, at time.Duration) {
+	a.until = at + p.span
+	if p.per <= longestHold {
+		a.holdsUntil = min(a.until, at+longestHold)
+	}
+}
+
+// endsFor returns when the assumption stops binding a message of a session.
+func (a *assumption) endsFor(s *Session, u Urgency) time.Duration {
+	if u == Ordinary || a.knownTo == s {
+		return a.until
+	}
+	return a.holdsUntil
+}
+
+func dropLapsed(list []*assumption, now time.Duration) []*assumption {
+	return slices.DeleteFunc(list, func(a *assumption) bool { return a.until <= now })
+}
+
+// binding returns the assumed use that binds a message now, each part with the time at which it
+// lapses, soonest first, and its sum.
+func (w *window) binding(s *Session, u Urgency, now time.Duration) (parts []stamp, sum int) {
+	if len(w.assumed)+len(w.pool.assumed) == 0 {
+		return nil, 0
+	}
+	w.assumed = dropLapsed(w.assumed, now)
+	w.pool.assumed = dropLapsed(w.pool.assumed, now)
+	for _, a := range slices.Concat(w.assumed, w.pool.assumed) {
+		if ends := a.endsFor(s, u); a.from <= now && ends > now {
+			parts = append(parts, stamp{ends, a.slots})
+			sum += a.slots
+		}
+	}
+	slices.SortFunc(parts, func(a, b stamp) int { return cmp.Compare(a.at, b.at) })
+	return parts, sum
+}
+
+// opens returns the earliest time at which so many slots can be free for a message.
+func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time.Duration {
+	parts, assumed := w.binding(s, u, now)
+	earliest := now
+	for len(parts) > 0 && slots+assumed > w.pool.max {
+		earliest = parts[0].at
+		assumed -= parts[0].slots
+		parts = parts[1:]
+	}
+	if earliest == clock.Never { // it lapses a window after a proof that has yet to come
+		return now + w.pool.span
+	}
+	at := w.knownOpens(slots+assumed, now)
+	if len(parts) > 0 {
+		at = min(at, parts[0].at)
+	}
+	return max(earliest, at)
+}
+
+// room returns how many slots are free for an order.
+func (w *window) room(now time.Duration) int {
+	_, assumed := w.binding(nil, Ordinary, now)
+	return max(w.left(now)-assumed, 0)
+}
+
+// keep has an assumption count in every window of the pool.
+func (p *pool) keep(a *assumption) {
+	if !slices.Contains(p.assumed, a) {
+		p.assumed = append(p.assumed, a)
+	}
+}

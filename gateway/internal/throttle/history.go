@@ -1,0 +1,176 @@
+package throttle
+
+import (
+	"math"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/deque"
+)
+
+// history is what a venue session was sent. It does not depend on the limits, so the windows of any
+// limit can be built from it, after a restart or a reload.
+type history struct {
+	entries deque.Deque[entry]
+	proved  uint64 // the venue has shown that it got the entries below this
+	summary summary
+
+	retain   time.Duration // how long an entry can count in a window
+	lease    int           // how many entries a power cut may lose
+	lostTail []lostTail
+}
+
+// entry is one message, or one order of a list.
+type entry struct {
+	at       time.Duration // of the send, and once it is proved, of the proof
+	sender   *Sender       // nil for a session message
+	msgType  fix.Type
+	place    Place
+	lost     int32 // if positive, it stands for up to this many messages of any kind, lost to a power cut
+	anchored bool  // its window has begun, ahead of its proof
+}
+
+// lostTail is the use that is assumed for the messages of a lost tail, until a logon proves them.
+type lostTail struct {
+	pool *pool
+	use  *assumption
+}
+
+// anyNumber is more than any window holds.
+const anyNumber = math.MaxInt32
+
+func (h *history) configure(limits []*Limit) {
+	const leastLease, longWindow = 1000, time.Minute
+	h.retain = 0
+	h.lease = leastLease
+	h.lostTail = nil
+	for _, l := range limits {
+		h.retain = max(h.retain, l.pool.span)
+		h.lease = max(h.lease, min(2*l.Max, anyNumber))
+	}
+	// After a power cut a short window simply counts as full. A long one loses a tenth.
+	for _, l := range limits {
+		if l.pool.per > longWindow {
+			h.lease = min(h.lease, max(l.Max/10/l.heaviest(), 1))
+		}
+	}
+}
+
+// End returns how many entries the session has been sent: messages, with a list counted by its orders.
+func (s *Session) End() uint64 { return s.history.entries.End() }
+
+// Proved returns how many of them the venue has proved.
+func (s *Session) Proved() uint64 { return s.history.proved }
+
+// OldestUnproved returns when the first unproved entry, which must exist, was sent.
+func (s *Session) OldestUnproved() time.Duration { return s.history.entries.At(s.history.proved).at }
+
+// Lease returns how many entries may leave before the journal must have been flushed.
+func (s *Session) Lease() int { return s.history.lease }
+
+func (s *Session) limitsOf(e *entry) []*Limit {
+	if e.sender != nil {
+		return e.sender.limits
+	}
+	return s.limits
+}
+
+// record notes a message whose slots were just taken.
+func (s *Session) record(e entry) {
+	e.at = s.clock.Now()
+	s.history.entries.Push(e)
+	if s.anchorsAtSend {
+		s.Prove(s.End())
+	}
+}
+
+// Prove begins the windows of all entries below a position: TCP keeps order, so the venue has them all.
+func (s *Session) Prove(position uint64) {
+	h := &s.history
+	if position <= h.proved {
+		return
+	}
+	s.settle(position)
+	for ; h.proved < position; h.proved++ {
+		s.anchor(h.proved)
+	}
+	s.sharing.proved(position, s.clock.Now())
+	s.forget()
+}
+
+func (s *Session) anchor(n uint64) {
+	h, now := &s.history, s.clock.Now()
+	e := h.entries.At(n)
+	if e.anchored {
+		return
+	}
+	e.at = now
+	if e.lost > 0 {
+		for _, tail := range h.lostTail {
+			tail.use.begin(tail.pool, now)
+			tail.pool.keep(tail.use)
+		}
+		h.lostTail = nil
+		return
+	}
+	for _, l := range s.limitsOf(e) {
+		if slots := l.weight(e.msgType); slots > 0 && !s.sharing.hasStranded(l, n) {
+			l.pool.window(l.key(e.place)).confirm(slots, now)
+		}
+	}
+}
+
+// forget moves entries that no window holds to the summary. The latest stay, so that a window can be
+// lengthened exactly when the flow is light.
+func (s *Session) forget() {
+	const spare, step = 4096, 256
+	h, now := &s.history, s.clock.Now()
+	for h.entries.Len() > spare+step {
+		last := h.entries.First() + step - 1
+		if last >= h.proved || h.entries.At(last).at+h.retain > now {
+			return
+		}
+		for range step {
+			h.summary.add(h.entries.Pop(), now)
+		}
+		h.summary.coarsen(now)
+	}
+}
+
+// pour adds the history to the contents of new, empty windows.
+func (s *Session) pour(into contents) {
+	h, now := &s.history, s.clock.Now()
+	s.assumeSummary()
+	for n := h.entries.First(); n < h.entries.End(); n++ {
+		e := h.entries.At(n)
+		if e.lost > 0 {
+			s.assumeLost(e, n < h.proved)
+			continue
+		}
+		hasBegun := n < h.proved || e.anchored
+		for _, l := range s.limitsOf(e) {
+			slots := l.weight(e.msgType)
+			if slots == 0 || hasBegun && e.at+l.pool.span <= now {
+				continue
+			}
+			held := into.of(Window{l.pool, l.key(e.place)})
+			if hasBegun {
+				held.proved = append(held.proved, stamp{e.at, slots})
+			} else {
+				held.unproved += slots
+			}
+		}
+	}
+}
+
+// assumeLost counts the messages of a lost tail in every window. They count from the start, and again
+// from the next logon, since the old connection may have delivered them until then.
+func (s *Session) assumeLost(e *entry, isProved bool) {
+	for _, l := range s.allLimits() {
+		use := l.pool.assume(int(e.lost)*l.heaviest(), e.at)
+		l.pool.keep(use)
+		if !isProved {
+			s.history.lostTail = append(s.history.lostTail, lostTail{l.pool, use})
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package throttle
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/record"
+)
+
+// The records below are a stored format, which docs/journal.md describes. Windows are not stored, only
+// the history that they are built from.
+
+// tables are one session's, with how far they are up to date.
+type tables struct {
+	sent, proofs, summary record.Table
+	lease                 *record.Cell
+
+	first, proved, end uint64
+	changed            []uint64 // entries below end that are to be written again
+	buf                record.Writer
+}
+
+func (t *tables) rewrite(n uint64) { t.changed = append(t.changed, n) }
+
+// Save writes what has changed to the journal.
+func (s *Session) Save() {
+	t, h := &s.tables, &s.history
+	if record.Keeps(t.sent) {
+		s.saveEntries()
+		s.saveSummary()
+		t.lease.Set(t.lease.Draft().Int(int64(h.lease)))
+	}
+	t.changed = nil
+	h.summary.dropped = nil
+}
+
+func (s *Session) saveEntries() {
+	t, h := &s.tables, &s.history
+	if first := h.entries.First(); first != t.first {
+		t.first = first
+		t.sent.Trim(first)
+		t.proofs.Trim(first)
+	}
+	for _, n := range t.changed {
+		if n >= t.first {
+			s.saveEntry(n)
+		}
+	}
+	for t.end = max(t.end, t.first); t.end < h.entries.End(); t.end++ {
+		s.saveEntry(t.end)
+	}
+	if h.proved != t.proved {
+		t.proved = h.proved
+		t.buf = t.buf[:0].Int(int64(s.clock.Now()))
+		t.proofs.Put(h.proved, t.buf)
+	}
+}
+
+func (s *Session) saveEntry(n uint64) {
+	t, e := &s.tables, s.history.entries.At(n)
+	t.buf = t.buf[:0].Int(int64(e.at)).String(nameOf(e.sender)).String(string(e.msgType)).
+		String(e.place.Symbol).String(e.place.Account).Int(int64(e.lost)).Bool(e.anchored)
+	t.sent.Put(n, t.buf)
+}
+
+func nameOf(s *Sender) string {
+	if s == nil {
+		return ""
+	}
+	return s.name
+}
+
+func (s *Session) saveSummary() {
+	t, m := &s.tables, &s.history.summary
+	if len(m.dropped) == 0 && (len(m.periods) == 0 || !m.periods[len(m.periods)-1].unsaved) {
+		return
+	}
+	for _, number := range m.dropped {
+		t.summary.Delete(number)
+	}
+	for _, p := range m.periods {
+		if !p.unsaved {
+			continue
+		}
+		p.unsaved = false
+		t.buf = t.buf[:0].Int(int64(p.first)).Int(int64(p.last))
+		for of, n := range p.counts {
+			t.buf = t.buf.String(nameOf(of.sender)).String(string(of.msgType)).
+				String(of.place.Symbol).String(of.place.Account).Bool(of.anywhere).Int(int64(n))
+		}
+		t.summary.Put(p.number, t.buf)
+	}
+}
+
+// Restore reads back a venue's history, before Configure. If the journal has lost its tail, a whole
+// lease of messages is assumed to have left.
+func (s *Session) Restore(store record.Store, in *record.Decoder, venue string, tailLost bool) {
+	t, h := &s.tables, &s.history
+	t.sent = store.Table("sent/" + venue)
+	t.proofs = store.Table("proofs/" + venue)
+	t.summary = store.Table("summary/" + venue)
+	t.lease = record.OpenCell(store, "lease/"+venue, in, func() { h.lease = in.UpTo(anyNumber) })
+
+	s.restoreEntries(in)
+	s.restoreSummary(in)
+	t.first = h.entries.First()
+	t.proved = h.proved
+	t.end = h.entries.End()
+	if tailLost {
+		h.entries.Push(entry{at: in.Now, lost: int32(cmp.Or(h.lease, anyNumber))})
+	}
+	s.remote.settled = s.End() // the last run's leases end by themselves
+	s.sharing.closedAt = in.Now
+}
+
+func (s *Session) sender(name []byte) *Sender {
+	if i := slices.IndexFunc(s.senders, func(sender *Sender) bool { return sender.name == string(name) }); i >= 0 {
+		return s.senders[i]
+	}
+	return nil
+}
+
+func (s *Session) restoreEntries(in *record.Decoder) {
+	h := &s.history
+	for n := range in.All(s.tables.sent) {
+		record.Continues(in, &h.entries, n)
+		e := entry{at: in.Past(), sender: s.sender(in.Bytes()), msgType: fix.Type(in.Text()), place: Place{in.Text(), in.Text()}}
+		e.lost = int32(in.UpTo(anyNumber))
+		e.anchored = in.More() && in.Bool()
+		h.entries.Push(e)
+	}
+	h.proved = h.entries.First()
+	for position := range in.All(s.tables.proofs) {
+		at := in.Past()
+		for ; h.proved < min(position, h.entries.End()); h.proved++ {
+			if e := h.entries.At(h.proved); !e.anchored {
+				e.at = at
+			}
+		}
+	}
+}
+
+func (s *Session) restoreSummary(in *record.Decoder) {
+	m := &s.history.summary
+	for number := range in.All(s.tables.summary) {
+		p := &period{number: number, first: in.Past(), last: in.Past(), counts: map[group]int{}}
+		for in.More() {
+			of := group{s.sender(in.Bytes()), fix.Type(in.Text()), Place{in.Text(), in.Text()}, in.Bool()}
+			p.counts[of] += in.UpTo(math.MaxInt64 >> 22) // times any weight, that cannot overflow
+		}
+		m.periods = append(m.periods, p)
+		m.made = number
+	}
+}
+
+// LastStored returns when the window of a venue's last stored message began, if it has any.
+func LastStored(store record.Store, in *record.Decoder, venue string) (at time.Duration, ok bool) {
+	for _, table := range []string{"sent/", "proofs/"} { // the records of both start with a time
+		for range in.All(store.Table(table + venue)) {
+			at = max(at, in.Past())
+			ok = true
+		}
+	}
+	return at, ok
+}

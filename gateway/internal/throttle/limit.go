@@ -1,0 +1,87 @@
+package throttle
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// Limit is one configured limit of a venue or a strategy.
+type Limit struct {
+	config.Limit
+	name           string       // unique among its owner's
+	Owner          status.Scope // one venue or one strategy
+	label          string
+	defaultReserve int // the most that it keeps for cancels, if it has no reserve of its own
+	pool           *pool
+}
+
+// Name tells the limit from its owner's others, such as "50/1s".
+func (l *Limit) Name() string { return l.name }
+
+// Label names the limit for people, such as "50/1s of venue exch".
+func (l *Limit) Label() string { return l.label }
+
+// Place is where an order trades, as far as limits are split by it.
+type Place struct{ Symbol, Account string }
+
+// key returns which of the limit's windows counts a message.
+func (l *Limit) key(p Place) string {
+	switch l.By {
+	case config.BySymbol:
+		return p.Symbol
+	case config.ByAccount:
+		return p.Account
+	default:
+		return ""
+	}
+}
+
+// weight returns what one message, or one order of a list, costs.
+func weight(l *config.Limit, t fix.Type) int {
+	switch {
+	case t.IsSession():
+		return min(l.Admin, 1)
+	case len(l.Types) > 0 && !slices.Contains(l.Types, t):
+		return 0
+	case len(l.Weights) > 0:
+		return cmp.Or(l.Weights[t], 1)
+	default:
+		return 1
+	}
+}
+
+func (l *Limit) weight(t fix.Type) int { return weight(&l.Limit, t) }
+
+func (l *Limit) heaviest() int {
+	return slices.Max(append(slices.Collect(maps.Values(l.Weights)), 1))
+}
+
+// defaultReserve returns the most that a limit without a reserve keeps for cancels. A window that
+// empties within a second needs none, so a full burst of orders still leaves at once.
+func defaultReserve(l config.Limit) int {
+	per, cancel := time.Duration(l.Per), weight(&l, fix.OrderCancelRequest)
+	if l.Reserve > 0 || l.NoReserve || cancel == 0 || per <= time.Second {
+		return 0
+	}
+	most := l.Max / 2
+	if per <= time.Minute {
+		most = l.Max / 10
+	}
+	besideAnOrder := l.Max - l.Admin - max(weight(&l, fix.NewOrderSingle), 1)
+	if cancel > besideAnOrder {
+		return 0
+	}
+	return min(max(most, cancel), besideAnOrder)
+}
+
+// hasReserve reports whether the limit keeps any slots for cancels.
+func (l *Limit) hasReserve() bool { return l.Reserve+l.defaultReserve > 0 }
+
+// reserve returns how many slots are kept for cancels, if cancelling every open order costs so many.
+func (l *Limit) reserve(toCancelAll int) int { return l.Reserve + min(toCancelAll, l.defaultReserve) }

@@ -1,0 +1,235 @@
+package throttle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/clock"
+)
+
+// Remote holds the slots of shared limits somewhere else. The throttle asks, and the driver passes the
+// answer to Granted later. Its methods must not wait, nor call the gateway.
+type Remote interface {
+	// Ask requests slots. A venue has at most one Ask outstanding.
+	Ask(venue int, asks []Ask)
+	Settle(venue int, s Settlement)
+}
+
+// RemoteWindow names one window of a shared limit.
+type RemoteWindow struct {
+	Name, Key string // Key is the symbol or account, if the limit is split
+	Max       int
+	Per, Span time.Duration // Span is Per plus the margin
+}
+
+// Ask wants up to Want slots, but none unless it can have Least, and must leave Keep free.
+type Ask struct {
+	Window            RemoteWindow
+	Want, Least, Keep int
+}
+
+// Grant answers an Ask. RetryAfter says when to ask again if N is less than was wanted.
+type Grant struct {
+	N          int
+	RetryAfter time.Duration
+	Err        error
+}
+
+// Settlement accounts for slots that a venue was granted: the oldest were proved, the newest unused.
+type Settlement struct {
+	Window         RemoteWindow
+	Proved, Unused int
+}
+
+// grant is the part of a window that serves a limit held elsewhere. The window itself still counts
+// this session's own part.
+type grant struct {
+	credit  int     // granted slots; what one round of sending does not spend goes back
+	urgency Urgency // of the messages that they were granted for
+	retryAt [FirstCancel + 1]time.Duration
+	trouble error
+}
+
+// nextTry returns when it is worth asking again for slots that are not at hand.
+func (g *grant) nextTry(slots int, u Urgency) time.Duration {
+	if g.credit >= slots {
+		return 0
+	}
+	return g.retryAt[u]
+}
+
+func (g *grant) spend(ch *Charge) {
+	if ch.Limit.pool.remote {
+		g.credit -= ch.Slots
+	}
+}
+
+// Trouble returns why the charge's limit cannot be checked at present, or nil.
+func (ch *Charge) Trouble() error { return ch.Window.get().grant.trouble }
+
+// demand is what the queue would take from one remote window.
+type demand struct {
+	window  Window
+	urgency Urgency
+	Ask
+}
+
+// asking is a session's conversation with the Remote.
+type asking struct {
+	remote Remote
+	limits []*Limit // those that it holds
+
+	wanted, asked, credited []demand
+	wantedAt                map[Window]int // index into wanted
+	askedAt                 time.Duration
+	askedFor, answeredFor   uint64 // the last cost that had been priced by then
+	settled                 uint64 // the Remote has been told of the entries below this
+}
+
+func (a *asking) configure(limits []*Limit) {
+	a.limits = slices.DeleteFunc(slices.Clone(limits), func(l *Limit) bool { return !l.pool.remote })
+	a.wanted = nil
+	a.wantedAt = map[Window]int{}
+	for i := range a.asked { // the answer is for windows that have been made afresh
+		d := &a.asked[i]
+		if at := slices.IndexFunc(a.limits, func(l *Limit) bool { return l.Shared == d.Window.Name }); at >= 0 {
+			d.window.pool = a.limits[at].pool
+		}
+	}
+}
+
+func (l *Limit) remoteWindow(key string) RemoteWindow {
+	return RemoteWindow{l.Shared, key, l.Max, l.pool.per, l.pool.span}
+}
+
+// IsGranted reports whether a message that fits this gateway's own windows has its remote slots. If
+// not, it notes what is wanted for so many messages like it, which AskRemote then asks for.
+func (c *Cost) IsGranted(waiting int) bool {
+	a, now := &c.sender.session.remote, c.sender.session.clock.Now()
+	lacks := func(ch Charge) bool {
+		g := &ch.Window.get().grant
+		return ch.Limit.pool.remote && (g.credit < ch.Slots || g.urgency > c.Urgency)
+	}
+	if len(a.limits) == 0 || !slices.ContainsFunc(c.Charges, lacks) {
+		return true
+	}
+	for i := range c.Charges {
+		ch := &c.Charges[i]
+		w := ch.Window.get()
+		waiting = min(waiting, (w.left(now)-c.kept(ch, w.toCancel))/ch.Slots)
+	}
+	for i := range c.Charges {
+		if ch := &c.Charges[i]; ch.Limit.pool.remote {
+			a.want(ch, c.Urgency, waiting, c.Kept(ch))
+		}
+	}
+	return false
+}
+
+func (a *asking) want(ch *Charge, u Urgency, messages, keep int) {
+	i, ok := a.wantedAt[ch.Window]
+	if !ok {
+		i = len(a.wanted)
+		a.wantedAt[ch.Window] = i
+		a.wanted = append(a.wanted, demand{ch.Window, u, Ask{Window: ch.Limit.remoteWindow(ch.Key()), Least: ch.Slots, Keep: keep}})
+	}
+	// Cancels may dip into the reserve, so they ask alone.
+	if d := &a.wanted[i]; d.urgency == u {
+		d.Want = min(d.Want+messages*ch.Slots, ch.Limit.Max-d.Keep)
+	}
+}
+
+// AwaitsGrant reports whether it is too early to say that the message does not fit.
+func (c *Cost) AwaitsGrant() bool {
+	a := &c.sender.session.remote
+	return a.asked != nil && c.serial > a.answeredFor &&
+		slices.ContainsFunc(c.Charges, func(ch Charge) bool { return ch.Limit.pool.remote })
+}
+
+// AskRemote gives back what was not spent, and asks for what is wanted.
+func (s *Session) AskRemote() {
+	a := &s.remote
+	for _, d := range a.credited {
+		if g := &d.window.get().grant; g.credit > 0 {
+			a.remote.Settle(s.index, Settlement{Window: d.Window, Unused: g.credit})
+			g.credit = 0
+		}
+	}
+	a.credited = nil
+	if len(a.wanted) == 0 {
+		return
+	}
+	if a.asked == nil {
+		a.asked = a.wanted
+		a.askedAt = s.clock.Now()
+		a.askedFor = s.priced
+		asks := make([]Ask, len(a.asked))
+		for i, d := range a.asked {
+			asks[i] = d.Ask
+		}
+		a.remote.Ask(s.index, asks)
+	}
+	a.wanted = nil
+	clear(a.wantedAt)
+}
+
+// Granted answers the session's outstanding Ask, with one grant for each of its asks.
+func (s *Session) Granted(grants []Grant) {
+	const afterTrouble = 100 * time.Millisecond
+	a, now := &s.remote, s.clock.Now()
+	for i, d := range a.asked {
+		w, g := d.window.get(), grants[i]
+		w.grant = grant{credit: g.N, urgency: d.urgency, trouble: g.Err}
+		refused := d.urgency
+		if g.Err != nil {
+			g.RetryAfter = max(g.RetryAfter, afterTrouble)
+			refused = FirstCancel
+		}
+		for u := Ordinary; u <= refused && g.N < d.Want; u++ {
+			w.grant.retryAt[u] = now + max(g.RetryAfter, time.Millisecond)
+		}
+	}
+	a.credited = a.asked
+	a.asked = nil
+	a.answeredFor = a.askedFor
+	if now-a.askedAt > s.sharing.lease/4 { // too little of the lease is left to prove the message in
+		s.AskRemote()
+	}
+}
+
+// settle tells the Remote that the windows of the entries below a position have begun.
+func (s *Session) settle(position uint64) {
+	a := &s.remote
+	for ; len(a.limits) > 0 && a.settled < position; a.settled++ {
+		e := s.history.entries.At(a.settled)
+		for _, l := range a.limits {
+			if slots := l.weight(e.msgType); slots > 0 && e.lost == 0 {
+				a.remote.Settle(s.index, Settlement{Window: l.remoteWindow(l.key(e.place)), Proved: slots})
+			}
+		}
+	}
+	a.settled = max(a.settled, position)
+}
+
+// settlementDue returns when the oldest remote lease runs out. A slot may have been granted a quarter
+// of a lease before it was used, so a connection is given up with time to spare.
+func (s *Session) settlementDue() time.Duration {
+	a := &s.remote
+	switch {
+	case len(a.limits) == 0 || a.settled == s.End():
+		return clock.Never
+	case s.connected:
+		return s.history.entries.At(a.settled).at + s.sharing.lease*7/10
+	default:
+		return s.history.entries.At(a.settled).at + s.sharing.lease
+	}
+}
+
+func (s *Session) settleLapsed() {
+	for !s.connected && s.settlementDue() <= s.clock.Now() {
+		s.settle(s.remote.settled + 1)
+	}
+}
+
+// OverstaysLease reports whether the connection must be cut, since it holds remote slots that it does not prove.
+func (s *Session) OverstaysLease() bool { return s.connected && s.settlementDue() <= s.clock.Now() }

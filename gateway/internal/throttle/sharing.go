@@ -1,0 +1,94 @@
+package throttle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/clock"
+)
+
+// strandAfter is how long a message may stay unproved before other sessions' cancels stop waiting for its proof.
+const strandAfter = longestHold - strandEvery
+
+// strandEvery keeps a long stall from making an assumption of each message.
+const strandEvery = 100 * time.Millisecond
+
+// sharing serves the limits that a session shares with others in this process. Slots that it leaves
+// unproved stay taken for as long as its connection is open, and a lease longer. So that they cannot
+// block the others' cancels all that time, they are stranded: their window begins, and they are
+// assumed to stay in use after it.
+type sharing struct {
+	limits   []*Limit
+	lease    time.Duration
+	stranded uint64 // the unproved entries below this are
+	strands  []strand
+	lastRun  time.Duration
+	closedAt time.Duration
+}
+
+// strand is the stranded use of one window by the entries below a position.
+type strand struct {
+	position uint64
+	pool     *pool
+	use      *assumption
+}
+
+func isSharedHere(l *Limit) bool { return l.pool.sessions > 1 }
+
+func (sh *sharing) configure(limits []*Limit, lease time.Duration, proved uint64) {
+	sh.limits = slices.DeleteFunc(slices.Clone(limits), func(l *Limit) bool { return !isSharedHere(l) })
+	sh.lease = lease
+	sh.stranded = proved
+	sh.strands = nil
+}
+
+func (sh *sharing) hasStranded(l *Limit, n uint64) bool { return n < sh.stranded && isSharedHere(l) }
+
+// proved begins the last window of what was stranded below a position.
+func (sh *sharing) proved(position uint64, now time.Duration) {
+	for len(sh.strands) > 0 && sh.strands[0].position <= position {
+		sh.strands[0].use.begin(sh.strands[0].pool, now)
+		sh.strands = sh.strands[1:]
+	}
+}
+
+func (s *Session) sharingDue() time.Duration {
+	sh, due := &s.sharing, clock.Never
+	if next := max(sh.stranded, s.Proved()); len(sh.limits) > 0 && next < s.End() {
+		due = max(s.history.entries.At(next).at+strandAfter, sh.lastRun+strandEvery)
+	}
+	if len(sh.strands) > 0 && !s.connected {
+		due = min(due, sh.closedAt+sh.lease)
+	}
+	return due
+}
+
+func (s *Session) watchSharing() {
+	sh, now := &s.sharing, s.clock.Now()
+	if s.sharingDue() > now {
+		return
+	}
+	sh.lastRun = now
+	slots := map[Window]int{}
+	for sh.stranded = max(sh.stranded, s.Proved()); sh.stranded < s.End(); sh.stranded++ {
+		e := s.history.entries.At(sh.stranded)
+		if e.at+strandAfter > now {
+			break
+		}
+		for _, l := range sh.limits {
+			if weight := l.weight(e.msgType); weight > 0 && e.lost == 0 {
+				slots[Window{l.pool, l.key(e.place)}] += weight
+			}
+		}
+	}
+	for name, n := range slots {
+		w := name.get()
+		w.confirm(n, now)
+		use := &assumption{slots: n, from: now + w.pool.span, until: clock.Never, knownTo: s}
+		w.assumed = append(w.assumed, use)
+		sh.strands = append(sh.strands, strand{sh.stranded, w.pool, use})
+	}
+	if !s.connected && sh.closedAt+sh.lease <= now {
+		sh.proved(sh.stranded, now) // a closed connection delivers nothing after its lease
+	}
+}

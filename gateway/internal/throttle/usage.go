@@ -1,0 +1,42 @@
+package throttle
+
+import (
+	"github.com/sluice/sluice/gateway/status"
+)
+
+// Usage describes the venue's limits.
+func (s *Session) Usage() []status.Limit { return usage(s.limits) }
+
+// Usage describes the strategy's own limits.
+func (s *Sender) Usage() []status.Limit { return usage(s.own) }
+
+func usage(limits []*Limit) []status.Limit {
+	all := make([]status.Limit, len(limits))
+	for i, l := range limits {
+		all[i] = l.usage()
+	}
+	return all
+}
+
+// usage shows the fullest window. It counts only those that may be fuller than the fullest so far.
+func (l *Limit) usage() status.Limit {
+	now := l.pool.clock.Now()
+	use := status.Limit{Name: l.name, Max: l.Max, Per: l.pool.per, Shared: l.Shared, Used: -1}
+	l.pool.window("") // there may be none yet to show what is assumed
+	for key, w := range l.pool.windows {
+		_, assumed := w.binding(nil, Ordinary, now)
+		isFuller := func() bool {
+			used := min(w.atMost+assumed, l.Max)
+			return used > use.Used || used == use.Used && key < use.Key
+		}
+		if isFuller() {
+			w.atMost = l.Max - w.left(now)
+		}
+		if isFuller() {
+			use.Used = min(w.atMost+assumed, l.Max)
+			use.Key = key
+			use.Reserve = l.Admin + l.reserve(w.toCancel.all)
+		}
+	}
+	return use
+}

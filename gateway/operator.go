@@ -1,0 +1,81 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/session"
+)
+
+// The operator's calls that only a live gateway has. The others are in Control.
+
+// Status describes the gateway.
+func (g *Gateway) Status() (st status.Gateway) {
+	g.loop.View(func(c *core.Core) {
+		st = c.Status()
+		st.Stopping = st.Stopping || g.loop.err != nil
+	})
+	st.Time = time.Now()
+	st.Started = g.loop.started
+	if g.remote != nil {
+		if err := g.remote.Err(); err != nil {
+			st.Redis = err.Error()
+		}
+	}
+	for i, v := range g.venues {
+		st.Venues[i].Session = describe(v.session)
+	}
+	for _, s := range g.strategies {
+		st.Strategies[s.index].Session = describe(s.session)
+	}
+	return st
+}
+
+func describe(s *session.Session) status.Session {
+	info := s.Info()
+	return status.Session{
+		LoggedOn: info.LoggedOn, NextOut: info.NextOut, NextIn: info.NextIn, LastLogout: info.LastLogout, LastError: info.LastError,
+	}
+}
+
+// SetSeq sets the next sequence numbers of a session that is logged out. 0 leaves a number as it is.
+func (g *Gateway) SetSeq(of status.Scope, nextOut, nextIn int) error {
+	v := slices.IndexFunc(g.venues, func(v *venuePeer) bool { return v.name == of.Venue })
+	s := slices.IndexFunc(g.strategies, func(s *strategyPeer) bool { return s.name == of.Strategy })
+	var p *peer
+	switch {
+	case (of.Venue == "") == (of.Strategy == ""):
+		return errors.New("name one venue or one strategy")
+	case nextOut < 0 || nextIn < 0:
+		return errors.New("a sequence number cannot be negative")
+	case v >= 0:
+		p = &g.venues[v].peer
+	case s >= 0:
+		p = &g.strategies[s].peer
+	default:
+		return fmt.Errorf("no FIX session %q", of.Venue+of.Strategy)
+	}
+	return g.command(func(c *core.Core) error {
+		p.hasOutput(c, p.index)
+		return p.session.SetNumbers(nextOut, nextIn)
+	})
+}
+
+// Reload reads the configuration file again, and applies it as Reconfigure does.
+func (g *Gateway) Reload() error {
+	var path string
+	g.loop.View(func(c *core.Core) { path = c.Config().Path })
+	if path == "" {
+		return errors.New("the configuration did not come from a file")
+	}
+	next, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	return g.Reconfigure(next)
+}
