@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -16,7 +14,8 @@ import (
 	"github.com/sluice/sluice/sim/internal/book"
 )
 
-// Client is a session that a Server accepts. Any password will do.
+// Client is a session that a Server accepts. Under Standard any password will do. For the dialect of
+// a real venue, start from [Profile.Client].
 type Client struct {
 	CompID      string // the client's SenderCompID
 	VenueCompID string
@@ -28,7 +27,7 @@ type ServerOptions struct {
 	Clients []Client
 	Network Network
 	Logger  *slog.Logger
-	// Now is the clock that windows and spells follow. The default counts from the Unix epoch.
+	// Now is the venue's clock, which counts from the Unix epoch. The default is the system's.
 	Now func() time.Duration
 	// Observe sees each message, with its client's index, before it is answered. Calls do not overlap.
 	Observe func(client int, m *fix.Message, arrived time.Duration)
@@ -45,31 +44,24 @@ type Server struct {
 	seats []*seat
 }
 
-// seat joins one session of the venue to its FIX session.
-type seat struct {
-	server  *Server
-	index   int
-	session *Session
-	logouts int
-	hangUp  *time.Timer // set from a Logout until the connection ends
-}
-
 // FIX50SP2 is the DefaultApplVerID(1137) that FIXT.1.1 clients of a Server must give.
 const FIX50SP2 = "9"
 
 // Validate checks what a user may have got wrong.
 func (o *ServerOptions) Validate() error {
 	for i, c := range o.Clients {
-		switch {
+		if err := c.Validate(); err != nil {
+			return err
+		}
+		switch venue := c.Profile.Client(); {
+		case c.Profile.isReal() && (c.Version != venue.Version || c.VenueCompID != venue.VenueCompID):
+			return fmt.Errorf("%s speaks %s, as %s", c.Profile, venue.Version, venue.VenueCompID)
 		case c.CompID == "" || c.VenueCompID == "":
 			return errors.New("a CompID is empty")
 		case !slices.Contains([]fix.Version{fix.FIX42, fix.FIX44, fix.FIXT11}, c.Version):
 			return fmt.Errorf("BeginString %q: want %s, %s or %s", c.Version, fix.FIX42, fix.FIX44, fix.FIXT11)
 		case slices.ContainsFunc(o.Clients[:i], func(d Client) bool { return d.CompID == c.CompID && d.VenueCompID == c.VenueCompID }):
 			return fmt.Errorf("client %s is named twice", c.CompID)
-		}
-		if err := c.Throttle.Validate(); err != nil {
-			return err
 		}
 	}
 	return o.Network.Validate()
@@ -96,39 +88,58 @@ func Serve(address string, opts ServerOptions) (*Server, error) {
 	// IDs follow the clock, so that a client that outlasts the server sees none twice.
 	venue.exchange = book.NewExchange(int(time.Now().UnixMicro()))
 	var sessions []*session.Session
-	for i, c := range opts.Clients {
-		seat := &seat{server: s, index: i}
-		cfg := session.Config{Version: c.Version, Sender: c.VenueCompID, Target: c.CompID, Handler: seat, Logger: opts.Logger.With("client", c.CompID)}
-		if c.Version == fix.FIXT11 {
-			cfg.ApplVerID = FIX50SP2
-		}
-		peer := session.New(cfg)
-		seat.session = venue.Open(c.Rules, func(bare []byte) { peer.Send(bare) })
-		s.seats = append(s.seats, seat)
-		sessions = append(sessions, peer)
+	for i := range opts.Clients {
+		t := s.newSeat(venue, i)
+		s.seats = append(s.seats, t)
+		sessions = append(sessions, t.peer)
 	}
-	s.acceptor, err = session.Listen(wires{listener, opts.Network, opts.Now}, session.ListenOptions{Authenticate: adoptNumbers, Logger: opts.Logger}, sessions...)
+	adopt := func(_ *session.Session, logon *fix.Message) error { return s.seatOf(logon).adoptNumbers(logon) }
+	connections := wires{Listener: listener, network: opts.Network, now: opts.Now, admit: s.admit}
+	s.acceptor, err = session.Listen(connections, session.ListenOptions{Authenticate: adopt, Logger: opts.Logger}, sessions...)
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// tooLow is how the QuickFIX engines name the number that they wanted, as they log out.
-var tooLow = regexp.MustCompile(`MsgSeqNum too low, expecting (\d{1,9})\b`)
+func (s *Server) newSeat(venue *Venue, index int) *seat {
+	c := s.opts.Clients[index]
+	t := &seat{server: s, index: index, ended: make(chan struct{})}
+	close(t.ended)
+	cfg := session.Config{Version: c.Version, Sender: c.VenueCompID, Target: c.CompID, Handler: t, Logger: s.opts.Logger.With("client", c.CompID)}
+	if c.Version == fix.FIXT11 {
+		cfg.ApplVerID = FIX50SP2
+	}
+	if c.Profile.isReal() {
+		cfg.Sign = t.addToLogon
+		cfg.Settings = map[string]string{"CheckLatency": "N"} // each dialect has its own rule for SendingTime
+		t.logonFields.Store(new(fix.Builder))
+	}
+	t.peer = session.New(cfg)
+	t.session = venue.Open(c.Rules, func(bare []byte) { t.peer.Send(bare) })
+	return t
+}
 
-// adoptNumbers lets a client carry on from an earlier run of the server, which kept nothing. Such a
-// client refuses the first Logon as too low, and the next is answered with the number that it named.
-// Once a session has been in step, its numbers are as strict as any venue's.
-func adoptNumbers(peer *session.Session, logon *fix.Message) error {
-	info := peer.Info()
-	wanted := tooLow.FindStringSubmatch(info.LastLogout)
-	if info.NextIn > 1 || wanted == nil {
+// seatOf returns the seat that a Logon is for, or nil.
+func (s *Server) seatOf(logon *fix.Message) *seat {
+	for i, c := range s.opts.Clients {
+		if logon.Is(fix.SenderCompID, c.CompID) && logon.Is(fix.TargetCompID, c.VenueCompID) {
+			return s.seats[i]
+		}
+	}
+	return nil
+}
+
+// admit returns the frame with which a real venue would refuse a connection's first frame, or nil.
+// What is no Logon of a known client is left for the engine to refuse.
+func (s *Server) admit(stamped []byte) []byte {
+	var logon fix.Message
+	at := unstamp(stamped, &logon)
+	t := s.seatOf(&logon)
+	if t == nil || !t.session.profile.isReal() || logon.Type() != fix.Logon {
 		return nil
 	}
-	nextOut, _ := strconv.Atoi(wanted[1]) // nine digits fit
-	nextIn, _ := logon.Int(fix.MsgSeqNum)
-	return peer.SetNumbers(nextOut, nextIn)
+	return t.admit(&logon, at)
 }
 
 // Addr returns the address that the server listens on.
@@ -155,35 +166,10 @@ func (s *Server) Stats() []ClientStats {
 	return stats
 }
 
-func (t *seat) LoggedOn(*session.Session) {}
-
-func (t *seat) LoggedOut(*session.Session) {
-	t.server.mu.Lock()
-	defer t.server.mu.Unlock()
-	if t.hangUp != nil {
-		t.hangUp.Stop()
-		t.hangUp = nil
-	}
-}
-
-func (t *seat) Received(peer *session.Session, m *fix.Message) {
-	const graceToLogOut = time.Second
-	s, at := t.server, arrivalOf(m)
+// WithSession calls do with the venue's session of the client that has this index, while no message
+// is being handled. It is for [Session.EndUnseen], [Session.TimeOut] and [Session.OpenOrders].
+func (s *Server) WithSession(client int, do func(*Session)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.opts.Observe != nil {
-		s.opts.Observe(t.index, m, at)
-	}
-	var verdict Verdict
-	if m.Type().IsSession() { // the engine answers these
-		verdict = t.session.meter.Count(m, at)
-	} else {
-		seq, _ := m.Int(fix.MsgSeqNum)
-		verdict = t.session.Receive(m, seq, at)
-	}
-	if verdict == LoggedOut && t.hangUp == nil {
-		t.logouts++
-		peer.Send(Logout())
-		t.hangUp = time.AfterFunc(graceToLogOut, func() { peer.Disconnect(ThrottleText) })
-	}
+	do(s.seats[client].session)
 }

@@ -2,17 +2,53 @@ package sim
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/sim/internal/book"
 	"github.com/sluice/sluice/sim/internal/dialect"
+	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // standard is the dialect of the FIX specification. The Label of an order is its ListID.
 type standard struct {
 	*dialect.Client
-	version  fix.Version
-	rejectBy RejectBy
+	rules Rules
+	meter *Meter
+	epoch time.Duration // the meter counts from the venue's time zero
+}
+
+func (s *standard) Logon(*fix.Message) dialect.Admission { return dialect.Admission{} }
+
+func (s *standard) Disconnected() {}
+
+func (s *standard) Receive(m *fix.Message, seq int) {
+	verdict := s.meter.Count(m, s.Now()-s.epoch)
+	if verdict != Accepted {
+		s.Breaches++
+	}
+	if verdict == LoggedOut {
+		s.LogoutText = ThrottleText
+	}
+	switch {
+	case !dialect.IsRequest(m):
+	case verdict == Accepted:
+		s.request(m, seq)
+	default:
+		s.throttled(m, seq)
+	}
+}
+
+func (s *standard) TimedOut(m *fix.Message, seq int) {
+	s.businessReject(m, seq, otherBusiness, "Timeout: the outcome is unknown")
+}
+
+func (s *standard) Limits() []window.Use {
+	var uses []window.Use
+	for _, use := range s.meter.Counts().Limits {
+		uses = append(uses, window.Use(use))
+	}
+	return uses
 }
 
 // request answers an application message that is within the limits.
@@ -28,7 +64,7 @@ func (s *standard) request(m *fix.Message, seq int) {
 		s.status(m, seq)
 	case t == fix.ListCancelRequest:
 		s.cancelList(m, seq)
-	case t == fix.OrderMassCancelRequest && s.version != fix.FIX42:
+	case t == fix.OrderMassCancelRequest && s.rules.Version != fix.FIX42:
 		s.massCancel(m, seq)
 	default:
 		s.businessReject(m, seq, unsupportedType, "Unsupported message type")
@@ -140,7 +176,7 @@ func (s *standard) replace(m *fix.Message, seq int) {
 	}
 	was := o.Rename(m.Get(fix.ClOrdID))
 	o.Replace(terms)
-	s.Send(s.report(o, execReplaced).String(fix.OrigClOrdID, was))
+	s.Send(s.report(o, dialect.ExecReplaced).String(fix.OrigClOrdID, was))
 	o.Work()
 }
 
@@ -148,11 +184,11 @@ func (s *standard) status(m *fix.Message, seq int) {
 	o, stale := s.subject(m, fix.ClOrdID)
 	if o == nil {
 		if s.has(m, seq, fix.Symbol, fix.Side) {
-			s.rejectOrder(m, execStatus, unknownToStatus, "Unknown order")
+			s.rejectOrder(m, dialect.ExecStatus, unknownToStatus, "Unknown order")
 		}
 		return
 	}
-	b := s.report(o, execStatus).Echo(m, ordStatusReqID)
+	b := s.report(o, dialect.ExecStatus).Echo(m, ordStatusReqID)
 	if stale {
 		b = b.Bytes(fix.OrigClOrdID, m.Get(fix.ClOrdID))
 	}

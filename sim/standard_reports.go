@@ -3,6 +3,7 @@ package sim
 import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/sim/internal/book"
+	"github.com/sluice/sluice/sim/internal/dialect"
 )
 
 // Tags that only a venue writes.
@@ -10,13 +11,6 @@ const (
 	totalAffectedOrders fix.Tag = 533
 	ordStatusReqID      fix.Tag = 790
 	massActionReportID  fix.Tag = 1369
-)
-
-// Values of ExecType(150) that are no OrdStatus(39).
-const (
-	execReplaced = '5'
-	execTrade    = 'F'
-	execStatus   = 'I'
 )
 
 // Values of OrdRejReason(103) and CxlRejReason(102).
@@ -44,13 +38,13 @@ const none = "NONE"
 // the order's status there, and marks a status in ExecTransType(20).
 func (s *standard) execution(exec, status byte) fix.Builder {
 	b := s.Start(fix.ExecutionReport).Int(fix.ExecID, s.Exchange.NextExecID())
-	if s.version == fix.FIX42 {
+	if s.rules.Version == fix.FIX42 {
 		transaction := byte('0')
-		if exec == execStatus {
+		if exec == dialect.ExecStatus {
 			transaction = '3'
 		}
 		b = b.Char(fix.ExecTransType, transaction)
-		if exec == execTrade || exec == execStatus {
+		if exec == dialect.ExecTrade || exec == dialect.ExecStatus {
 			exec = status
 		}
 	}
@@ -62,18 +56,20 @@ func (s *standard) report(o *book.Order, exec byte) fix.Builder {
 	return o.AppendState(b).Bytes(fix.AvgPx, o.AvgPx.Text)
 }
 
-func (s *standard) Filled(o *book.Order, fill book.Fill) { s.Send(fill.Append(s.report(o, execTrade))) }
+func (s *standard) Filled(o *book.Order, fill book.Fill) {
+	s.Send(fill.Append(s.report(o, dialect.ExecTrade)))
+}
 
 func (s *standard) Unfilled(o *book.Order) { s.Send(s.report(o, book.Canceled)) }
 
 func (s *standard) rejectOrder(m *fix.Message, exec byte, reason int, text string) {
 	const brokerOption = 0
-	if s.version == fix.FIX42 && reason == otherReason {
+	if s.rules.Version == fix.FIX42 && reason == otherReason {
 		reason = brokerOption
 	}
 	b := s.execution(exec, book.Rejected).String(fix.OrderID, none)
 	b = b.Echo(m, fix.ClOrdID, fix.ListID, fix.Symbol, fix.Side)
-	if exec == execStatus {
+	if exec == dialect.ExecStatus {
 		b = b.Echo(m, ordStatusReqID)
 	}
 	s.Send(b.Int(fix.LeavesQty, 0).Int(fix.CumQty, 0).Int(fix.AvgPx, 0).Int(fix.OrdRejReason, reason).String(fix.Text, text))
@@ -82,10 +78,10 @@ func (s *standard) rejectOrder(m *fix.Message, exec byte, reason int, text strin
 // rejectChange refuses a cancel or a replace, and tells how the order stands.
 func (s *standard) rejectChange(m *fix.Message, reason int, text string) {
 	const brokerOption = 2
-	if s.version == fix.FIX42 && reason > brokerOption {
+	if s.rules.Version == fix.FIX42 && reason > brokerOption {
 		reason = brokerOption
 	}
-	b := s.Start(fix.OrderCancelReject).Echo(m, fix.ClOrdID, fix.OrigClOrdID)
+	b := s.StartCancelReject(m).Echo(m, fix.ClOrdID, fix.OrigClOrdID)
 	if len(m.Get(fix.OrigClOrdID)) == 0 {
 		b = b.String(fix.OrigClOrdID, none)
 	}
@@ -94,11 +90,7 @@ func (s *standard) rejectChange(m *fix.Message, reason int, text string) {
 	} else {
 		b = b.String(fix.OrderID, none).Char(fix.OrdStatus, book.Rejected)
 	}
-	responseTo := byte('1')
-	if m.Type() == fix.OrderReplaceRequest {
-		responseTo = '2'
-	}
-	s.Send(b.Char(fix.CxlRejResponseTo, responseTo).Int(fix.CxlRejReason, reason).String(fix.Text, text))
+	s.Send(b.Int(fix.CxlRejReason, reason).String(fix.Text, text))
 }
 
 func (s *standard) businessReject(m *fix.Message, seq, reason int, text string) {
@@ -113,7 +105,7 @@ func (s *standard) businessReject(m *fix.Message, seq, reason int, text string) 
 func (s *standard) massCancelReport(m *fix.Message, response byte) fix.Builder {
 	id := s.Exchange.NextOrderID()
 	b := s.Start(fix.OrderMassCancelReport).Int(fix.OrderID, id)
-	if s.version == fix.FIXT11 {
+	if s.rules.Version == fix.FIXT11 {
 		b = b.Int(massActionReportID, id)
 	}
 	return b.Echo(m, fix.ClOrdID, fix.MassCancelRequestType).Char(fix.MassCancelResponse, response)
@@ -121,19 +113,21 @@ func (s *standard) massCancelReport(m *fix.Message, response byte) fix.Builder {
 
 // throttled refuses a request that is over a limit.
 func (s *standard) throttled(m *fix.Message, seq int) {
+	by := s.rules.Throttle.RejectBy
 	switch t := m.Type(); {
-	case s.rejectBy == BySession:
+	case by == BySession:
 		s.Send(s.StartReject(fix.Reject, m, seq).String(fix.Text, ThrottleText))
-	case s.rejectBy == ByThrottleCode:
+	case by == ByThrottleCode:
 		s.businessReject(m, seq, limitExceeded, ThrottleText)
-	case s.rejectBy != ByBusiness && (t == fix.NewOrderSingle || t == fix.NewOrderList):
+	case by != ByBusiness && (t == fix.NewOrderSingle || t == fix.NewOrderList):
 		s.eachOrder(m, seq, func(order *fix.Message) { s.rejectOrder(order, book.Rejected, otherReason, ThrottleText) })
-	case s.rejectBy != ByBusiness && (t == fix.OrderCancelRequest || t == fix.OrderReplaceRequest):
+	case by != ByBusiness && (t == fix.OrderCancelRequest || t == fix.OrderReplaceRequest):
 		s.rejectChange(m, otherReason, ThrottleText)
 	default:
 		s.businessReject(m, seq, otherBusiness, ThrottleText)
 	}
 }
 
-// Logout returns the bare message that ends a connection for exceeding a limit.
+// Logout returns the bare message that ends a connection of the Standard profile for exceeding a
+// limit. [Session.Logout] serves every profile.
 func Logout() []byte { return fix.Builder{}.Start(fix.Logout).String(fix.Text, ThrottleText) }

@@ -63,7 +63,8 @@ func (t Throttle) Validate() error {
 // Verdict is what the throttle makes of a message.
 type Verdict uint8
 
-// A message that is not Accepted is a breach, and takes up no room in any window.
+// A message that is not Accepted is a breach, and takes up no room in any window. The one exception
+// is the LoggedOut with which a real venue's dialect ends its day.
 const (
 	Accepted Verdict = iota
 	Refused

@@ -17,11 +17,12 @@ import (
 // delays would otherwise bunch messages up.
 const arrivalTag fix.Tag = 39_999
 
-// arrivalOf returns the time that the wire stamped on m, as its last field.
-func arrivalOf(m *fix.Message) time.Duration {
+// unstamp parses a frame as it was before the wire added its last field, and returns that field's time.
+func unstamp(frame []byte, m *fix.Message) time.Duration {
 	mark := fix.Builder{fix.SOH}.Bytes(arrivalTag, nil)
-	from := bytes.LastIndex(m.Bytes(), mark[:len(mark)-1]) + 1
-	ns, _ := strconv.ParseInt(string(fix.Find(m.Bytes()[from:], arrivalTag)), 10, 64)
+	from := bytes.LastIndex(frame, mark[:len(mark)-1]) + 1
+	_ = m.Parse(frame[:from]) // the engine rejects a malformed request
+	ns, _ := strconv.ParseInt(string(fix.Find(frame[from:], arrivalTag)), 10, 64)
 	return time.Duration(ns)
 }
 
@@ -30,6 +31,8 @@ type wires struct {
 	net.Listener
 	network Network
 	now     func() time.Duration
+	// admit sees the first frame of a connection. A frame that it returns is the only answer.
+	admit func(frame []byte) (refusal []byte)
 }
 
 func (l wires) Accept() (net.Conn, error) {
@@ -50,6 +53,7 @@ func (l wires) Accept() (net.Conn, error) {
 type wire struct {
 	net.Conn
 	now       func() time.Duration
+	admit     func([]byte) []byte // nil once the first frame has passed
 	fromVenue *Link
 	in, out   chan packet
 	unread    []byte
@@ -61,7 +65,7 @@ func newWire(conn net.Conn, l wires, untilOutage time.Duration) *wire {
 	const inFlight = 1 << 14 // beyond that a sender is held up, as by a full TCP window
 	toVenue, fromVenue := l.network.Links()
 	w := &wire{
-		Conn: conn, now: l.now, fromVenue: fromVenue,
+		Conn: conn, now: l.now, admit: l.admit, fromVenue: fromVenue,
 		in: make(chan packet, inFlight), out: make(chan packet, inFlight), closed: make(chan struct{}),
 	}
 	go func() {
@@ -123,11 +127,27 @@ func (w *wire) Read(p []byte) (int, error) {
 				return 0, net.ErrClosed
 			}
 		}
+		if w.refuses(next.bytes) {
+			return 0, io.EOF
+		}
 		w.unread = next.bytes
 	}
 	n := copy(p, w.unread)
 	w.unread = w.unread[n:]
 	return n, nil
+}
+
+// refuses answers a first frame that is not admitted, and reports whether it did.
+func (w *wire) refuses(frame []byte) bool {
+	if w.admit == nil {
+		return false
+	}
+	refusal := w.admit(frame)
+	w.admit = nil
+	if refusal != nil {
+		_, _ = w.Write(refusal) // the connection ends either way
+	}
+	return refusal != nil
 }
 
 func (w *wire) Write(p []byte) (int, error) {

@@ -64,7 +64,7 @@ func (s *side) covers(o *Order) bool {
 // Work trades a new or replaced order against the book, then rests or cancels what is left. Orders
 // that are neither market nor limit orders, such as stops, stay open and never trade.
 func (o *Order) Work() {
-	if o.level != nil || o.OrdType != Market && o.OrdType != Limit {
+	if o.level != nil || o.Dormant || o.OrdType != Market && o.OrdType != Limit {
 		return
 	}
 	own, other := o.book.sides(o.Side)

@@ -45,6 +45,7 @@ type Order struct {
 	Label   string // whatever else the dialect must keep, such as the order's list
 	Side    byte
 	Status  byte
+	Dormant bool // it waits for a trigger, which is not simulated, and so never trades
 	Terms
 	CumQty, LeavesQty, AvgPx *Number
 
@@ -177,4 +178,13 @@ func (o *Order) AppendState(b fix.Builder) fix.Builder {
 // Append adds LastQty and LastPx.
 func (f Fill) Append(b fix.Builder) fix.Builder {
 	return b.Bytes(fix.LastQty, f.Qty.Text).Bytes(fix.LastPx, f.Price.Text)
+}
+
+// AppendType adds OrdType and, if the order has one, TimeInForce.
+func (o *Order) AppendType(b fix.Builder) fix.Builder {
+	b = b.Char(fix.OrdType, o.OrdType)
+	if o.TimeInForce != 0 {
+		b = b.Char(fix.TimeInForce, o.TimeInForce)
+	}
+	return b
 }
