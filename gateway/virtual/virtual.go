@@ -83,6 +83,7 @@ func checkVenue(cfg *config.Config, name string) error {
 func embedded(live *config.Config) (*config.Config, error) {
 	cfg := *live
 	cfg.Listen = config.Listen{}
+	cfg.DataDir = ""
 	cfg.Venues = slices.Clone(cfg.Venues)
 	cfg.Strategies = slices.Clone(cfg.Strategies)
 	for i := range cfg.Venues {

@@ -22,12 +22,15 @@ import (
 
 // script carries out the commands of one story, and notes what the core does.
 type script struct {
-	t       *testing.T
-	version fix.Version
-	tables  map[string]string   // TOML by name
-	names   map[string][]string // of venues and strategies, by kind
-	venues  []scriptVenue
-	p       *coretest.Rig
+	t        *testing.T
+	version  fix.Version
+	tables   map[string]string   // TOML by name
+	names    map[string][]string // of venues and strategies, by kind
+	venues   []scriptVenue
+	p        *coretest.Rig
+	remember int               // finished orders, if not the default
+	journal  *coretest.Journal // nil unless the story asks for one
+	ownID    string            // how the gateway's own IDs start in this run
 
 	now, wallStep time.Duration
 	events        []string
@@ -55,8 +58,7 @@ func (s *script) must(err error) {
 }
 
 func (s *script) note(format string, args ...any) {
-	const run = "SL0-" // how the gateway's own IDs start in a run that began at time 0
-	s.events = append(s.events, fmt.Sprintf("%8s ", s.now)+strings.ReplaceAll(fmt.Sprintf(format, args...), run, "SL"))
+	s.events = append(s.events, fmt.Sprintf("%8s ", s.now)+strings.ReplaceAll(fmt.Sprintf(format, args...), s.ownID, "SL"))
 }
 
 // config returns the configuration that the story has given so far.
@@ -83,19 +85,31 @@ func (s *script) start() {
 	if s.names["strategy"] == nil {
 		s.names["strategy"] = []string{"A"}
 	}
-	var err error
-	s.p, err = coretest.Open(s.config(), s, core.Options{
-		Wall:    func(now time.Duration) time.Time { return time.Unix(0, 0).Add(now + s.wallStep) },
-		Decided: s.Decided, Reported: s.Reply,
-	}, 0)
-	s.must(err)
-	s.p.Cut = func(v int, why string) { s.note("%s is cut: %s", s.names["venue"][v], why) }
+	s.open()
 	for v := range s.names["venue"] {
 		s.venues = append(s.venues, scriptVenue{manner: "acks", seq: 1})
 		s.p.At(0).VenueLoggedOn(v, 0)
 	}
 	s.settle()
 	s.events = nil
+}
+
+// open begins a run, with all venues down.
+func (s *script) open() {
+	opts := core.Options{Decided: s.Decided, Reported: s.Reply, Remember: s.remember}
+	opts.Wall = func(now time.Duration) time.Time { return time.Unix(0, 0).Add(now + s.wallStep) }
+	if s.journal != nil {
+		opts.Journal = s.journal
+	}
+	s.ownID = "SL" + strconv.FormatInt(opts.Wall(s.now).UnixMilli(), 36) + "-"
+	var err error
+	s.p, err = coretest.Open(s.config(), s, opts, s.now)
+	s.must(err)
+	s.p.Cut = func(v int, why string) { s.note("%s is cut: %s", s.names["venue"][v], why) }
+	for _, name := range s.names["strategy"] {
+		_, _, err = s.p.Attach(name, func() {})
+		s.must(err)
+	}
 }
 
 func (s *script) run(line string) {
@@ -107,6 +121,10 @@ func (s *script) run(line string) {
 			s.names[verb] = append(s.names[verb], name)
 		}
 		s.tables[name] = strings.ReplaceAll(keys, "; ", "\n")
+		return
+	}
+	if verb == "journal" {
+		s.journal = coretest.NewJournal()
 		return
 	}
 	if s.p == nil {
@@ -144,7 +162,7 @@ func (s *script) speak(name, text string) {
 
 func (s *script) parse(text string) *fix.Message {
 	m := new(fix.Message)
-	s.must(m.Parse(fix.Pipes(strings.ReplaceAll(text, "=SL", "=SL0-"))))
+	s.must(m.Parse(fix.Pipes(strings.ReplaceAll(text, "=SL", "="+s.ownID))))
 	return m
 }
 
@@ -201,6 +219,12 @@ func (s *script) command(verb string, args []string) error {
 		return s.p.At(s.now).Cancel(args[0], args[1])
 	case "settle":
 		return s.p.At(s.now).Settle(args[0], args[1], args[2] == "open")
+	case "flush":
+		s.journal.Flush()
+	case "restart", "power":
+		s.journal = s.journal.Reopen(verb == "power")
+		s.now += time.Second
+		s.open()
 	case "reload":
 		s.p.At(s.now).Reload(s.config())
 	case "stop":
@@ -216,7 +240,7 @@ func (s *script) command(verb string, args []string) error {
 		most, _ := strconv.Atoi(args[1])
 		orders, total, err := s.p.Orders(scope, false, cmp.Or(most, 10))
 		for _, o := range orders {
-			s.note("%s %s is %s", o.Strategy, o.ClOrdID, o.State)
+			s.note("%s %s is %s%s", o.Strategy, o.ClOrdID, o.State, details(o))
 		}
 		s.note("%d in all", total)
 		return err
@@ -226,12 +250,38 @@ func (s *script) command(verb string, args []string) error {
 	return nil
 }
 
+func details(o status.Order) (text string) {
+	if o.Filled != "0" {
+		text += ", filled " + o.Filled + " as " + o.OrderID
+	}
+	if o.Stuck {
+		text += ", stuck: " + o.LastAnswer
+	}
+	return text
+}
+
 func (s *script) showStatus() {
 	g := s.p.At(s.now).Status()
 	for _, v := range g.Venues {
 		s.note("%s is %s; used %d of %d, unproved %d, throttled %d, orphans %q", v.Name, v.State, v.Limits[0].Used, v.Limits[0].Max, v.Unproved, v.Throttled, v.Orphans)
 	}
+	for _, v := range g.Venues {
+		for _, l := range v.Limits[1:] {
+			if l.Per > time.Minute {
+				s.note("%s has used %d of %s, and keeps %d", v.Name, l.Used, l.Name, l.Reserve)
+			}
+		}
+		for _, o := range v.External {
+			s.note("%s has the external order %s, of %s", v.Name, o.ClOrdID, cmp.Or(o.Strategy, "anyone"))
+		}
+	}
 	for _, st := range g.Strategies {
+		if st.Blocked != "" {
+			s.note("%s is blocked: %s", st.Name, st.Blocked)
+		}
+		if st.StuckCancels > 0 {
+			s.note("%s has %d stuck cancels", st.Name, st.StuckCancels)
+		}
 		s.note("%s has %d queued, %d open, %d unknown", st.Name, st.Queued, st.Open, st.Unknown)
 	}
 }
@@ -278,7 +328,7 @@ func (s *script) validateUnclaimed() {
 }
 
 func (s *script) Send(v int, bare []byte) int {
-	venue, m := &s.venues[v], s.parse(strings.ReplaceAll(withPipes(bare), "SL0-", "SL"))
+	venue, m := &s.venues[v], s.parse(strings.ReplaceAll(withPipes(bare), s.ownID, "SL"))
 	venue.seq++
 	s.note("to %s #%d: %s", s.names["venue"][v], venue.seq, withPipes(bare))
 	s.validateUnclaimed()
@@ -288,7 +338,7 @@ func (s *script) Send(v int, bare []byte) int {
 		s.validate(bare)
 	}
 	for tag, value := range m.Fields() {
-		id := strings.ReplaceAll(string(value), "SL0-", "SL")
+		id := strings.ReplaceAll(string(value), s.ownID, "SL")
 		ack, known := map[fix.Type]string{"D": "150=0|39=0|37=V" + id, "E": "150=0|39=0|37=V" + id, "G": "150=5|39=0", "F": "150=4|39=4"}[m.Type()]
 		if tag == fix.TestReqID && venue.manner != "silent" {
 			venue.answers = append(venue.answers, "35=0|112="+id)

@@ -43,8 +43,8 @@ const (
 
 	// What an ExecutionReport says.
 	Received      // OrdStatus PendingNew
-	Live          // any other OrdStatus of an order that can trade (A to E)
-	Corrected     // the same, in a bust, correction or restatement (D, J)
+	Live          // any other OrdStatus of an order that can trade (A to D)
+	Corrected     // the same, in a bust, correction or restatement (E, J)
 	Ended         // Filled, Canceled or Expired (A, B, I)
 	Rejected      // Rejected (F), or a Reject(3) or BusinessMessageReject(j) of the order
 	DayEnded      // DoneForDay (A.1.b)

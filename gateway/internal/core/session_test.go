@@ -1,0 +1,234 @@
+package core_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/internal/coretest"
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/fixtest"
+)
+
+// peer is a session that holds what it is sent until Release, as the real one does.
+type peer struct {
+	numbers  core.Numbers
+	pending  []string
+	staged   int
+	released []string
+}
+
+func (p *peer) Send(bare []byte) int {
+	p.pending = append(p.pending, withPipes(bare))
+	p.numbers.NextOut++
+	return p.numbers.NextOut - 1
+}
+
+func (p *peer) Stage(func(*fix.Message) bool) core.Numbers {
+	p.staged = len(p.pending)
+	return p.numbers
+}
+
+func (p *peer) Release() bool {
+	p.released = append(p.released, p.pending[:p.staged]...)
+	p.pending = p.pending[p.staged:]
+	p.staged = 0
+	return true
+}
+
+func (*peer) Pause(bool)        {}
+func (*peer) Disconnect(string) {}
+
+func (p *peer) count(text string) int { return strings.Count(strings.Join(p.released, "\n"), text) }
+
+// lastTestReqID returns the ID of the last TestRequest that the peer got.
+func (p *peer) lastTestReqID() (id string) {
+	for _, m := range p.released {
+		if rest, ok := strings.CutPrefix(m, "35=1|112="); ok {
+			id = strings.TrimSuffix(rest, "|")
+		}
+	}
+	return id
+}
+
+// slowDisk is a journal that is flushed only when a test says so.
+type slowDisk struct {
+	*coretest.Journal
+	appended, flushed uint64
+}
+
+func (d *slowDisk) Append(time.Duration) error {
+	d.appended++
+	return nil
+}
+
+func (d *slowDisk) Progress() (appended, flushed uint64) { return d.appended, d.flushed }
+
+// floor is a core between a venue and the FIX strategies A and B.
+type floor struct {
+	*core.Core
+	t          *testing.T
+	now        time.Duration
+	disk       *slowDisk
+	venue      *peer
+	strategies [2]*peer
+}
+
+func newFloor(t *testing.T, limit config.Limit, sync config.Sync) *floor {
+	cfg := &config.Config{
+		Sync: sync, Listen: config.Listen{FIX: "127.0.0.1:1"},
+		Venues: []config.Venue{{
+			Name: "X", Address: "127.0.0.1:1", BeginString: fix.FIX44, SenderCompID: "F", TargetCompID: "X", Limits: []config.Limit{limit},
+		}},
+		Strategies: []config.Strategy{{Name: "A", PasswordEnv: "A"}, {Name: "B", PasswordEnv: "B"}},
+	}
+	fixtest.Check(t, cfg.Validate())
+	newPeer := func() *peer { return &peer{numbers: core.Numbers{NextOut: 1, NextIn: 1, Epoch: 1}} }
+	f := &floor{t: t, disk: &slowDisk{Journal: coretest.NewJournal()}, venue: newPeer(), strategies: [2]*peer{newPeer(), newPeer()}}
+	var err error
+	f.Core, err = core.Open(cfg, core.Options{Journal: f.disk}, 0)
+	fixtest.Check(t, err)
+	f.ConnectVenue(0, f.venue)
+	f.VenueLoggedOn(0, 1)
+	for i, p := range f.strategies {
+		f.ConnectStrategy(i, p)
+	}
+	f.flush()
+	f.FromVenue(0, f.parse("35=0|112="+f.venue.lastTestReqID()))
+	f.flush()
+	return f
+}
+
+func (f *floor) parse(text string) *fix.Message {
+	m := new(fix.Message)
+	fixtest.Check(f.t, m.Parse(fix.Pipes(text)))
+	return m
+}
+
+func (f *floor) step() {
+	f.Dispatch()
+	fixtest.Check(f.t, f.Commit())
+}
+
+func (f *floor) flush() {
+	f.step()
+	f.disk.flushed = f.disk.appended
+	f.step()
+	f.step()
+}
+
+func (f *floor) wait(d time.Duration) {
+	f.now += d
+	f.Advance(f.now)
+}
+
+func (f *floor) from(strategy int, text string) {
+	f.FromStrategy(strategy, f.parse(text), 0)
+	f.step()
+}
+
+var ample = config.Limit{Max: 100_000, Per: config.Duration(time.Second)}
+
+func TestNoOrderWaitsForAFlushThatItDoesNotNeed(t *testing.T) {
+	f := newFloor(t, ample, config.SyncInterval)
+	f.StrategyLoggedOn(0, 1, time.Time{})
+	f.strategies[1].numbers.Epoch = 2 // B resets its numbers, and an operator halts it
+	f.StrategyLoggedOn(1, 2, time.Time{})
+	fixtest.Check(t, f.Halt(status.Scope{Strategy: "B"}, true))
+	f.MustNotBeLost()
+	f.from(1, "35=D|11=b")
+	f.from(0, "35=D|11=a")
+	if f.venue.count("11=a") != 1 || !f.AwaitsFlush() || f.strategies[1].count("11=b") != 0 {
+		t.Errorf("before the flush the venue has %q, and B %q", f.venue.released, f.strategies[1].released)
+	}
+	f.flush()
+	if f.strategies[1].count("58=halted") != 1 {
+		t.Errorf("after the flush B has %q", f.strategies[1].released)
+	}
+}
+
+func TestNothingLeavesBeyondALeaseUntilTheFlush(t *testing.T) {
+	for name, c := range map[string]struct {
+		limit config.Limit
+		sync  config.Sync
+		free  int
+	}{
+		"a tenth of a daily limit": {config.Limit{Max: 100, Per: config.Duration(24 * time.Hour)}, config.SyncInterval, 9},
+		"sync always":              {ample, config.SyncAlways, 0},
+	} {
+		f := newFloor(t, c.limit, c.sync)
+		for n := range 12 {
+			f.from(0, fmt.Sprint("35=D|1685=0|11=", n))
+		}
+		if left := f.venue.count("35=D"); left != c.free {
+			t.Errorf("%s: %d orders left before the flush, want %d", name, left, c.free)
+		}
+		f.flush()
+		f.flush()
+		if left := f.venue.count("35=D"); left != 12 {
+			t.Errorf("%s: %d orders left in all: those that may not wait must not be rejected for the disk", name, left)
+		}
+	}
+}
+
+// wrist is a strategy's clock.
+type wrist struct {
+	offset, grain time.Duration
+}
+
+func (w wrist) at(now time.Duration) time.Time {
+	return time.Unix(1_800_000_000, 0).Add(now + w.offset).Truncate(w.grain)
+}
+
+func (w wrist) stamp(now time.Duration) string {
+	return "|52=" + w.at(now).UTC().Format("20060102-15:04:05.000")
+}
+
+func TestAgeCountsFromTheStrategysSend(t *testing.T) {
+	const latency, orders = 3 * time.Millisecond, 40
+	for name, c := range map[string]struct {
+		clock        wrist
+		frozen, step time.Duration
+		expired      int
+	}{
+		"a true clock":                {clock: wrist{0, time.Millisecond}},
+		"a clock that is behind":      {clock: wrist{-90 * time.Second, time.Millisecond}},
+		"a clock in whole seconds":    {clock: wrist{90 * time.Second, time.Second}},
+		"a step forward":              {clock: wrist{0, time.Millisecond}, step: time.Minute},
+		"a step back":                 {clock: wrist{0, time.Millisecond}, step: -time.Minute, expired: 1},
+		"a frozen gateway":            {clock: wrist{0, time.Millisecond}, frozen: 8 * time.Second, expired: orders},
+		"the same, with a coarse one": {clock: wrist{-90 * time.Second, time.Second}, frozen: 8 * time.Second, expired: orders},
+	} {
+		f := newFloor(t, ample, config.SyncInterval)
+		f.wait(time.Minute + 123*time.Millisecond)
+		f.StrategyLoggedOn(0, 1, c.clock.at(f.now-latency))
+		c.clock.offset += c.step
+		f.wait(c.frozen)
+		answered := ""
+		answer := func() {
+			f.FromVenue(0, f.parse("35=0|112="+f.venue.lastTestReqID()))
+			if id := f.strategies[0].lastTestReqID(); id != answered {
+				answered = id
+				f.wait(2 * latency)
+				f.from(0, "35=0"+c.clock.stamp(f.now-latency)+"|112="+id)
+			}
+		}
+		for n := range orders {
+			f.wait(37 * time.Millisecond)
+			f.from(0, fmt.Sprint("35=D", c.clock.stamp(f.now-latency-c.frozen), "|11=", n))
+			if c.frozen == 0 { // or the answer is behind them all in the socket
+				answer()
+			}
+		}
+		answer()
+		f.from(0, "35=D"+c.clock.stamp(f.now-latency)+"|11=fresh")
+		expired, sent := f.strategies[0].count("58=expired"), f.venue.count("35=D")
+		if expired != c.expired || sent != orders+1-c.expired {
+			t.Errorf("%s: %d expired and %d were sent, want %d expired", name, expired, sent, c.expired)
+		}
+	}
+}
