@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"runtime"
+
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/driver"
@@ -22,8 +24,22 @@ func (ctl Control) Status() (st status.Gateway) {
 
 // Orders lists at most the given number of open orders, and counts them all.
 func (ctl Control) Orders(scope status.Scope, unknownOnly bool, most int) (orders []status.Order, total int, err error) {
-	ctl.driver.View(func(c *core.Core) { orders, total, err = c.Orders(scope, unknownOnly, most) })
-	return orders, total, err
+	return ctl.FindOrders(status.OrderQuery{Scope: scope, Unknown: unknownOnly, Most: most})
+}
+
+// FindOrders lists open orders that match a query, and counts all that do. Trading goes on meanwhile, so
+// an order that opens or ends during the call may be left out or not.
+func (ctl Control) FindOrders(query status.OrderQuery) (orders []status.Order, total int, err error) {
+	var listing *core.Listing
+	ctl.driver.View(func(c *core.Core) { listing, err = c.List(query) })
+	if err != nil {
+		return nil, 0, err
+	}
+	for more := true; more; {
+		ctl.driver.View(func(*core.Core) { more = listing.Step() })
+		runtime.Gosched() // or this loop would have the lock again before an order that waits for it
+	}
+	return listing.Orders, listing.Total, nil
 }
 
 // command runs an operator's action. It takes effect at once, and is on disk by the time that it returns.

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/config"
@@ -57,7 +58,8 @@ type Gateway struct {
 	strategies []*strategyPeer // those that are not embedded
 	logs       []*messageLog
 	secrets    secrets.Set
-	remote     *shared.Client // nil without Redis
+	remote     *shared.Client        // nil without Redis
+	reloadErr  atomic.Pointer[error] // the outcome of the last Reload
 
 	tls          *tls.Config
 	fixListener  net.Listener

@@ -27,6 +27,9 @@ func (g *Gateway) Status() (st status.Gateway) {
 			st.Redis = err.Error()
 		}
 	}
+	if err := g.reloadErr.Load(); err != nil && *err != nil {
+		st.ReloadError = g.secrets.MaskText((*err).Error())
+	}
 	for i, v := range g.venues {
 		st.Venues[i].Session = describe(v.session)
 	}
@@ -38,8 +41,10 @@ func (g *Gateway) Status() (st status.Gateway) {
 
 func describe(s *session.Session) status.Session {
 	info := s.Info()
+	refusals := s.Refusals()
 	return status.Session{
 		LoggedOn: info.LoggedOn, NextOut: info.NextOut, NextIn: info.NextIn, LastLogout: info.LastLogout, LastError: info.LastError,
+		RefusedLogons: refusals.Count, LastRefusal: refusals.Last,
 	}
 }
 
@@ -66,8 +71,15 @@ func (g *Gateway) SetSeq(of status.Scope, nextOut, nextIn int) error {
 	})
 }
 
-// Reload reads the configuration file again, and applies it as Reconfigure does.
+// Reload reads the configuration file again, and applies it as Reconfigure does. A failure stays in the
+// status until a reload succeeds.
 func (g *Gateway) Reload() error {
+	err := g.reload()
+	g.reloadErr.Store(&err)
+	return err
+}
+
+func (g *Gateway) reload() error {
 	var path string
 	g.loop.View(func(c *core.Core) { path = c.Config().Path })
 	if path == "" {

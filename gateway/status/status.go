@@ -13,6 +13,8 @@ type Gateway struct {
 	Redis      string     `json:"redis_error,omitempty"`
 	Venues     []Venue    `json:"venues"`
 	Strategies []Strategy `json:"strategies"`
+
+	ReloadError string `json:"reload_error,omitempty"` // why the last reload failed, if it did
 }
 
 // Session is the state of a FIX session.
@@ -22,6 +24,9 @@ type Session struct {
 	NextIn     int    `json:"next_in"`
 	LastLogout string `json:"last_logout,omitempty"` // Text(58) of the peer's last Logout
 	LastError  string `json:"last_error,omitempty"`  // why the last connection failed or ended
+
+	RefusedLogons uint64 `json:"refused_logons"`         // of a strategy, by the gateway
+	LastRefusal   string `json:"last_refusal,omitempty"` // why the last of them was refused
 }
 
 // State says whether orders can leave for a venue.
@@ -50,7 +55,7 @@ type Venue struct {
 	Unproved  int             `json:"unproved"`
 	Orphaned  uint64          `json:"orphaned"` // reports with no owner that are kept
 	Orphans   []string        `json:"orphans"`  // the latest of them, with pipes between fields
-	External  []ExternalOrder `json:"external"` // the first 100
+	External  []ExternalOrder `json:"external"` // the first 100 of each strategy
 }
 
 // ExternalOrder is an order that the venue's reports have shown to be live, and that the gateway does
@@ -71,6 +76,7 @@ type Limit struct {
 	Key     string        `json:"key,omitempty"`    // the symbol or account of that window
 	Reserve int           `json:"reserve"`          // slots that orders may not use at present: for cancels and session messages
 	Shared  string        `json:"shared,omitempty"` // the name under which sessions share it
+	Full    bool          `json:"full"`             // no further order fits beside the reserve
 }
 
 // Strategy is one strategy.
@@ -99,6 +105,10 @@ type Strategy struct {
 	Netted   uint64           `json:"netted"`
 	Rejected map[Cause]uint64 `json:"rejected"`
 	Waits    Waits            `json:"waits"` // of its requests that were sent
+
+	OwnCancels      uint64 `json:"own_cancels"`                 // that the gateway made for it, and sent; they are not in Sent
+	VenueRejected   uint64 `json:"venue_rejected"`              // requests that the venue refused, those cancels included
+	LastVenueReject string `json:"last_venue_reject,omitempty"` // Text(58) of the last such refusal
 }
 
 // Cause is why the gateway rejected a request. It opens the reject's Text(58).
@@ -164,6 +174,7 @@ type Order struct {
 	Filled   string        `json:"filled"`
 	State    string        `json:"state"`  // queued, sent, open, cancelling or unknown
 	Age      time.Duration `json:"age_ns"` // 0 if it is not known
+	Number   uint32        `json:"number"` // rises with each order of its strategy, and stays through replaces
 
 	Stuck      bool   `json:"stuck"`                 // the venue keeps refusing or ignoring the gateway's cancel
 	LastAnswer string `json:"last_answer,omitempty"` // the venue's, to that cancel

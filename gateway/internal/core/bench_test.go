@@ -13,7 +13,6 @@ import (
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/coretest"
 	"github.com/sluice/sluice/gateway/internal/orders"
-	"github.com/sluice/sluice/gateway/status"
 )
 
 // bench is a core with one strategy, and a driver that costs next to nothing.
@@ -204,18 +203,6 @@ func BenchmarkExpiry(b *testing.B) {
 			}
 			p.expect(b, orders.OutcomeExpired, b.N)
 		})
-	}
-}
-
-func BenchmarkOrders(b *testing.B) {
-	p := newBench(b, benchLoose, time.Second, 0)
-	for n := range 1_000_000 {
-		p.open(n)
-	}
-	for b.Loop() {
-		if orders, _, err := p.Orders(status.Scope{}, false, 100); err != nil || len(orders) != 100 {
-			b.Fatal(len(orders), err)
-		}
 	}
 }
 

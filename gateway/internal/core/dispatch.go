@@ -106,6 +106,9 @@ func (c *Core) send(w *waiter) {
 	c.dequeue(w, c.queue.Sent)
 	seq := v.session.Send(c.outgoing(v, r))
 	v.sent++
+	if r.IsGatewayMade() && r.Kind() == dialect.Cancel {
+		w.strategy.counts.ownCancels++
+	}
 	v.book.MarkSent(r, seq, position)
 	v.recovery.Sent(r)
 	if seq == 0 {

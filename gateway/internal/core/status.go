@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -39,9 +38,12 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Halted: s.halt.on, Limits: s.limits.Usage(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
 		Blocked: s.blocked(), Cancelling: s.line.Cancels(), StuckCancels: v.cancels.Stuck(s.owner),
-		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted,
+		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
 	}
+	refusals := v.router.Refusals(s.owner)
+	st.VenueRejected = refusals.Count
+	st.LastVenueReject = refusals.Last
 	st.Session.LoggedOn = s.courier.attached || s.courier.loggedOn
 	oldest, oldestCancel := s.line.Oldest()
 	if oldest != nil {
@@ -55,35 +57,12 @@ func (c *Core) describe(s *strategy) status.Strategy {
 	return st
 }
 
-// Orders lists at most the given number of open orders, oldest first for each strategy, and counts all.
-func (c *Core) Orders(scope status.Scope, unknownOnly bool, most int) (listed []status.Order, total int, err error) {
-	r, err := c.reachOf(scope)
-	for _, s := range r.strategies {
-		count, all := s.owner.Open(), s.owner.OpenOrders()
-		if unknownOnly {
-			count = s.owner.Unknown()
-			all = slices.Values(s.owner.BusyOrders((*orders.Order).IsUnknown))
-		}
-		total += count
-		if count == 0 || len(listed) >= most {
-			continue
-		}
-		for o := range all {
-			listed = append(listed, c.describeOrder(s, o))
-			if len(listed) == most {
-				break
-			}
-		}
-	}
-	return listed, total, err
-}
-
 func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
 	terms := o.Terms()
 	st := status.Order{
 		Strategy: s.cfg.Name, Venue: s.venue.name, ClOrdID: s.owner.OwnID(o.ID()), OrderID: o.OrderID(),
 		Symbol: terms.Symbol, Side: string(terms.Get(fix.Side)), Quantity: string(terms.Get(fix.OrderQty)),
-		Price: o.Price(), Filled: cmp.Or(string(o.CumQty()), "0"),
+		Price: o.Price(), Filled: cmp.Or(string(o.CumQty()), "0"), Number: uint32(o.Key()),
 	}
 	if born, ok := o.Born(); ok {
 		st.Age = max(c.clock.Now()-born, 0)

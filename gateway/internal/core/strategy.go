@@ -42,6 +42,7 @@ type strategy struct {
 // counts says what has become of a strategy's requests in this run.
 type counts struct {
 	received, sent, netted uint64
+	ownCancels             uint64 // that the gateway made for it, and sent
 	rejected               map[status.Cause]uint64
 	waits                  status.Waits
 }

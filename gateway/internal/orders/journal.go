@@ -72,6 +72,15 @@ func (b *Book) decode(owner *Owner, key Key, in *record.Reader) *Order {
 	return o
 }
 
+// decodeNames reads of a record only what a search needs, and copies nothing.
+func decodeNames(packed []byte) (id, orderID, symbol []byte) {
+	var in record.Reader
+	in.Start(packed)
+	in.Int() // the flags
+	in.Int() // the status
+	return in.Bytes(), in.Bytes(), dialect.Instrument(in.Bytes())
+}
+
 // storedState returns the state that a record shows. That an order is queued, only its request shows.
 func storedState(flags int64, status dialect.OrdStatus) State {
 	switch {

@@ -13,6 +13,7 @@ import (
 type store struct {
 	active  map[Key]*Order
 	pages   map[Key]record.Writer // by key / pageKeys: pairs of key and record
+	used    []Key                 // in rising order, the number of each page that has a key in use, and of some that had
 	unpack  func(Key, []byte) *Order
 	lastKey Key
 	packAt  int // how many orders may be active before the next packing
@@ -39,7 +40,27 @@ func (s *store) newKey() Key {
 	return s.lastKey
 }
 
-func (s *store) add(o *Order) { s.active[o.key] = o }
+func (s *store) add(o *Order) {
+	s.active[o.key] = o
+	page := o.key / pageKeys
+	if i, isListed := slices.BinarySearch(s.used, page); !isListed {
+		s.used = slices.Insert(s.used, i, page)
+	}
+}
+
+// trimUsed forgets the pages that are no longer used, once they are many.
+func (s *store) trimUsed() {
+	const spare = 16
+	if len(s.used) < 2*(len(s.pages)+len(s.active))+spare {
+		return
+	}
+	s.used = slices.AppendSeq(s.used[:0], maps.Keys(s.pages))
+	for key := range s.active {
+		s.used = append(s.used, key/pageKeys)
+	}
+	slices.Sort(s.used)
+	s.used = slices.Compact(s.used)
+}
 
 func (s *store) holds(o *Order) bool { return s.active[o.key] == o }
 
@@ -100,6 +121,7 @@ func find(page []byte, key Key) (packed []byte, from, to int) {
 
 // pack packs the resting orders once many are active. Nobody may be holding one.
 func (s *store) pack() {
+	s.trimUsed()
 	if len(s.active) < s.packAt {
 		return
 	}
@@ -127,12 +149,7 @@ type Cursor struct {
 // Cursor returns a cursor at the oldest order.
 func (owner *Owner) Cursor() *Cursor {
 	s := &owner.store
-	pages := slices.Collect(maps.Keys(s.pages))
-	for key := range s.active {
-		pages = append(pages, key/pageKeys)
-	}
-	slices.Sort(pages)
-	return &Cursor{pages: slices.Compact(pages), last: s.lastKey}
+	return &Cursor{pages: slices.Clone(s.used), last: s.lastKey}
 }
 
 // Next returns the next key, if there is one.

@@ -90,13 +90,18 @@ func (x *external) restore(table record.Table, in *record.Decoder) {
 	}
 }
 
-// External returns the oldest of the external orders.
+// External returns the oldest external orders of each strategy, so that one strategy's do not hide another's
+// from a halt.
 func (rt *Router) External() []status.ExternalOrder {
 	const shown = 100
 	all := slices.SortedFunc(maps.Values(rt.external.live), func(a, b listed) int { return cmp.Compare(a.number, b.number) })
 	oldest := []status.ExternalOrder{}
-	for _, entry := range all[:min(len(all), shown)] {
-		oldest = append(oldest, entry.ExternalOrder)
+	counts := map[string]int{}
+	for _, entry := range all {
+		counts[entry.Strategy]++
+		if counts[entry.Strategy] <= shown {
+			oldest = append(oldest, entry.ExternalOrder)
+		}
 	}
 	return oldest
 }

@@ -63,6 +63,9 @@ func (rt *Router) rejected(report *dialect.Report) {
 		return
 	}
 	o := r.Order()
+	if r.Kind() != dialect.StatusRequest {
+		rt.countRefusal(o, report)
+	}
 	rt.book.Fail(r.Lead(), "rejected by the venue: "+report.Text())
 	switch {
 	case r.Kind() == dialect.Cancel:

@@ -25,13 +25,14 @@ type Router struct {
 
 	orphans  orphans
 	external external
+	refusals map[*orders.Owner]Refusals
 	proved   uint64 // the position that the present report proves
 	buf      fix.Builder
 }
 
 // New returns a router for a book.
 func New(book *orders.Book, canceller *cancels.Canceller, tracker *recovery.Tracker, d *dialect.Dialect, log *slog.Logger) *Router {
-	return &Router{book: book, cancels: canceller, recovery: tracker, dialect: d, log: log}
+	return &Router{book: book, cancels: canceller, recovery: tracker, dialect: d, log: log, refusals: map[*orders.Owner]Refusals{}}
 }
 
 // Take handles a report. It returns the position in the session's history that the report proves the
@@ -60,6 +61,7 @@ func (rt *Router) route(report *dialect.Report) {
 	}
 	if o != nil {
 		rt.recoverFrom(o, report)
+		rt.countRefusal(o, report)
 	}
 	rt.external.note(report, o)
 	switch {

@@ -1,6 +1,7 @@
 package throttle
 
 import (
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -36,7 +37,18 @@ func (l *Limit) usage() status.Limit {
 			use.Used = min(w.atMost+assumed, l.Max)
 			use.Key = key
 			use.Reserve = l.Admin + l.reserve(w.toCancel.all)
+			use.Full = use.Used+l.neededForOrder(w.toCancel.all) > l.Max
 		}
 	}
 	return use
+}
+
+// neededForOrder returns how many slots must be free for a new order to leave, with all that is kept beside
+// it. For a limit that does not count new orders, it is one slot.
+func (l *Limit) neededForOrder(toCancelAll int) int {
+	slots := l.weight(fix.NewOrderSingle)
+	if slots == 0 {
+		return l.Admin + 1
+	}
+	return l.Admin + l.reserve(toCancelAll+l.weight(fix.OrderCancelRequest)) + slots
 }
