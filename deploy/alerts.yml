@@ -33,6 +33,14 @@ groups:
           summary: "{{ $labels.venue }} may or may not hold orders of {{ $labels.strategy }}"
           description: "List them with sluice orders --unknown, ask the venue, and settle them."
 
+      - alert: SluiceCancelsStuck
+        expr: sluice_cancels_stuck > 0
+        for: 10s
+        labels: { severity: critical }
+        annotations:
+          summary: "Orders of {{ $labels.strategy }} stay open at {{ $labels.venue }}, though the gateway is cancelling them"
+          description: "sluice orders --stuck shows the venue's last answers. Cancel them in the venue's own interface."
+
       - alert: SluiceRedisFailing
         expr: sluice_redis_failing == 1
         for: 30s
@@ -61,6 +69,14 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.strategy }} is away, and reports are waiting for it"
+
+      - alert: SluiceReloadFailed
+        expr: sluice_reload_failed == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The gateway at {{ $labels.instance }} refused its configuration file, and runs on the old one"
+          description: "sluice status shows the error."
 
       - alert: SluiceHalted
         expr: sluice_halted == 1 or sluice_venue_halted == 1 or sluice_strategy_halted == 1

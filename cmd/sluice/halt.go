@@ -1,10 +1,18 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
+	"github.com/sluice/sluice/internal/web/killswitch"
 	"github.com/sluice/sluice/internal/web/terminal"
 )
 
@@ -14,15 +22,23 @@ func init() {
 		Short: "Stop new orders and replaces in a running gateway",
 		Long: `Stop new orders and replaces: of everything, or of one venue or strategy.
 
-Those that are waiting are rejected too. Cancels still pass. A halt outlasts a restart.`,
+Those that are waiting are rejected too. Cancels still pass. A halt outlasts a restart.
+
+With --cancel it waits until no order is open, unanswered or unknown. It exits with status 1 after 10 s
+without progress, or if the venue has shown a live order that the gateway does not hold.`,
 		Example: "  sluice halt\n  sluice halt --strategy ALPHA --cancel",
 		Args:    cobra.NoArgs,
 	}
 	var halt api.Halt
 	scopeFlags(cmd, &halt.Scope)
-	cmd.Flags().BoolVar(&halt.Cancel, "cancel", false, "also cancel the open orders, within the limits")
+	cmd.Flags().BoolVar(&halt.Cancel, "cancel", false, "also cancel the open orders, within the limits, and wait until they are gone")
+	noWait := cmd.Flags().Bool("no-wait", false, "return once the gateway has begun to cancel")
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
-		return changeHalts(cmd, gateway, halt)
+		err := changeHalts(cmd, gateway, halt)
+		if err != nil || !halt.Cancel || *noWait {
+			return err
+		}
+		return awaitCancels(cmd, gateway, halt.Scope)
 	}))
 }
 
@@ -36,4 +52,30 @@ func changeHalts(cmd *cobra.Command, gateway *client.Client, action api.Action) 
 		return err
 	}
 	return terminal.WriteHalts(cmd.OutOrStdout(), now)
+}
+
+func awaitCancels(cmd *cobra.Command, gateway *client.Client, scope status.Scope) error {
+	bar := newProgress("cancelling")
+	most := 0
+	left, err := killswitch.Await(cmd.Context(), gateway, scope, func(open int) {
+		most = max(most, open)
+		bar.set(int64(most-open), int64(most))
+	})
+	bar.close()
+	if err != nil {
+		return errors.Join(err, errors.New(describeRemaining(gateway, scope, left)))
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), "No order is open.")
+	return err
+}
+
+// describeRemaining names the orders that are left, as far as the gateway still answers.
+func describeRemaining(gateway *client.Client, scope status.Scope, left killswitch.Remaining) string {
+	const named = 50
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // also after Ctrl-C
+	defer cancel()
+	list, _ := gateway.Orders(ctx, status.OrderQuery{Scope: scope, Most: named}) // the counts are told without it
+	var text strings.Builder
+	_ = terminal.WriteRemaining(&text, left, list) // a Builder does not fail
+	return strings.TrimRight(text.String(), "\n")
 }

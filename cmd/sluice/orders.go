@@ -18,14 +18,16 @@ func init() {
 		Short: "List a running gateway's open and unknown orders; cancel or settle them",
 		Args:  cobra.NoArgs,
 	}
-	var scope status.Scope
-	scopeFlags(cmd, &scope)
-	unknown := cmd.Flags().Bool("unknown", false, "only orders that the venue may or may not hold")
-	most := cmd.Flags().Int("most", api.DefaultOrders, fmt.Sprintf("how many to list, up to %d", api.MaxOrders))
+	var query status.OrderQuery
+	scopeFlags(cmd, &query.Scope)
+	cmd.Flags().BoolVar(&query.Unknown, "unknown", false, "only orders that the venue may or may not hold")
+	cmd.Flags().BoolVar(&query.Stuck, "stuck", false, "only orders whose cancel is stuck")
+	cmd.Flags().StringVar(&query.Search, "search", "", "only orders that have this `text` in their ClOrdID or symbol, or as their OrderID")
+	cmd.Flags().IntVar(&query.Most, "most", api.DefaultOrders, fmt.Sprintf("how many to list, up to %d", api.MaxOrders))
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.AddCommand(cancelCommand(), settleCommand())
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
-		list, err := gateway.Orders(cmd.Context(), scope, *unknown, *most)
+		list, err := gateway.Orders(cmd.Context(), query)
 		switch {
 		case err != nil:
 			return err
@@ -50,8 +52,12 @@ func cancelCommand() *cobra.Command {
 
 func settleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "settle STRATEGY CLORDID (--open | --gone)",
-		Short:   "Say what became of an unknown order, having asked the venue",
+		Use:   "settle STRATEGY CLORDID (--open | --gone)",
+		Short: "Say what became of an order, having asked the venue",
+		Long: `Say what became of an order, having asked the venue.
+
+--open is for an unknown order. --gone is for any open order, such as one whose cancel is stuck, and for
+a live order that reports have shown and the gateway does not hold.`,
 		Example: "  sluice orders settle ALPHA A-1042 --gone",
 		Args:    cobra.ExactArgs(2),
 	}

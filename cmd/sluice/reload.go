@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
+	"github.com/sluice/sluice/internal/web/terminal"
 )
 
 func init() {
@@ -18,6 +19,13 @@ with an error, or with a change that needs a restart, changes nothing.`,
 		Args: cobra.NoArgs,
 	}
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
-		return perform(cmd, gateway, api.Reload{}, "Reloaded.")
+		if err := perform(cmd, gateway, api.Reload{}, "Reloaded."); err != nil {
+			return err
+		}
+		now, err := gateway.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return terminal.WriteBlocked(cmd.OutOrStdout(), now)
 	}))
 }

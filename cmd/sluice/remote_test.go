@@ -151,24 +151,36 @@ func TestReloadCommand(t *testing.T) {
 	d.setLimit("-1")
 	d.sluice("reload", 2, `sluice.toml.*max`, "not contacted")
 	d.sluice("reload --data-dir data", 1, `sluice.toml.*max`)
-	d.sluice("status --data-dir data", 0, "2 of 2/1h")
+	d.sluice("status --data-dir data", 0, "2 of 2/1h", "The last reload failed.*sluice.toml.*max")
 
 	d.setLimit("3")
 	d.sluice("reload", 0, "Reloaded")
 	d.alpha.Expect("11=A3|39=0")
-	d.sluice("status", 0, "3 of 3/1h", `logged on +1 +3 `)
+	d.sluice("status", 0, `3 of 3/1h.* \(full\)`, `logged on +1 +3 `)
+}
+
+func TestAReloadThatStopsTheFlowSaysSo(t *testing.T) {
+	d := openDesk(t, "100")
+	d.alpha.Send(fixtest.Orders("A", 4)...)
+	d.alpha.ExpectCount(4, "39=0")
+	d.sluice("reload", 0, "^Reloaded.\n$")
+	d.setLimit(`3, per = "24h" }, { max = 100`)
+	d.sluice("reload", 0, "^Reloaded.\nNo order of ALPHA can leave: limit 3/24h of venue exch is full for 2")
 }
 
 func TestListingCancellingAndSettlingOrders(t *testing.T) {
 	d := openDesk(t, "100")
 	d.alpha.Send(fixtest.Order("A1"), fixtest.Order("A\x1b[2J"))
 	d.alpha.ExpectCount(2, "39=0")
+	d.venue.Send(fixtest.Fill("A1", "E1"))
+	d.alpha.Expect("17=E1")
 	d.alpha.Send(fixtest.Orders("lost", 2)...)
 	d.venue.Expect("11=lost2")
 	d.venue.Cut() // and the next logon resets the sequence numbers
 	d.await("two orders are unknown", func(s status.Strategy) bool { return s.Unknown == 2 })
 
-	d.sluice("orders --venue exch", 0, `ALPHA +exch +A1 +VA1 +ABC +1 +10 +open`, `A\\u001b\[2J`, `lost1 +- .* unknown`)
+	d.sluice("orders --search VA1", 0, `^STRATEGY.* PRICE +FILLED +AGE\n.* A1 .*\n$`)
+	d.sluice("orders --venue exch", 0, `ALPHA +exch +A1 +VA1 +ABC +1 +10 +open +1.50 +1 +\d+m?s\n`, `A\\u001b\[2J`, `lost1 +- .* unknown`)
 	var list api.OrderList
 	if err := json.Unmarshal(d.sluice("orders --unknown --most 1 --json", 0), &list); err != nil || list.Total != 2 || len(list.Orders) != 1 {
 		t.Errorf("orders: %+v, %v", list, err)

@@ -12,6 +12,7 @@ func init() {
 		Use:   "resume",
 		Short: "Lift a halt, and show what is still halted",
 		Long: `Lift the halt on everything, or on one venue or strategy, and every narrower halt within it.
+It also ends the pause of a venue that has throttled the gateway.
 
 A venue or strategy cannot be resumed while a wider halt is in force.`,
 		Args: cobra.NoArgs,

@@ -3,6 +3,9 @@ package browsertest
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
 	"os"
 	"os/exec"
 	"testing"
@@ -17,7 +20,7 @@ const patience = 2 * time.Minute
 // New starts a browser that can reach only files and loopback, and returns the context of its tab,
 // for chromedp.Do and chromedp.Run. The browser ends with the test. If none is installed, the test
 // is skipped, or fails when CI=true.
-func New(t testing.TB) context.Context {
+func New(t testing.TB, more ...chromedp.ExecAllocatorOption) context.Context {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(find(t)),
@@ -31,7 +34,7 @@ func New(t testing.TB) context.Context {
 	)
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
@@ -39,6 +42,12 @@ func New(t testing.TB) context.Context {
 		t.Fatalf("starting the browser: %v", err)
 	}
 	return ctx
+}
+
+// Trust is an option that makes the browser accept a server's certificate.
+func Trust(certificate *x509.Certificate) chromedp.ExecAllocatorOption {
+	digest := sha256.Sum256(certificate.RawSubjectPublicKeyInfo)
+	return chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(digest[:]))
 }
 
 func find(t testing.TB) string {

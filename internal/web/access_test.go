@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	readings = []string{"GET /status", "GET /history", "GET /orders", "GET /metrics"}
+	readings = []string{"GET /status", "GET /history", "GET /activity", "GET /orders", "GET /metrics"}
 	actions  = []string{
 		"POST /control/halt", "POST /control/resume", "POST /control/reload",
 		"POST /control/cancel", "POST /control/settle", "POST /control/seq",

@@ -21,13 +21,6 @@ const (
 
 var errBusy = errors.New("orders cannot be listed just now without the token: try again, or give it")
 
-// orderQuery holds the arguments of Gateway.Orders.
-type orderQuery struct {
-	scope       status.Scope
-	unknownOnly bool
-	most        int
-}
-
 // lister lists orders for readers without the token. There can be too many orders to sample them
 // all, so it takes the queries that wait in turn, and publishes each answer to all who asked.
 type lister struct {
@@ -35,19 +28,19 @@ type lister struct {
 	turns   chan *listing
 
 	mu      sync.Mutex
-	waiting map[orderQuery]*listing
+	waiting map[status.OrderQuery]*listing
 }
 
 // listing is a query and, once done is closed, its answer.
 type listing struct {
-	query orderQuery
+	query status.OrderQuery
 	done  chan struct{}
 	list  api.OrderList
 	err   error
 }
 
 func newLister(g Gateway) *lister {
-	return &lister{gateway: g, turns: make(chan *listing, mostWaiting), waiting: make(map[orderQuery]*listing)}
+	return &lister{gateway: g, turns: make(chan *listing, mostWaiting), waiting: make(map[status.OrderQuery]*listing)}
 }
 
 // run answers queries until ctx ends.
@@ -79,7 +72,7 @@ func (l *lister) answer(next *listing) {
 }
 
 // await returns the next answer to a query, or errBusy.
-func (l *lister) await(ctx context.Context, query orderQuery) (api.OrderList, error) {
+func (l *lister) await(ctx context.Context, query status.OrderQuery) (api.OrderList, error) {
 	mine, ok := l.join(query)
 	if !ok {
 		return api.OrderList{}, errBusy
@@ -95,7 +88,7 @@ func (l *lister) await(ctx context.Context, query orderQuery) (api.OrderList, er
 }
 
 // join returns the waiting listing of a query, and adds one if there is none and there is room.
-func (l *lister) join(query orderQuery) (*listing, bool) {
+func (l *lister) join(query status.OrderQuery) (*listing, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if same, ok := l.waiting[query]; ok {
@@ -110,8 +103,8 @@ func (l *lister) join(query orderQuery) (*listing, bool) {
 	return added, true
 }
 
-func listOrders(g Gateway, query orderQuery) (api.OrderList, error) {
-	orders, total, err := g.Orders(query.scope, query.unknownOnly, query.most)
+func listOrders(g Gateway, query status.OrderQuery) (api.OrderList, error) {
+	orders, total, err := g.FindOrders(query)
 	if orders == nil {
 		orders = []status.Order{} // [] in JSON
 	}

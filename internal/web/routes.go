@@ -26,6 +26,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /status", s.access.readers(s.withStatus(serveStatus)))
 	mux.Handle("GET /metrics", s.access.readers(s.withStatus(metrics.Serve)))
 	mux.Handle("GET /history", s.access.readers(s.serveHistory))
+	mux.Handle("GET /activity", s.access.readers(s.serveActivity))
 	mux.Handle("GET /orders", s.access.readers(s.serveOrders))
 
 	route[api.Halt](mux, s)
@@ -88,8 +89,12 @@ func (s *Server) serveHistory(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, s.history.after(after))
 }
 
+func (s *Server) serveActivity(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, s.activity.recent())
+}
+
 func (s *Server) serveOrders(w http.ResponseWriter, r *http.Request) {
-	query, err := readOrderQuery(r)
+	query, err := api.ParseQuery(r.URL.Query())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -108,19 +113,6 @@ func (s *Server) serveOrders(w http.ResponseWriter, r *http.Request) {
 	default:
 		writeJSON(w, list)
 	}
-}
-
-func readOrderQuery(r *http.Request) (query orderQuery, err error) {
-	query.scope = status.Scope{Venue: r.FormValue("venue"), Strategy: r.FormValue("strategy")}
-	query.most, err = strconv.Atoi(cmp.Or(r.FormValue("most"), strconv.Itoa(api.DefaultOrders)))
-	if err != nil || query.most < 1 || query.most > api.MaxOrders {
-		return query, fmt.Errorf("most must be a number from 1 to %d", api.MaxOrders)
-	}
-	query.unknownOnly, err = strconv.ParseBool(cmp.Or(r.FormValue("unknown"), "false"))
-	if err != nil {
-		return query, errors.New("unknown must be true or false")
-	}
-	return query, nil
 }
 
 // unrecovered makes a handler's call to the gateway on a goroutine of its own, where a panic ends the

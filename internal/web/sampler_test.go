@@ -27,10 +27,10 @@ func (c *counting) Status() status.Gateway {
 	return c.Fake.Status()
 }
 
-func (c *counting) Orders(scope status.Scope, unknownOnly bool, most int) ([]status.Order, int, error) {
+func (c *counting) FindOrders(query status.OrderQuery) ([]status.Order, int, error) {
 	c.listings.Add(1)
 	c.gate.Pass()
-	return c.Fake.Orders(scope, unknownOnly, most)
+	return c.Fake.FindOrders(query)
 }
 
 var sampled = []string{"GET /healthz", "GET /readyz", "GET /status", "GET /metrics"}
@@ -44,7 +44,7 @@ func TestReadersWithoutTheTokenDoNotAddToTheGatewaysWork(t *testing.T) {
 	for reader := range 40 {
 		readers.Go(func() {
 			for range 3 {
-				for _, request := range append(sampled, "GET /history") {
+				for _, request := range append(sampled, "GET /history", "GET /activity") {
 					s.Ask(t, request, "")
 				}
 				got := s.Ask(t, fmt.Sprint("GET /orders?most=", 1+reader%4), "")

@@ -24,7 +24,7 @@ import (
 // errors are shown to the operator.
 type Gateway interface {
 	Status() status.Gateway
-	Orders(scope status.Scope, unknownOnly bool, most int) (orders []status.Order, total int, err error)
+	FindOrders(status.OrderQuery) (orders []status.Order, total int, err error)
 	api.Controls
 }
 
@@ -53,6 +53,7 @@ type Server struct {
 	log      *slog.Logger
 	access   *access
 	history  history
+	activity activity
 	sampler  *sampler
 	lister   *lister
 }
@@ -104,8 +105,8 @@ func (s *Server) Serve(ctx context.Context) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
-	s.sampler.take()
-	tasks.Go(func() { s.sampler.run(ctx, s.history.record) })
+	s.record(s.sampler.take())
+	tasks.Go(func() { s.sampler.run(ctx, s.record) })
 	tasks.Go(func() { s.lister.run(ctx) })
 	tasks.Go(func() {
 		<-ctx.Done()
@@ -123,4 +124,10 @@ func (s *Server) Serve(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// record keeps a sample for the page's plots and rates.
+func (s *Server) record(now status.Gateway) {
+	s.history.record(now)
+	s.activity.record(now)
 }

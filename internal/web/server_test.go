@@ -66,6 +66,9 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{"POST /control/seq", `{"venue": "exch"}`, "from 1"},
 		{"GET /orders?most=0", ``, "from 1 to 100000"},
 		{"GET /orders?unknown=maybe", ``, "true or false"},
+		{"GET /orders?stuck=maybe", ``, "true or false"},
+		{"GET /orders?from_number=7", ``, "from_strategy"},
+		{"GET /orders?from_strategy=ALPHA&from_number=-1", ``, "number of an order"},
 		{"GET /history?after=noon", ``, "Unix time"},
 	} {
 		if got := s.Ask(t, c[0], c[1], s.Bearer()); got.Code/100 != 4 || !strings.Contains(got.Body, c[2]) {

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -68,13 +67,8 @@ func (c *Client) Status(ctx context.Context) (status.Gateway, error) {
 }
 
 // Orders lists unfinished orders.
-func (c *Client) Orders(ctx context.Context, scope status.Scope, unknownOnly bool, most int) (api.OrderList, error) {
-	return get[api.OrderList](ctx, c, "/orders?"+url.Values{
-		"venue":    {scope.Venue},
-		"strategy": {scope.Strategy},
-		"unknown":  {strconv.FormatBool(unknownOnly)},
-		"most":     {strconv.Itoa(most)},
-	}.Encode())
+func (c *Client) Orders(ctx context.Context, query status.OrderQuery) (api.OrderList, error) {
+	return get[api.OrderList](ctx, c, "/orders?"+api.EncodeQuery(query))
 }
 
 // Do performs a control action.

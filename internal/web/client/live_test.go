@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -11,10 +12,10 @@ import (
 )
 
 func TestReloadingUnderLoadBreachesNeitherLimit(t *testing.T) {
-	l := webtest.StartLive(t)
+	l := webtest.StartLive(t, webtest.LiveOptions{})
 	l.Trade("ALPHA", 300)
 	reload := func(most int) error {
-		l.SetLimit(most)
+		l.SetLimit(fmt.Sprint("max = ", most))
 		return l.Client.Do(t.Context(), api.Reload{})
 	}
 	l.AwaitMore(30)

@@ -10,9 +10,12 @@ import (
 )
 
 func TestMetricsAgreeWithTheVenueAndTheStrategies(t *testing.T) {
-	l := webtest.StartLive(t)
+	l := webtest.StartLive(t, webtest.LiveOptions{})
 	traders := map[string]*webtest.Trader{"ALPHA": l.Trade("ALPHA", 300), "BETA": l.Trade("BETA", 40)}
-	fixtest.Await(t, "orders expire", func() bool { webtest.Scrape(t, l.Site); return traders["ALPHA"].Rejected.Load() > 0 })
+	fixtest.Await(t, "orders expire", func() bool {
+		webtest.Scrape(t, l.Site)
+		return traders["ALPHA"].Rejected.Load() > 0
+	})
 	for _, tr := range traders {
 		tr.StopSending()
 	}

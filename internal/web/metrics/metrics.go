@@ -42,6 +42,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	m.flag("stopping", "1 while the gateway shuts down.", now.Stopping)
 	m.flag("halted", "1 while everything is halted.", now.Halted)
 	m.flag("redis_failing", "1 while the server that holds shared limits cannot be used.", now.Redis != "")
+	m.flag("reload_failed", "1 while the last reload has failed.", now.ReloadError != "")
 	for _, v := range now.Venues {
 		m.with("venue", v.Name).venue(v)
 	}
@@ -60,6 +61,7 @@ func (m meter) venue(v status.Venue) {
 	m.counter("venue_throttled_total", "Times that the venue throttled the gateway.", v.Throttled)
 	m.gauge("venue_unproved_messages", "Messages that the venue has not yet proved that it received.", float64(v.Unproved))
 	m.gauge("venue_orphaned_reports", "Reports with no owner that are kept.", float64(v.Orphaned))
+	m.gauge("venue_external_orders", "Live orders that reports have shown, and the gateway does not hold.", float64(len(v.External)))
 	m.limits("venue", v.Limits)
 }
 
@@ -67,16 +69,20 @@ func (m meter) strategy(s status.Strategy) {
 	m.flag("strategy_logged_on", "1 while the strategy is logged on or attached.", s.Session.LoggedOn)
 	m.flag("strategy_halted", "1 while the strategy is halted by name.", s.Halted)
 	m.gauge("strategy_backlog_reports", "Reports not yet sent to the strategy.", float64(s.Backlog))
+	m.counter("strategy_refused_logons_total", "Logons of the strategy that the gateway refused.", s.Session.RefusedLogons)
 	m.limits("strategy", s.Limits)
 
 	m.gauge("orders_open", "Orders that are not finished.", float64(s.Open))
 	m.gauge("orders_unknown", "Orders that the venue may or may not hold.", float64(s.Unknown))
+	m.gauge("cancels_stuck", "Open orders that the gateway has tried to cancel in vain.", float64(s.StuckCancels))
+	m.counter("own_cancels_sent_total", "Cancels that the gateway made for the strategy, and sent.", s.OwnCancels)
 	m.counter("requests_received_total", "Requests received from the strategy.", s.Received)
 	m.counter("requests_sent_total", "Requests sent on to the venue.", s.Sent)
 	m.counter("requests_netted_total", "Requests that never left because a cancel met its order in the queue.", s.Netted)
 	for _, cause := range status.Causes {
 		m.with("cause", string(cause)).counter("requests_rejected_total", "Requests that the gateway rejected.", s.Rejected[cause])
 	}
+	m.counter("requests_venue_rejected_total", "Requests that the venue rejected.", s.VenueRejected)
 	m.gauge("requests_queued", "Requests that are waiting to leave.", float64(s.Queued))
 	m.gauge("queue_oldest_wait_seconds", "How long the oldest queued request has waited.", s.OldestWait.Seconds())
 	m.histogram("queue_wait_seconds", "How long sent requests waited in the queue.", s.Waits)
@@ -87,6 +93,7 @@ func (m meter) limits(owner string, limits []status.Limit) {
 		m := m.with("limit", l.Name)
 		m.gauge(owner+"_limit_max_slots", "Slots that a window of the limit may hold.", float64(l.Max))
 		m.gauge(owner+"_limit_used_slots", "Slots taken in the limit's fullest window.", float64(l.Used))
+		m.gauge(owner+"_limit_reserved_slots", "Slots of the limit that orders may not take.", float64(l.Reserve))
 		m.gauge(owner+"_limit_window_seconds", "Length of the limit's window.", l.Per.Seconds())
 	}
 }

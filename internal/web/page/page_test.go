@@ -1,179 +1,327 @@
 package page_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
-	"github.com/sluice/sluice/internal/browsertest"
+	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/fixtest"
 	"github.com/sluice/sluice/internal/web"
 	"github.com/sluice/sluice/internal/web/webtest"
 )
 
-// tab is a browser's tab. An exception on its page, or a breach of the content policy, fails the test.
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-}
+func link(t *testing.T, s webtest.Site) string { return webtest.Connect(t, s.Dir).Link() }
 
-func open(t *testing.T, url string) tab {
+func awaitCalls(t *testing.T, g *webtest.Fake, calls ...string) {
 	t.Helper()
-	b := tab{t, browsertest.New(t)}
-	ctx, cancel := context.WithCancel(b.ctx)
-	console, done := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(done)
-		for message, err := range console {
-			if err == nil && (message.IsException() || message.Source == "security") {
-				t.Errorf("the page's console: %s", message)
-			}
-		}
-	}()
-	t.Cleanup(func() { cancel(); <-done })
-	b.do(chromedp.Navigate(url))
-	return b
+	want := strings.Join(calls, "; ")
+	fixtest.Await(t, "it has called "+want, func() bool { return g.Called() == want })
 }
-
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	fixtest.Check(b.t, chromedp.Do(b.ctx, steps...))
-}
-
-// click presses each element in turn with the mouse.
-func (b tab) click(selectors ...string) {
-	b.t.Helper()
-	for _, selector := range selectors {
-		b.do(chromedp.Click(chromedp.CSS(selector)))
-	}
-}
-
-func (b tab) eval(script string) string {
-	b.t.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
-	fixtest.Check(b.t, err)
-	return result
-}
-
-// sees waits until an element is visible and shows every part.
-func (b tab) sees(selector string, parts ...string) {
-	b.t.Helper()
-	const shows = `(selector, parts) => {
-		const element = document.querySelector(selector);
-		return element?.checkVisibility() && (parts ?? []).every((part) => element.innerText.includes(part));
-	}`
-	if err := chromedp.Do(b.ctx, chromedp.PollFunction[chromedp.Void](shows, chromedp.WithPollingArgs(selector, parts))); err != nil {
-		b.t.Fatalf("waiting for %q in %s: %v. The page shows:\n%s", parts, selector, err, b.eval("document.Body.innerText"))
-	}
-}
-
-// photograph leaves a picture of the page, which go test -artifacts keeps.
-func (b tab) photograph(name string) {
-	b.t.Helper()
-	b.eval(`scrollTo(0, 0), ""`)
-	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-	fixtest.Check(b.t, err)
-	fixtest.Check(b.t, os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), picture, 0o600))
-}
-
-const confirm = "#confirm .primary"
 
 func TestThePageShowsTroubleAsText(t *testing.T) {
-	g := webtest.NewFake()
-	s := webtest.Serve(t, g, web.Options{})
-	b := open(t, s.URL)
-	b.sees("#summary", "120", "ALPHA has waited 1.2 s: limit 50/1s is full", "1 unknown")
-	b.sees("#alerts", "Venue backup is down", "Halted by name: BETA", "Unknown orders: 1")
-	b.sees("#strategies", "4 expired", "3 risk check", "0, > 60 s", "7 reports undelivered")
-	b.sees("#strategy-limits", "ALPHA: limit 500/1m", "5 of 500")
-	b.click("#venues summary", "#list-all")
-	b.sees("#venues", "50 of 50", "fullest: "+webtest.Markup, "Last Logout: "+webtest.Markup, "35=8|58="+webtest.Markup, "throttled us: 2")
-	b.sees("#orders", "2 unfinished", webtest.Markup, "0.50")
-	if got := b.eval(`document.title + document.querySelectorAll("main img").length`); got != "Sluice: needs attention0" {
-		t.Errorf("a peer's markup took effect: %s", got)
-	}
-	b.photograph("trouble")
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		const markup = webtest.Markup
+		s := webtest.Serve(t, webtest.NewFake(), web.Options{})
+		b := screen.open(t, s.URL)
+		b.sees("#summary", "120", "ALPHA has waited 1.2 s: limit 50/1s is full", "1 unknown")
+		b.sees("#troubles", "Venue backup is down: connection refused", "Venue exch has shown 1 live order", "Halted: strategy BETA",
+			"ALPHA has 1 unknown order", "ALPHA has 1 cancel stuck", "BETA can send no order: limit 9/24h is full", "BETA has 7 reports undelivered")
+		b.click(strategy("ALPHA")+" .more", "#venues summary", "#venues section:last-child summary")
+		b.sees(strategy("ALPHA"), "4 expired, 3 risk check", "p50 0, p99 > 60 s", "last reject: "+markup, "Limit 500/1m", "5 of 500")
+		b.sees("#venues", "fullest: "+markup, "Last Logout: "+markup, "35=8|58="+markup, "throttled us 2 times", "IBM ClOrdID X1")
+		b.sees(`#venues figure [data-tone="warn"]`, "Full: 45 of 50, 5 in reserve")
+		b.sees("#orders", "2 orders", markup, "0.50", "1.50", "40", "3 s", "cancelling, stuck")
+		if got := b.eval(`document.title + document.querySelectorAll("main img").length`); got != "Sluice: needs attention0" {
+			t.Errorf("a peer's markup took effect: %s", got)
+		}
+		b.photograph("trouble")
 
-	s.Stop()
-	b.sees("#verdict", "no contact")
-	b.sees("#contact", "What follows is from")
+		s.Stop()
+		b.sees("#verdict", "no contact")
+		b.sees("#contact", "The page shows")
+	})
 }
 
 func TestAFreshPageShowsWhatHappenedBeforeIt(t *testing.T) {
-	s := webtest.Serve(t, webtest.NewFake(), web.Options{})
+	g := webtest.NewFake()
+	s := webtest.Serve(t, g, web.Options{})
+	fixtest.Await(t, "there is a sample", func() bool { return s.Ask(t, "GET /healthz", "").Code == http.StatusOK })
+	g.Change(func() {
+		g.State.Strategies[1].Received = 3
+		g.State.Strategies[1].Rejected = map[status.Cause]uint64{status.Invalid: 3}
+	})
 	fixtest.Await(t, "there are three samples", func() bool { return strings.Count(s.Ask(t, "GET /history", "").Body, ",120]") >= 3 })
-	b := open(t, s.URL)
-	b.sees("#venues canvas")
+	b := desktop.open(t, s.URL)
+	b.sees("#troubles", "BETA had 3 of its last 3 requests rejected by Sluice: 3 invalid")
 	var used []int
 	fixtest.Check(t, json.Unmarshal([]byte(b.eval(`JSON.stringify(document.querySelector("figure").chart.data[1].filter(Boolean))`)), &used))
-	if len(used) < 3 || used[0] != 50 {
+	if len(used) < 3 || used[0] != 45 {
 		t.Errorf("plotted %v", used)
 	}
 }
 
 func TestThePagesButtons(t *testing.T) {
-	g := webtest.NewFake()
-	s := webtest.Serve(t, g, web.Options{})
-	b := open(t, webtest.Connect(t, s.Dir).Link())
-	b.sees("#strategies", "ALPHA")
-	if got := b.eval("location.href"); got != s.URL+"/" {
-		t.Errorf("the address bar keeps %s", got)
-	}
-	b.click("#top .halt", "#confirm button") // thinks better of it
-	b.click("#list-unknown")
-	b.sees("#orders", "1 unknown")
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		g := webtest.NewFake()
+		s := webtest.Serve(t, g, web.Options{})
+		b := screen.open(t, link(t, s))
+		b.sees("#strategies", "ALPHA")
+		if got := b.eval("location.href"); got != s.URL+"/" {
+			t.Errorf("the address bar keeps %s", got)
+		}
+		b.click("#top .halt", "#confirm .back") // thinks better of it
+		b.choose(`#orders [name="only"]`, "unknown")
+		b.lists(orderIDs, "A2")
 
-	var want []string
-	for _, c := range []struct {
-		call   string
-		clicks []string
-	}{
-		{`halt {"exch" ""} true`, []string{"#venues .halt", "#confirm input"}},
-		{`halt {"" "ALPHA"} false`, []string{"#strategies .halt"}},
-		{`resume {"" "BETA"}`, []string{"#strategies tr:last-child .resume"}},
-		{`settle ALPHA A2 true`, []string{"#orders .open"}},
-		{`settle ALPHA A2 false`, []string{"#orders .gone"}},
-		{`cancel ALPHA A2`, []string{"#orders .cancel"}},
-	} {
-		b.click(append(c.clicks, confirm)...)
-		want = append(want, c.call)
-		fixtest.Await(t, "it calls "+c.call, func() bool { return g.Called() == strings.Join(want, "; ") })
-	}
-
-	g.Change(func() { g.Refusal = errors.New("the journal cannot be written") })
-	b.click("#top .halt", confirm)
-	b.sees("#failure", "Halt everything: not confirmed", "the journal cannot be written")
+		var want []string
+		for _, c := range []struct {
+			call   string
+			clicks []string
+		}{
+			{`halt {"exch" ""} true`, []string{"#venues .halt", "#confirm input"}},
+			{`halt {"" "ALPHA"} false`, []string{strategy("ALPHA") + " .halt"}},
+			{`resume {"" "BETA"}`, []string{strategy("BETA") + " .resume"}},
+			{`resume {"" ""}`, []string{"#top .resume"}},
+			{`reload`, []string{"#reload"}},
+			{`settle ALPHA A2 true`, []string{"#orders .open"}},
+			{`settle ALPHA A2 false`, []string{"#orders .gone"}},
+			{`cancel ALPHA A2`, []string{"#orders .cancel"}},
+		} {
+			b.click(c.clicks...)
+			b.until(`[...document.querySelectorAll("button")].every((button) => button.textContent !== "Cancel")`)
+			b.click(confirm)
+			want = append(want, c.call)
+			awaitCalls(t, g, want...)
+			b.click(dismiss)
+		}
+	})
 }
 
-func TestThePageAsksForTheToken(t *testing.T) {
+func TestEnterConfirmsAndEscapeGoesBack(t *testing.T) {
 	g := webtest.NewFake()
-	enter := func(b tab, token string) {
-		b.do(chromedp.SendKeys(chromedp.CSS("#login input"), token))
-		b.click("#login .primary")
+	b := desktop.open(t, link(t, webtest.Serve(t, g, web.Options{})))
+	b.click("#top .halt", "#confirm input")
+	b.do(chromedp.KeyEvent(kb.Enter))
+	awaitCalls(t, g, `halt {"" ""} true`)
+	b.click("#top .halt")
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.click("#reload")
+	b.do(chromedp.KeyEvent(kb.Enter))
+	awaitCalls(t, g, `halt {"" ""} true`, "reload")
+}
+
+// slow is a gateway whose halts wait at a gate.
+type slow struct {
+	*webtest.Fake
+	gate fixtest.Gate
+}
+
+func (s *slow) Halt(scope status.Scope, cancel bool) error {
+	s.gate.Pass()
+	return s.Fake.Halt(scope, cancel)
+}
+
+func TestEachActionShowsHowItIsGoing(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		g := &slow{Fake: webtest.NewFake()}
+		s := webtest.Serve(t, g, web.Options{})
+		b := screen.open(t, link(t, s))
+		g.gate.Shut(t)
+		b.click("#top .halt", confirm)
+		b.sees(notice, "pending", "Halt everything")
+		g.gate.Open()
+		b.sees(notice, "done", "Halt everything")
+
+		b.click("#orders .cancel", confirm)
+		b.sees(notice, "in doubt", "Cancel order A1 of ALPHA", "last answer: "+webtest.Markup)
+		b.photographScreen("notices")
+		b.click(dismiss)
+
+		alpha := &g.State.Strategies[0]
+		g.Change(func() { alpha.Halted = true })
+		b.click(strategy("ALPHA")+" .halt", "#confirm input", confirm)
+		b.sees(notice, "in doubt", "2 orders are still open. 1 cancel is stuck")
+		g.Change(func() { alpha.StuckCancels = 0 })
+		b.sees(notice, "pending", "2 orders are still open.")
+		g.Change(func() { alpha.Open = 0 })
+		b.sees(notice, "in doubt", "1 live order that the gateway does not hold")
+		g.Change(func() { g.State.Venues[0].External = nil })
+		b.sees(notice, "done", "No order is open")
+
+		g.Change(func() { g.Refusal = errors.New("the journal cannot be written") })
+		b.click("#top .halt", confirm)
+		b.sees(notice, "refused", "the journal cannot be written")
+		s.Stop()
+		b.click("#top .halt", confirm)
+		b.sees(notice, "in doubt", "may or may not have taken effect")
+	})
+}
+
+func TestResumingSaysWhomItReleases(t *testing.T) {
+	g := webtest.NewFake()
+	g.State.Venues[0].Halted = true
+	g.State.Venues[1].State = status.Paused
+	g.State.Strategies = append(g.State.Strategies, status.Strategy{Name: "GAMMA", Venue: "backup"})
+	b := phone.open(t, link(t, webtest.Serve(t, g, web.Options{})))
+	b.sees("#strategies", "GAMMA")
+	b.click("#top .resume")
+	b.sees("#confirm", "lifts the halts on: venue exch, strategy BETA.", "releases 2 strategies: ALPHA, BETA.")
+	b.photographScreen("resume")
+	b.click("#confirm .back", "#venues .resume")
+	b.sees("#confirm", "Resume venue exch?", "releases 1 strategy: ALPHA.")
+	b.click("#confirm .back", "#venues section:last-child .resume")
+	b.sees("#confirm", "ends the pause after throttling at: backup.")
+}
+
+func TestWithoutTheRightTokenThePageIsReadOnly(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		g := webtest.NewFake()
+		s := webtest.Serve(t, g, web.Options{})
+		b := screen.open(t, s.URL)
+		b.sees("#strategies", "ALPHA")
+		b.sees("#read-only", "Read-only: this page has no token")
+		b.click("#top .halt", confirm, "#login .back")
+		b.sees(notice, "refused", "needs the token")
+
+		b.eval(`location.hash = "token=one%20of%20another%20gateway%E2%80%A6"`)
+		b.sees("#read-only", "Read-only: the gateway refused this page's token")
+		b.sees("#verdict", "needs attention")
+		b.click("#top .halt", confirm)
+		b.enter("#login input", "a-guess"+kb.Enter)
+		b.sees("#login", "not this gateway's token")
+		b.photographScreen("token")
+		b.enter("#login input", " "+link(t, s)+" "+kb.Enter)
+		awaitCalls(t, g, `halt {"" ""} false`)
+		b.until(`document.querySelector("#read-only").hidden`)
+	})
+}
+
+func TestBeyondLoopbackThePageAsksForTheTokenOnce(t *testing.T) {
+	s := webtest.Serve(t, webtest.NewFake(), web.Options{Listener: webtest.Exposed{Listener: fixtest.Listen(t)}})
+	b := desktop.open(t, s.URL)
+	b.click("#login .back")
+	b.sees("#contact", "only with the token")
+	b.eval(`performance.clearResourceTimings(), ""`)
+	b.until(`performance.getEntriesByType("resource").filter((entry) => entry.name.includes("status")).length >= 2`)
+	b.until(`!document.querySelector("#login").open`)
+	b.click("#read-only button")
+	b.enter("#login input", s.Token)
+	b.click("#login .primary")
+	b.sees("#strategies", "ALPHA")
+}
+
+// layoutFaults lists what is cut off or sticks out, and each name that is not beside its button.
+const layoutFaults = `(() => {
+	const faults = [];
+	const box = (element) => element.getBoundingClientRect();
+	const all = (selector) => [...document.querySelectorAll(selector)].filter((element) => element.checkVisibility());
+	for (const element of all("button, select, input, h3, figcaption > span, td.name, #top .pill")) {
+		const { left, right } = box(element);
+		const isCut = element.scrollWidth > element.clientWidth + 1 && !element.matches("select, input");
+		if (left < 0 || right > document.documentElement.clientWidth || isCut) faults.push("cut: " + element.outerHTML);
 	}
+	for (const row of all("#strategies tbody, #venues header, #orders tbody tr")) {
+		const name = box(row.querySelector(".name, h3"));
+		const button = box(row.querySelector(".halt, .cancel"));
+		if (button.top > name.bottom || button.bottom < name.top || button.left < name.right) faults.push("apart: " + row.innerText);
+	}
+	return faults.join("\n");
+})()`
 
-	remote := webtest.Serve(t, g, web.Options{Listener: webtest.Exposed{Listener: fixtest.Listen(t)}})
-	b := open(t, remote.URL)
-	enter(b, "a-guess")
-	b.sees("#login", "not this gateway's token")
-	enter(b, remote.Token)
-	b.sees("#strategies", "ALPHA")
+const buttonPlaces = `JSON.stringify([...document.querySelectorAll(".halt, #reload, .cancel")].map((button) => {
+	const { x, y } = button.getBoundingClientRect();
+	return [x, y + (button.closest("#top") ? 0 : scrollY)];
+}))`
 
-	local := webtest.Serve(t, g, web.Options{})
-	b.do(chromedp.Navigate(local.URL))
-	b.sees("#strategies", "ALPHA")
-	b.click("#top .halt", confirm)
-	enter(b, local.Token)
-	fixtest.Await(t, "it halts", func() bool { return g.Called() == `halt {"" ""} false` })
+func TestNamesAndButtonsStayTogetherAndStill(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		long := strings.Repeat("W", 63)
+		g := webtest.NewFake()
+		troubled := g.State
+		troubled.Venues[0].Name = long + "v"
+		troubled.Venues[0].Limits[1].Name = "100000/24h of D, G, F, q by account and symbol, shared as " + long
+		troubled.Venues[0].Sent = 123_456_789
+		troubled.Strategies[0].Name = long + "s"
+		troubled.Strategies[0].Venue = long + "v"
+		troubled.Strategies[0].Sent = 123_456_789
+		troubled.Strategies[0].WaitingFor = "limit 50/1s of venue " + long + "v is full"
+		calm := status.Gateway{Started: troubled.Started}
+		for _, v := range troubled.Venues {
+			quiet := status.Venue{Name: v.Name, State: status.Up}
+			for _, l := range v.Limits {
+				quiet.Limits = append(quiet.Limits, status.Limit{Name: l.Name, Max: l.Max})
+			}
+			calm.Venues = append(calm.Venues, quiet)
+		}
+		for _, s := range troubled.Strategies {
+			calm.Strategies = append(calm.Strategies, status.Strategy{Name: s.Name, Venue: s.Venue})
+		}
+
+		g.State = calm
+		b := screen.open(t, link(t, webtest.Serve(t, g, web.Options{})))
+		b.sees("#verdict", "trading")
+		b.lists(orderIDs, "A1 A2")
+		before := b.eval(buttonPlaces)
+		g.Change(func() { g.State = troubled })
+		b.sees("#troubles", "is down", "stuck")
+		b.photograph("long-names")
+		if after := b.eval(buttonPlaces); after != before {
+			t.Errorf("the buttons moved from\n%s to\n%s", before, after)
+		}
+		b.click(strategyNames)
+		b.sees("#strategies canvas")
+		if faults := b.eval(layoutFaults); faults != "" {
+			t.Error(faults)
+		}
+		b.click("#strategies .halt")
+		if faults := b.eval(layoutFaults); faults != "" {
+			t.Error(faults)
+		}
+	})
+}
+
+func TestTwoHundredStrategies(t *testing.T) {
+	g := webtest.NewFake()
+	g.State.Strategies = nil
+	for i := range 200 {
+		g.State.Strategies = append(g.State.Strategies, status.Strategy{
+			Name: fmt.Sprint("S", i), Venue: "exch", Open: i % 150,
+			Limits: []status.Limit{{Name: "10/1s", Max: 10, Per: time.Second}},
+		})
+	}
+	b := desktop.open(t, webtest.Serve(t, g, web.Options{}).URL)
+	b.sees("#strategies", "200 strategies")
+	b.click(`[data-sort="open"]`)
+	b.lists(strategyNames, "S149 S148 .* S0 S150")
+
+	// Neither new figures nor a refresh moves a row or rebuilds it, and no plot is drawn unasked.
+	b.eval(`window.rebuilt = 0, new MutationObserver(() => rebuilt++).observe(document.querySelector("#strategies table"), {childList: true}), ""`)
+	g.Change(func() { g.State.Strategies[0].Open = 999 })
+	b.sees(strategy("S0"), "999")
+	if got := b.eval(`rebuilt + " " + document.querySelectorAll("#strategies canvas").length`); got != "0 0" {
+		t.Errorf("changes of rows, and plots: %s", got)
+	}
+	t.Log("a sort of all rows with its layout takes, in ms:", b.eval(`{
+		const start = performance.now();
+		document.querySelector('[data-sort="name"]').click();
+		document.body.offsetHeight;
+		(performance.now() - start).toFixed();
+	}`))
+	b.lists(strategyNames, "S0 S1 S2 .* S199")
+	b.click(`[data-sort="name"]`)
+	b.lists(strategyNames, "S199 S198 .* S0")
+	b.enter("#strategies input", "s19")
+	b.lists(strategyNames, "S199 .* S190 S19")
+	b.sees("#strategies", "11 of 200 strategies")
 }
 
 func TestAnotherSitesPageGetsNothing(t *testing.T) {
@@ -181,7 +329,7 @@ func TestAnotherSitesPageGetsNothing(t *testing.T) {
 	s := webtest.Serve(t, g, web.Options{})
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>another site") }))
 	defer other.Close()
-	b := open(t, other.URL)
+	b := desktop.open(t, other.URL)
 	got := b.eval(fmt.Sprintf(`Promise.allSettled([
 		fetch("/"),
 		fetch(%[1]q + "/status"),
@@ -191,35 +339,5 @@ func TestAnotherSitesPageGetsNothing(t *testing.T) {
 	]).then((results) => results.map((result) => result.status).join(" "))`, s.URL, s.Token))
 	if got != "fulfilled rejected rejected rejected rejected" || g.Called() != "" {
 		t.Errorf("its requests were %s, and made the calls %q", got, g.Called())
-	}
-}
-
-func TestHaltingAndResumingFromThePageUnderLoad(t *testing.T) {
-	l := webtest.StartLive(t)
-	b := open(t, l.Client.Link())
-	alpha := l.Trade("ALPHA", 120)
-	l.Trade("BETA", 15)
-	b.sees("#verdict", "trading")
-	b.sees("#summary", "ALPHA has waited", "50/1s", "is full")
-	b.sees("#strategies", "expired", "risk check")
-	b.photograph("load")
-
-	b.click("#top .halt", confirm)
-	b.sees("#verdict", "halted")
-	b.sees("#summary", "No request is waiting")
-	b.sees(`#strategies [data-field="causes"]`, "halted")
-	fixtest.Await(t, "the last orders arrive", func() bool { return l.Gateway.Status().Venues[0].Unproved == 0 })
-	atHalt, rejects := len(l.Arrived()), alpha.Halted.Load()
-	fixtest.Await(t, "more orders are rejected", func() bool { return alpha.Halted.Load() > rejects+200 })
-	if n := len(l.Arrived()) - atHalt; n > 0 {
-		t.Errorf("%d orders reached the venue during the halt", n)
-	}
-	b.photograph("halted")
-
-	b.click("#top .resume", confirm)
-	b.sees("#verdict", "trading")
-	l.AwaitMore(60)
-	if n := l.Venue.Stats()[0].Breaches; n > 0 {
-		t.Errorf("%d breaches", n)
 	}
 }

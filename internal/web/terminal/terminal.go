@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
@@ -23,6 +20,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	t.note(g.Stopping, "Stopping.")
 	t.note(g.Halted, "Everything is halted.")
 	t.note(g.Redis != "", "Shared limits grant nothing: %s", g.Redis)
+	t.note(g.ReloadError != "", "The last reload failed, and changed nothing: %s", g.ReloadError)
 
 	t.row()
 	t.row("VENUE", "STATE", "SENT", "RECEIVED", "UNPROVED", "NEXT OUT/IN", "LIMITS")
@@ -35,6 +33,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 		t.note(v.Session.LastError != "", "  %s: last error: %s", v.Name, v.Session.LastError)
 		t.note(v.Throttled > 0, "  %s: times that it throttled us: %d", v.Name, v.Throttled)
 		t.note(v.Orphaned > 0, "  %s: reports with no owner: %d (--json shows the latest)", v.Name, v.Orphaned)
+		t.note(len(v.External) > 0, "  %s: live orders that the gateway does not hold: %d (--json lists them)", v.Name, len(v.External))
 	}
 
 	t.row()
@@ -47,8 +46,13 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	for _, s := range g.Strategies {
 		rejected, causes := rejects(s)
 		t.note(s.Queued > 0, "  %s: waiting up to %s: %s", s.Name, s.OldestWait.Round(time.Millisecond), s.WaitingFor)
+		t.note(s.Blocked != "", "  %s: no order can leave: %s", s.Name, s.Blocked)
 		t.note(rejected > 0, "  %s: rejected: %s", s.Name, causes)
 		t.note(s.Backlog > 0, "  %s: undelivered reports: %d", s.Name, s.Backlog)
+		t.note(s.VenueRejected > 0, "  %s: rejected by the venue: %d, the last with: %s", s.Name, s.VenueRejected, cmp.Or(s.LastVenueReject, "no reason"))
+		t.note(s.StuckCancels > 0, "  %s: stuck cancels: %d (sluice orders --stuck lists them)", s.Name, s.StuckCancels)
+		t.note(s.Session.RefusedLogons > 0, "  %s: refused logons: %d, the last for: %s", s.Name, s.Session.RefusedLogons, s.Session.LastRefusal)
+		t.note(!s.Session.LoggedOn && s.Session.LastError != "", "  %s: last error: %s", s.Name, s.Session.LastError)
 	}
 	return t.Flush()
 }
@@ -73,14 +77,12 @@ func WriteHalts(w io.Writer, g status.Gateway) error {
 	return err
 }
 
-// WriteOrders writes a list of orders for a terminal.
-func WriteOrders(w io.Writer, list api.OrderList) error {
+// WriteBlocked writes a line for each strategy whose orders a limit holds up for longer than they may wait.
+func WriteBlocked(w io.Writer, g status.Gateway) error {
 	t := newTable(w)
-	t.row("STRATEGY", "VENUE", "CLORDID", "ORDERID", "SYMBOL", "SIDE", "QUANTITY", "STATE")
-	for _, o := range list.Orders {
-		t.row(o.Strategy, o.Venue, o.ClOrdID, o.OrderID, o.Symbol, o.Side, o.Quantity, o.State)
+	for _, s := range g.Strategies {
+		t.note(s.Blocked != "", "No order of %s can leave: %s", s.Name, s.Blocked)
 	}
-	t.note(len(list.Orders) < list.Total, "These are the first %d of %d.", len(list.Orders), list.Total)
 	return t.Flush()
 }
 
@@ -124,8 +126,18 @@ func limits(all []status.Limit) string {
 	uses := make([]string, len(all))
 	for i, l := range all {
 		uses[i] = fmt.Sprintf("%d of %s", l.Used, l.Name)
+		var notes []string
 		if l.Key != "" {
-			uses[i] += " (" + l.Key + ")"
+			notes = append(notes, l.Key)
+		}
+		if l.Full {
+			notes = append(notes, "full")
+		}
+		if l.Reserve > 0 {
+			notes = append(notes, fmt.Sprintf("%d in reserve", l.Reserve))
+		}
+		if notes != nil {
+			uses[i] += " (" + strings.Join(notes, ", ") + ")"
 		}
 	}
 	return strings.Join(uses, ", ")
@@ -140,47 +152,4 @@ func rejects(s status.Strategy) (total uint64, byCause string) {
 		}
 	}
 	return total, strings.Join(causes, ", ")
-}
-
-// table aligns rows of cells that may hold any bytes. Flush reports an error in writing.
-type table struct{ *tabwriter.Writer }
-
-func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
-
-func (t table) row(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = printable(cmp.Or(cell, "-"))
-	}
-	fmt.Fprintln(t, strings.Join(cells, "\t"))
-}
-
-func (t table) note(applies bool, format string, args ...any) {
-	if applies {
-		t.row(fmt.Sprintf(format, args...))
-	}
-}
-
-// printable spells as JSON escapes the characters with which a peer could command a terminal, forge
-// a line or reverse one.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
-}
-
-// PrintableLines makes text safe to show in a terminal, and keeps its line breaks.
-func PrintableLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	return strings.Join(lines, "\n")
 }

@@ -19,7 +19,7 @@ func TestTerminalOutputHoldsNoControlCharacters(t *testing.T) {
 	c := webtest.Connect(t, webtest.Serve(t, webtest.NewFake(), web.Options{}).Dir)
 	now, err := c.Status(t.Context())
 	fixtest.Check(t, err)
-	list, err := c.Orders(t.Context(), status.Scope{}, false, 1)
+	list, err := c.Orders(t.Context(), status.OrderQuery{Most: 1})
 	fixtest.Check(t, err)
 
 	var text, asJSON strings.Builder
@@ -38,6 +38,6 @@ func TestTerminalOutputHoldsNoControlCharacters(t *testing.T) {
 	var again api.OrderList
 	fixtest.Check(t, json.Unmarshal([]byte(asJSON.String()), &again))
 	if again.Orders[0] != list.Orders[0] {
-		t.Errorf("JSON turned %v into %v", list.Orders[0], again.Orders[0])
+		t.Errorf("JSON turned %+v into %+v", list.Orders[0], again.Orders[0])
 	}
 }

@@ -39,10 +39,11 @@ func NewFake() *Fake {
 				Name: "exch", State: status.Up, Sent: 5, Received: 9,
 				Session: status.Session{LoggedOn: true, NextOut: 8, NextIn: 12},
 				Limits: []status.Limit{
-					{Name: "50/1s", Max: 50, Per: time.Second, Used: 50},
+					{Name: "50/1s", Max: 50, Per: time.Second, Used: 45, Reserve: 5, Full: true},
 					{Name: "10/1s by symbol", Max: 10, Per: time.Second, Used: 3, Key: Markup + control},
 				},
 				Orphaned: 1, Orphans: []string{"35=8|58=" + Markup},
+				External: []status.ExternalOrder{{ClOrdID: "X1", OrderID: "9", Symbol: "IBM"}},
 			}, {
 				Name: "backup", State: status.Down, Throttled: 2,
 				Session: status.Session{NextOut: 1, NextIn: 1, LastLogout: Markup + control, LastError: "connection refused"},
@@ -52,14 +53,18 @@ func NewFake() *Fake {
 				Limits: []status.Limit{{Name: "500/1m", Max: 500, Per: time.Minute, Used: 5}},
 				Queued: 120, OldestWait: 1200 * time.Millisecond, WaitingFor: "limit 50/1s is full",
 				Open: 2, Unknown: 1, Received: 132, Sent: 5, Waits: waits,
-				Rejected: map[status.Cause]uint64{status.Expired: 4, status.Risk: 3},
+				Rejected:     map[status.Cause]uint64{status.Expired: 4, status.Risk: 3},
+				StuckCancels: 1, OwnCancels: 6, VenueRejected: 8, LastVenueReject: Markup + control,
 			}, {
-				Name: "BETA", Venue: "backup", Embedded: true, Halted: true, Backlog: 7,
+				Name: "BETA", Venue: "backup", Embedded: true, Halted: true, Backlog: 7, Blocked: "limit 9/24h is full",
 			}},
 		},
 		orders: []status.Order{
-			{Strategy: "ALPHA", Venue: "exch", ClOrdID: "A1", OrderID: "7", Symbol: Markup + control, Side: "1", Quantity: "100", State: "open"},
-			{Strategy: "ALPHA", Venue: "exch", ClOrdID: "A2", Symbol: "MSFT", Side: "2", Quantity: "0.50", State: "unknown"},
+			{
+				Strategy: "ALPHA", Venue: "exch", ClOrdID: "A1", OrderID: "7", Symbol: Markup + control, Side: "1", Quantity: "100", State: "cancelling",
+				Number: 1, Price: "1.50", Filled: "40", Age: 3 * time.Second, Stuck: true, LastAnswer: Markup + control,
+			},
+			{Strategy: "ALPHA", Venue: "exch", ClOrdID: "A2", Symbol: "MSFT", Side: "2", Quantity: "0.50", State: "unknown", Number: 2},
 		},
 	}
 }
@@ -82,10 +87,10 @@ func (f *Fake) Status() (now status.Gateway) {
 	return now
 }
 
-// Orders lists the fake's orders.
-func (f *Fake) Orders(_ status.Scope, unknownOnly bool, most int) ([]status.Order, int, error) {
-	orders := slices.DeleteFunc(slices.Clone(f.orders), func(o status.Order) bool { return unknownOnly && o.State != "unknown" })
-	return orders[:min(most, len(orders))], len(orders), nil
+// FindOrders lists the fake's orders. Of the query it heeds only Unknown and Most.
+func (f *Fake) FindOrders(q status.OrderQuery) ([]status.Order, int, error) {
+	orders := slices.DeleteFunc(slices.Clone(f.orders), func(o status.Order) bool { return q.Unknown && o.State != "unknown" })
+	return orders[:min(q.Most, len(orders))], len(orders), nil
 }
 
 func (f *Fake) note(format string, args ...any) (err error) {

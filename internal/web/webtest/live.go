@@ -1,18 +1,20 @@
 package webtest
 
 import (
-	"context"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
@@ -23,18 +25,19 @@ import (
 	"github.com/sluice/sluice/sim"
 )
 
-const liveConfig = `
-data_dir = "data"
+const liveConfig = `data_dir = "data"
 [listen]
+fix = "127.0.0.1:0"
 http = "127.0.0.1:0"
+{tls}
 
 [[venue]]
 name = "exch"
-address = %q
+address = "{address}"
 begin_string = "FIX.4.4"
 sender_comp_id = "FIRM"
 target_comp_id = "EXCH"
-limits = [{ max = %d, per = "1s" }, { max = 5000, per = "1m" }]
+limits = [{ {limit}, per = "1s" }, { max = 5000, per = "1m" }]
 
 [[strategy]]
 name = "ALPHA"
@@ -50,29 +53,71 @@ max_order_qty = 500
 limits = [{ max = 10, per = "1s" }]
 `
 
+const fixStrategy = `
+[[strategy]]
+name = %q
+venue = "exch"
+password_file = "password"
+max_wait = "1m"
+max_order_qty = 500
+`
+
+// Password is the Logon field that every FIX strategy of a Live must send.
+const Password = "554=secret"
+
+// LiveOptions vary a Live.
+type LiveOptions struct {
+	Limit      string        // the keys of the limit for a second; "max = 50" by default
+	Strategies []string      // FIX strategies, besides the embedded ALPHA and BETA
+	Latency    time.Duration // to the venue, each way
+	TLS        bool
+}
+
 // Live is a real gateway in front of a simulated venue that allows 50 messages a second.
 type Live struct {
-	t       *testing.T
-	path    string
-	Venue   *sim.Server
-	Gateway *gateway.Gateway
-	Site    Site
-	Client  *client.Client
+	Venue       *sim.Server
+	Gateway     *gateway.Gateway
+	Site        Site // for plain HTTP
+	Client      *client.Client
+	Certificate *x509.Certificate // with TLS
+
+	t    *testing.T
+	opts LiveOptions
+	dir  string
 
 	mu       sync.Mutex
 	arrivals []time.Duration // of orders at the venue
 }
 
 // StartLive runs both until the test ends.
-func StartLive(t *testing.T) *Live {
+func StartLive(t *testing.T, opts LiveOptions) *Live {
 	t.Helper()
-	l := &Live{t: t, path: filepath.Join(t.TempDir(), "sluice.toml")}
-	quiet := slog.New(slog.DiscardHandler)
+	l := &Live{t: t, opts: opts, dir: t.TempDir()}
+	l.startVenue()
+	if opts.TLS {
+		l.writeCertificate()
+	}
+	l.write("password", []byte(strings.TrimPrefix(Password, "554=")))
+	l.SetLimit(cmp.Or(opts.Limit, "max = 50"))
+	cfg, err := config.Load(filepath.Join(l.dir, "sluice.toml"))
+	fixtest.Check(t, err)
+	l.Gateway, err = gateway.Open(cfg, gateway.Options{Logger: slog.New(slog.DiscardHandler)})
+	fixtest.Check(t, err)
+	ran := make(chan error)
+	go func() { ran <- l.Gateway.Run(t.Context()) }()
+	t.Cleanup(func() { fixtest.Check(t, <-ran) })
+	l.Site = Site{URL: "http://" + l.Gateway.HTTPAddr()}
+	l.Client = Connect(t, cfg.DataDir)
+	fixtest.Await(t, "the venue is up", func() bool { return l.Gateway.Status().Venues[0].State == status.Up })
+	return l
+}
+
+func (l *Live) startVenue() {
 	throttle := sim.Throttle{Limits: []config.Limit{{Max: 50, Per: config.Duration(time.Second)}}}
 	var err error
 	l.Venue, err = sim.Serve("127.0.0.1:0", sim.ServerOptions{
 		Clients: []sim.Client{{CompID: "FIRM", VenueCompID: "EXCH", Rules: sim.Rules{Version: fix.FIX44, Throttle: throttle}}},
-		Logger:  quiet,
+		Network: sim.Network{Latency: l.opts.Latency},
 		Observe: func(_ int, m *fix.Message, arrived time.Duration) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
@@ -81,26 +126,55 @@ func StartLive(t *testing.T) *Live {
 			}
 		},
 	})
-	fixtest.Check(t, err)
-	t.Cleanup(l.Venue.Close)
-
-	l.SetLimit(50)
-	cfg, err := config.Load(l.path)
-	fixtest.Check(t, err)
-	l.Gateway, err = gateway.Open(cfg, gateway.Options{Logger: quiet})
-	fixtest.Check(t, err)
-	ran := make(chan error)
-	go func() { ran <- l.Gateway.Run(t.Context()) }()
-	t.Cleanup(func() { fixtest.Check(t, <-ran) })
-	l.Site = Site{URL: "http://" + l.Gateway.HTTPAddr()}
-	l.Client = Connect(t, cfg.DataDir)
-	fixtest.Await(t, "the gateway is ready", func() bool { return l.Site.Ask(t, "GET /readyz", "").Body == "ok\n" })
-	return l
+	fixtest.Check(l.t, err)
+	l.t.Cleanup(l.Venue.Close)
 }
 
-// SetLimit rewrites the configuration file with the venue's limit for a second.
-func (l *Live) SetLimit(most int) {
-	fixtest.Check(l.t, os.WriteFile(l.path, fmt.Appendf(nil, liveConfig, l.Venue.Addr(), most), 0o600))
+// writeCertificate borrows that of httptest, since browsers do not take fixtest's Ed25519.
+func (l *Live) writeCertificate() {
+	donor := httptest.NewTLSServer(nil)
+	donor.Close()
+	l.Certificate = donor.Certificate()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	fixtest.Check(l.t, err)
+	l.write("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.Certificate.Raw}))
+	l.write("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+}
+
+func (l *Live) write(name string, content []byte) {
+	fixtest.Check(l.t, os.WriteFile(filepath.Join(l.dir, name), content, 0o600))
+}
+
+// SetLimit rewrites the configuration file with these keys in the venue's limit for a second, on line 13.
+func (l *Live) SetLimit(keys string) {
+	secure := ""
+	if l.opts.TLS {
+		secure = `tls = { cert_file = "cert.pem", key_file = "key.pem" }`
+	}
+	text := []byte(strings.NewReplacer("{tls}", secure, "{address}", l.Venue.Addr(), "{limit}", keys).Replace(liveConfig))
+	for _, name := range l.opts.Strategies {
+		text = fmt.Appendf(text, fixStrategy, name)
+	}
+	l.write("sluice.toml", text)
+}
+
+// Dial connects to the gateway as a strategy does.
+func (l *Live) Dial() net.Conn {
+	conn := fixtest.Dial(l.t, l.Gateway.FIXAddr())
+	if !l.opts.TLS {
+		return conn
+	}
+	trusted := x509.NewCertPool()
+	trusted.AddCert(l.Certificate)
+	return tls.Client(conn, &tls.Config{RootCAs: trusted, ServerName: "127.0.0.1"})
+}
+
+// LogOn logs a FIX strategy on.
+func (l *Live) LogOn(name string) fixtest.Client {
+	strategy := fixtest.NewClient(l.t, fix.FIX44, name)
+	strategy.Start(l.Dial(), Password)
+	strategy.Expect("35=A")
+	return strategy
 }
 
 // Arrived returns when each order reached the venue.
@@ -115,53 +189,4 @@ func (l *Live) AwaitMore(n int) {
 	l.t.Helper()
 	n += len(l.Arrived())
 	fixtest.Await(l.t, "orders reach the venue", func() bool { return len(l.Arrived()) >= n })
-}
-
-// Trader is a strategy that keeps sending, and counts for itself.
-type Trader struct {
-	Sent, Accepted, Rejected, Halted atomic.Int64
-	StopSending                      func()
-}
-
-// Trade attaches a strategy that sends orders at a steady rate.
-func (l *Live) Trade(name string, perSecond int) *Trader {
-	strategy, err := l.Gateway.Attach(name)
-	fixtest.Check(l.t, err)
-	ctx, cancel := context.WithCancel(l.t.Context())
-	var sending, receiving sync.WaitGroup
-	tr := &Trader{StopSending: func() { cancel(); sending.Wait() }}
-	l.t.Cleanup(func() { sending.Wait(); receiving.Wait() })
-	sending.Go(func() {
-		for tick := time.Tick(time.Second / time.Duration(perSecond)); ctx.Err() == nil; <-tick {
-			n := tr.Sent.Add(1)
-			if _, err := strategy.Send(order(fmt.Sprint(name, n), 100*int(1+n%6))); err != nil && ctx.Err() == nil {
-				l.t.Error(err)
-			}
-		}
-	})
-	receiving.Go(func() {
-		for {
-			report, err := strategy.Receive(l.t.Context())
-			switch {
-			case err != nil:
-				return
-			case report.Is(fix.ExecType, "0"):
-				tr.Accepted.Add(1)
-			case report.Is(fix.ExecType, "8"):
-				tr.Rejected.Add(1)
-				if strings.HasPrefix(string(report.Get(fix.Text)), string(status.Halted)) {
-					tr.Halted.Add(1)
-				}
-			}
-		}
-	})
-	return tr
-}
-
-func order(id string, quantity int) *quickfix.Message {
-	m := quickfix.NewMessage()
-	m.Header.SetString(35, "D")
-	m.Body.SetString(11, id).SetString(55, "AAPL").SetString(54, "1").SetInt(38, quantity).
-		SetString(40, "2").SetString(44, "100.25").SetString(60, "20260102-14:30:00")
-	return m
 }

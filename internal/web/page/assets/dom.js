@@ -3,6 +3,8 @@
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 
+export const copy = (templateID) => $(`template#${templateID}`).content.firstElementChild.cloneNode(true);
+
 // fill sets the text of root's data-field elements. A value may be [text, tone].
 export function fill(root, values) {
   for (const [field, value] of Object.entries(values)) {
@@ -12,25 +14,28 @@ export function fill(root, values) {
 
 export function write(element, text, tone) {
   if (element.textContent !== (text || "")) element.textContent = text || "";
-  if (tone !== undefined) element.dataset.tone = tone;
+  if (tone !== undefined && element.dataset.tone !== tone) element.dataset.tone = tone;
 }
 
-// sync gives parent one copy of a template for each item, in order, and shows the item in it.
+// sync gives parent one copy of a template for each item, in order and after any other children, and
+// shows the item in it.
 export function sync(parent, templateID, items, keyOf, show) {
-  const old = new Map([...parent.children].map((child) => [child.dataset.key, child]));
+  const old = new Map([...parent.querySelectorAll(":scope > [data-key]")].map((child) => [child.dataset.key, child]));
   const children = items.map((item) => {
     const key = keyOf(item);
-    const child = old.get(key) ?? $(`template#${templateID}`).content.firstElementChild.cloneNode(true);
+    const child = old.get(key) ?? copy(templateID);
     old.delete(key);
     child.dataset.key = key;
     return child;
   });
   for (const child of old.values()) {
-    child.dispose?.();
+    for (const element of [child, ...child.querySelectorAll("figure")]) element.chart?.destroy();
     child.remove();
   }
+  let place = $(":scope > [data-key]", parent);
   children.forEach((child, i) => {
-    if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
+    if (child === place) place = place.nextElementSibling;
+    else parent.insertBefore(child, place);
     show(child, items[i]);
   });
 }
@@ -38,6 +43,7 @@ export function sync(parent, templateID, items, keyOf, show) {
 // ask shows a dialog and resolves to whether it was confirmed.
 export function ask(dialog, values) {
   fill(dialog, values);
+  $(".back", dialog).onclick = () => dialog.close();
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
@@ -45,12 +51,4 @@ export function ask(dialog, values) {
   });
 }
 
-export const count = (n) => n.toLocaleString("en-US");
-
-export function duration(ns) {
-  const seconds = ns / 1e9;
-  if (seconds < 1) return `${Math.round(ns / 1e6)} ms`;
-  if (seconds < 120) return `${+seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  return `${+(seconds / 3600).toFixed(1)} h`;
-}
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

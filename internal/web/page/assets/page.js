@@ -1,168 +1,144 @@
 // Shows the gateway's status, once a second.
 
-import { showHaltButtons } from "./actions.js";
-import { read } from "./api.js";
-import { $, count, duration, fill, sync, write } from "./dom.js";
+import { Locked, askForToken, read } from "./api.js";
+import { $, fill, sync, write } from "./dom.js";
+import { count, duration, lines, plural, rate, rejects, sequence, sum } from "./format.js";
+import { haltsByName, pauses, showHaltButtons } from "./halts.js";
+import { refreshOrders, showOwners } from "./orders.js";
 import { limitPlot, queuePlot, refreshHistory, showPlots } from "./plots.js";
-
-const sum = (items, valueOf = (n) => n) => items.reduce((total, item) => total + valueOf(item), 0);
-const rejects = (strategy) => sum(Object.values(strategy.rejected ?? {}));
-const labelled = (n, label) => n && `${count(n)} ${label}`;
-
-const troubles = {
-  down: "is down",
-  recovering: "is logged on, but not yet in step",
-  paused: "throttled us, and is paused for a window",
-  congested: "is not reading what we send",
-};
+import { showStrategies } from "./strategies.js";
+import { allTroubles, strategyTroubles } from "./troubles.js";
 
 function showVerdict(text, tone) {
   write($("#verdict"), text, tone);
   document.title = `Sluice: ${text}`;
 }
 
-function verdict(gateway) {
+function verdict(gateway, troubles) {
   if (gateway.stopping) return ["stopping", "bad"];
   if (gateway.halted) return ["halted", "bad"];
   if (gateway.venues.every((v) => v.state !== "up")) return ["no venue is up", "bad"];
-  if (alerts(gateway).length) return ["needs attention", "warn"];
+  if (troubles.length) return ["needs attention", "warn"];
   return ["trading", "good"];
 }
 
-// alerts lists what is out of the ordinary, as [text, tone]. Waiting for a limit is ordinary.
-function alerts(gateway) {
-  const unknown = sum(gateway.strategies, (s) => s.unknown);
-  const halted = [...gateway.venues, ...gateway.strategies].filter((owner) => owner.halted).map((owner) => owner.name);
-  return [
-    gateway.halted && ["Everything is halted: new orders and replaces are rejected, and cancels pass.", "bad"],
-    halted.length && [`Halted by name: ${halted.join(", ")}.`, "bad"],
-    gateway.redis_error && [`Shared limits grant nothing: ${gateway.redis_error}`, "bad"],
-    ...gateway.venues.map((v) => v.state !== "up" && [`Venue ${v.name} ${troubles[v.state]}.`, v.state === "down" ? "bad" : "warn"]),
-    unknown && [`Unknown orders: ${count(unknown)}. The venue may or may not hold them: see Orders below.`, "warn"],
-  ].filter(Boolean);
+function showTroubles(gateway, troubles) {
+  fill($("#attention"), {
+    heading: troubles.length ? `Needs attention: ${count(troubles.length)}` : "Needs attention",
+    uptime: `running for ${duration(1e6 * (gateway.now - Date.parse(gateway.started)))}`,
+  });
+  const shown = troubles.length ? troubles : [["", "Nothing.", "good"]];
+  sync($("#troubles"), "trouble", [...shown.entries()], ([i]) => String(i), (line, [, [name, text, tone]]) => {
+    fill(line, { name: [name, tone], text });
+  });
 }
 
-let previous; // the totals of the last status, for rates
-
-function showSummary(gateway, now) {
-  const { strategies } = gateway;
-  const totals = { now, started: gateway.started, sent: sum(strategies, (s) => s.sent), rejected: sum(strategies, rejects) };
-  const rate = (name) => previous?.started === gateway.started && now > previous.now
-    ? Math.round((1000 * (totals[name] - previous[name])) / (now - previous.now))
-    : 0;
+function showTotals({ venues, strategies, activity }) {
+  const second = activity["1s"];
+  const recent = Object.values(second.strategies);
+  const alarming = (n) => [rate(n, second.seconds), n ? "bad" : ""];
+  const inAll = (n) => `${count(n)} in all`;
   const [longest] = strategies.filter((s) => s.queued).sort((a, b) => b.oldest_wait_ns - a.oldest_wait_ns);
   const unknown = sum(strategies, (s) => s.unknown);
   fill($("#summary"), {
     queued: [count(sum(strategies, (s) => s.queued)), longest ? "warn" : ""],
-    why: longest
-      ? `${longest.name} has waited ${duration(longest.oldest_wait_ns)}: ${longest.waiting_for ?? ""}`
-      : "No request is waiting.",
-    sentRate: `${count(rate("sent"))}/s`,
-    sent: `${count(totals.sent)} in all`,
-    rejectedRate: [`${count(rate("rejected"))}/s`, rate("rejected") ? "bad" : ""],
-    rejected: `${count(totals.rejected)} in all`,
+    why: longest ? `${longest.name} has waited ${duration(longest.oldest_wait_ns)}: ${longest.waiting_for ?? ""}` : "No request is waiting.",
+    sentRate: rate(second.sent, second.seconds),
+    sent: inAll(sum(venues, (v) => v.sent)),
+    rejectedRate: alarming(sum(recent, rejects)),
+    rejected: inAll(sum(strategies, rejects)),
+    venueRate: alarming(sum(recent, (s) => s.venue_rejected)),
+    venueRejected: inAll(sum(strategies, (s) => s.venue_rejected)),
     open: count(sum(strategies, (s) => s.open)),
     unknown: [`${count(unknown)} unknown`, unknown ? "bad" : ""],
   });
-  previous = totals;
 }
 
-const sequence = (session) => `next out ${session.next_out}, in ${session.next_in}`;
-
-function showVenue(card, venue, queued, now) {
-  const { name, session } = venue;
+function showVenue(card, venue, gateway) {
+  const { name, session, throttled, orphaned } = venue;
+  const notable = [throttled && `throttled us ${plural(throttled, "time")}`, orphaned && `${plural(orphaned, "report")} with no owner`].filter(Boolean);
   fill(card, {
     name,
     state: [venue.state, { up: "good", down: "bad" }[venue.state] ?? "warn"],
     halted: venue.halted && "halted",
-    counts: [
-      `${count(venue.sent)} sent`, `${count(venue.received)} received`, `${count(venue.unproved)} unproved`, sequence(session),
-    ].join(" · "),
-    throttled: venue.throttled && `Times that the venue throttled us: ${count(venue.throttled)}. A limit is too high, or the account has another user.`,
-    logout: session.last_logout && `Last Logout: ${session.last_logout}`,
-    error: session.last_error && `Last error: ${session.last_error}`,
-    orphaned: `Reports with no owner: ${count(venue.orphaned)}`,
-    orphans: venue.orphans?.join("\n"),
+    counts: `${count(venue.sent)} sent · ${count(venue.received)} received · ${count(venue.unproved)} unproved`,
+    more: [["Details", ...notable].join(" · "), notable.length ? "warn" : ""],
+    details: lines(
+      sequence(session),
+      session.last_logout && `Last Logout: ${session.last_logout}`,
+      session.last_error && `Last error: ${session.last_error}`,
+      throttled && "A venue throttles when a limit is too high or missing, or the account has another user.",
+      (venue.external ?? []).map((o) => `Live, and not held by the gateway: ${o.symbol} ClOrdID ${o.cl_ord_id} OrderID ${o.order_id}`),
+      (venue.orphans ?? []).map((report) => `No owner: ${report}`),
+    ),
   });
-  $("details", card).hidden = !venue.orphaned;
-  showHaltButtons($("header", card), { venue: name }, venue.halted);
+  showHaltButtons(card, { venue: name }, venue.halted || venue.state === "paused", gateway);
   const limits = (venue.limits ?? []).map((limit) => limitPlot({ venue: name }, limit));
-  showPlots($(".plots", card), [...limits, queuePlot(name, queued)], now);
+  const queued = sum(gateway.strategies, (s) => (s.venue === name ? s.queued : 0));
+  showPlots($(".plots", card), [...limits, queuePlot(name, queued)], gateway.now);
 }
 
+function show(gateway) {
+  const troubles = allTroubles(gateway);
+  $("main").hidden = false;
+  showVerdict(...verdict(gateway, troubles));
+  showHaltButtons($("#top"), {}, gateway.halted || haltsByName(gateway).length > 0 || pauses(gateway).length > 0, gateway);
+  showTroubles(gateway, troubles);
+  showTotals(gateway);
+  sync($("#venues"), "venue", gateway.venues, (v) => v.name, (card, venue) => showVenue(card, venue, gateway));
+  showStrategies(gateway);
+  showOwners(gateway.strategies);
+}
+
+const idle = { received: 0, sent: 0, venue_rejected: 0, refused_logons: 0 };
 let waitBounds;
 
-// quantile gives the bound of the bucket in which a share of the waits is reached.
-function quantile(buckets, share) {
-  let left = share * sum(buckets);
-  const i = buckets.findIndex((n) => (left -= n) <= 0);
-  if (i === 0) return "0";
-  return i < waitBounds.length ? `≤ ${duration(waitBounds[i])}` : `> ${duration(waitBounds.at(-1))}`;
-}
-
-function showStrategy(row, strategy, halted) {
-  const { name, session, queued, waits } = strategy;
-  const causes = Object.entries(strategy.rejected ?? {}).filter(([, n]) => n).sort((a, b) => b[1] - a[1]);
-  const [on, off] = strategy.embedded ? ["attached", "detached"] : ["logged on", "logged out"];
-  fill(row, {
-    name,
-    venue: strategy.venue,
-    session: session.logged_on ? [on, "good"] : [off, ""],
-    halted: halted && "halted",
-    note: [
-      !strategy.embedded && sequence(session),
-      labelled(strategy.backlog, "reports undelivered"),
-      !session.logged_on && (session.last_logout || session.last_error),
-    ].filter(Boolean).join("\n"),
-    queued: [count(queued), queued ? "warn" : ""],
-    oldest: queued && `up to ${duration(strategy.oldest_wait_ns)}`,
-    why: queued && strategy.waiting_for,
-    sent: count(strategy.sent),
-    netted: labelled(strategy.netted, "netted"),
-    waits: sum(waits.buckets) && `${quantile(waits.buckets, 0.5)}, ${quantile(waits.buckets, 0.99)}`,
-    rejected: count(rejects(strategy)),
-    causes: causes.map(([cause, n]) => labelled(n, cause)).join("\n"),
-    open: count(strategy.open),
-    unknown: labelled(strategy.unknown, "unknown"),
-  });
-  showHaltButtons(row, { strategy: name }, strategy.halted);
-}
-
-function show(gateway, now) {
-  const { venues, strategies } = gateway;
-  const nameOf = (owner) => owner.name;
-  $("main").hidden = false;
-  showVerdict(...verdict(gateway));
-  fill($("#top"), { uptime: `running for ${duration(1e6 * (now - Date.parse(gateway.started)))}` });
-  showHaltButtons($("#top"), {}, [gateway, ...venues, ...strategies].some((scope) => scope.halted));
-  showSummary(gateway, now);
-  sync($("#alerts"), "alert", alerts(gateway), ([text]) => text, (line, alert) => write(line, ...alert));
-  sync($("#venues"), "venue", venues, nameOf, (card, venue) => {
-    showVenue(card, venue, sum(strategies, (s) => (s.venue === venue.name ? s.queued : 0)), now);
-  });
-  sync($("#strategies"), "strategy", strategies, nameOf, (row, strategy) => {
-    showStrategy(row, strategy, [gateway, venues.find((v) => v.name === strategy.venue), strategy].some((scope) => scope.halted));
-  });
-  const limits = strategies.flatMap((s) => (s.limits ?? []).map((limit) => limitPlot({ strategy: s.name }, limit)));
-  showPlots($("#strategy-limits"), limits, now);
+// readGateway returns the status, with each strategy's recent activity and troubles.
+async function readGateway() {
+  const [status, activity] = await Promise.all([read("status"), read("activity")]);
+  const now = Date.parse(status.time);
+  waitBounds ??= await read("wait-bounds");
+  await refreshHistory(now);
+  const strategies = status.strategies ?? [];
+  for (const strategy of strategies) {
+    const during = (span) => (Object.hasOwn(activity[span].strategies, strategy.name) ? activity[span].strategies[strategy.name] : idle);
+    strategy.tenSeconds = during("10s");
+    strategy.minute = during("1m");
+    strategy.troubles = strategyTroubles(strategy);
+  }
+  return { ...status, venues: status.venues ?? [], strategies, activity, waitBounds, now };
 }
 
 let lastContact;
+let hasPrompted = false;
+
+function showContact(problem) {
+  const age = lastContact ? ` The page shows ${lastContact.toLocaleTimeString()}.` : "";
+  write($("#contact"), problem && problem + age);
+  $("#contact").hidden = !problem;
+  $("main").classList.toggle("stale", Boolean(problem));
+}
+
+function showLocked() {
+  showVerdict("needs the token", "warn");
+  showContact("This gateway shows its status only with the token.");
+  if (!hasPrompted) askForToken();
+  hasPrompted = true;
+}
 
 async function refresh() {
   try {
-    const gateway = await read("status");
-    const now = Date.parse(gateway.time);
-    waitBounds ??= await read("wait-bounds");
-    await refreshHistory(now);
-    show({ ...gateway, venues: gateway.venues ?? [], strategies: gateway.strategies ?? [] }, now);
+    show(await readGateway());
+    refreshOrders();
     lastContact = new Date();
-    $("#contact").hidden = true;
+    showContact("");
   } catch (error) {
-    showVerdict("no contact", "bad");
-    const age = lastContact ? ` What follows is from ${lastContact.toLocaleTimeString()}.` : "";
-    write($("#contact"), `No status from the gateway (${error.message.trim()}).${age}`);
-    $("#contact").hidden = false;
+    if (error instanceof Locked) {
+      showLocked();
+    } else {
+      showVerdict("no contact", "bad");
+      showContact(`No status from the gateway (${error.message}).`);
+    }
   }
   setTimeout(refresh, 1000);
 }

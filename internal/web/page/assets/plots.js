@@ -1,11 +1,12 @@
 // The plots of the last minutes.
 
 import { read } from "./api.js";
-import { $, count, fill, sync } from "./dom.js";
+import { $, fill, sync } from "./dom.js";
+import { count } from "./format.js";
 
 const longestSpan = 300; // seconds
 const shortestSpan = 60;
-const height = 120;
+const height = 110;
 
 const keyOf = ({ venue = "", strategy = "", limit = "" }) => JSON.stringify([venue, strategy, limit]);
 
@@ -15,8 +16,12 @@ let latest = 0;
 
 // refreshHistory fetches the points that the page does not have yet.
 export async function refreshHistory(now) {
-  if (latest > now) [points, latest] = [new Map(), 0]; // the gateway's clock was set back
-  const all = await read(`history?after=${latest}`);
+  const clockWasSetBack = latest > now + 5000; // history is read after the status, so it may be a little newer
+  if (clockWasSetBack) {
+    points = new Map();
+    latest = 0;
+  }
+  const all = await read("history", { after: latest });
   oldest = now;
   points = new Map(all.map((series) => {
     const kept = [...(points.get(keyOf(series)) ?? []), ...series.points].slice(-longestSpan);
@@ -28,12 +33,16 @@ export async function refreshHistory(now) {
 
 // limitPlot describes the plot of a limit, whose owner is {venue} or {strategy}.
 export function limitPlot(owner, limit) {
+  const { used, max, reserve, full } = limit;
+  const use = `${count(used)} of ${count(max)}${reserve ? `, ${count(reserve)} in reserve` : ""}`;
   return {
     key: keyOf({ ...owner, limit: limit.name }),
-    title: `${owner.strategy ? `${owner.strategy}: limit` : "Limit"} ${limit.name}${limit.key ? ` (fullest: ${limit.key})` : ""}`,
-    value: [`${count(limit.used)} of ${count(limit.max)}`, limit.used >= limit.max ? "warn" : ""],
-    used: limit.used,
-    max: limit.max,
+    title: `Limit ${limit.name}`,
+    value: full ? [`Full: ${use}`, "warn"] : [use, ""],
+    fullest: limit.key && `fullest: ${limit.key}`,
+    used,
+    max,
+    forOrders: reserve ? max - reserve : null,
     colour: "--use",
   };
 }
@@ -44,9 +53,8 @@ export function queuePlot(venue, queued) {
 
 export function showPlots(parent, plots, now) {
   sync(parent, "plot", plots, (plot) => plot.key, (figure, plot) => {
-    fill(figure, { title: plot.title, value: plot.value });
+    fill(figure, { title: plot.title, value: plot.value, fullest: plot.fullest });
     figure.chart ??= newChart($(".canvas", figure), plot.colour);
-    figure.dispose = () => figure.chart.destroy();
   });
   // Widths are known only once every figure is in place.
   const widths = [...parent.children].map((figure) => figure.clientWidth);
@@ -59,9 +67,10 @@ function draw(chart, width, plot, now) {
   const past = (points.get(plot.key) ?? []).filter(([time]) => start < time && time < now);
   const series = [[start, null], ...past, [now, plot.used]]; // so that the limit's line spans the plot
   const values = series.map(([, value]) => value);
+  const level = (slots) => values.map(() => slots ?? null);
   chart.batch(() => {
     if (chart.width !== width) chart.setSize({ width, height });
-    chart.setData([series.map(([time]) => (time - now) / 1000), values, values.map(() => plot.max ?? null)], false);
+    chart.setData([series.map(([time]) => (time - now) / 1000), values, level(plot.max), level(plot.forOrders)], false);
     chart.setScale("x", { min: -span, max: 0 });
     chart.setScale("y", { min: 0, max: 1.1 * Math.max(plot.max ?? 5, ...values) });
   });
@@ -95,6 +104,7 @@ function newChart(parent, colour) {
       {},
       { stroke: theme(colour), fill: theme(colour, "30"), width: 1.5, points: { show: false } },
       { stroke: theme("--bad"), dash: [4, 4], points: { show: false } },
+      { stroke: theme("--warn"), dash: [2, 3], points: { show: false } },
     ],
-  }, [[], [], []], parent);
+  }, [[], [], [], []], parent);
 }

@@ -1,0 +1,57 @@
+// What is out of the ordinary, as [text, tone]. Waiting for a limit is ordinary.
+
+import { byCause, count, plural, rejects } from "./format.js";
+import { haltsByName } from "./halts.js";
+
+const venueStates = {
+  recovering: "is logged on, but has not yet answered a TestRequest",
+  paused: "throttled us, and is paused",
+  silent: "does not answer, and gets only cancels",
+  congested: "is not reading what we send",
+};
+
+const because = (cause) => (cause ? `: ${cause}` : "");
+
+function venueTroubles(venue) {
+  const { state, session, external } = venue;
+  return [
+    state === "down" && [`is down${because(session.last_error || session.last_logout)}`, "bad"],
+    state !== "down" && state !== "up" && [venueStates[state] ?? `is ${state}`, "warn"],
+    external?.length && [`has shown ${plural(external.length, "live order")} that the gateway does not hold and cannot cancel`, "warn"],
+  ].filter(Boolean);
+}
+
+// strategyTroubles judges rejects by the last ten seconds or, if the strategy was quiet then, by the last minute.
+export function strategyTroubles(strategy) {
+  const { session, tenSeconds, minute, stuck_cancels: stuck, unknown, backlog } = strategy;
+  const recent = tenSeconds.received || tenSeconds.sent ? tenSeconds : minute;
+  const causes = { ...recent.rejected, halted: 0 }; // a halt is shown as such
+  const rejected = rejects({ rejected: causes });
+  const isMost = (part, whole) => part > 0 && 2 * part >= whole;
+  const share = (part, whole) => `${count(part)} of its last ${plural(Math.max(part, whole), "request")}`;
+  const away = !session.logged_on;
+  return [
+    stuck && [`has ${plural(stuck, "cancel")} stuck: see Orders`, "bad"],
+    unknown && [`has ${plural(unknown, "unknown order")}, which the venue may or may not hold`, "bad"],
+    (away ? minute : tenSeconds).refused_logons && [`is refused logons: ${session.last_refusal}`, "bad"],
+    away && session.last_error && [`is disconnected: ${session.last_error}`, "bad"],
+    strategy.blocked && [`can send no order: ${strategy.blocked}`, "bad"],
+    isMost(rejected, recent.received) && [`had ${share(rejected, recent.received)} rejected by Sluice: ${byCause(causes)}`, "bad"],
+    isMost(recent.venue_rejected, recent.sent) &&
+      [`had ${share(recent.venue_rejected, recent.sent)} rejected by the venue${because(strategy.last_venue_reject)}`, "bad"],
+    away && backlog && [`has ${plural(backlog, "report")} undelivered`, "warn"],
+  ].filter(Boolean);
+}
+
+// allTroubles lists them as [name, text, tone], the worst first, and among equals the widest.
+export function allTroubles(gateway) {
+  const halts = haltsByName(gateway);
+  return [
+    gateway.halted && ["Everything is halted:", "new orders and replaces are rejected, and cancels pass", "bad"],
+    gateway.redis_error && ["Redis is failing:", gateway.redis_error, "bad"],
+    gateway.reload_error && ["The last reload failed, and changed nothing:", gateway.reload_error, "warn"],
+    ...gateway.venues.flatMap((v) => venueTroubles(v).map((trouble) => [`Venue ${v.name}`, ...trouble])),
+    halts.length && ["Halted:", halts.join(", "), "bad"],
+    ...gateway.strategies.flatMap((s) => s.troubles.map((trouble) => [s.name, ...trouble])),
+  ].filter(Boolean).sort((a, b) => (b[2] === "bad") - (a[2] === "bad"));
+}

@@ -1,0 +1,67 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/killswitch"
+)
+
+// WriteOrders writes a list of orders for a terminal.
+func WriteOrders(w io.Writer, list api.OrderList) error {
+	t := newTable(w)
+	t.orders(list)
+	return t.Flush()
+}
+
+// WriteRemaining writes what a halt has not cancelled, and why.
+func WriteRemaining(w io.Writer, left killswitch.Remaining, list api.OrderList) error {
+	t := newTable(w)
+	t.note(left.Open > 0, "Orders still open: %d. The gateway keeps trying to cancel them.", left.Open)
+	for _, v := range left.Venues {
+		t.note(left.Open > 0 && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known"))
+	}
+	for _, s := range left.Strategies {
+		t.note(s.CancelWait > 0, "  %s: a slot opens for its next cancel in %s", s.Name, s.CancelWait.Round(time.Second))
+	}
+	if len(list.Orders) > 0 {
+		t.orders(list)
+	}
+	for _, v := range left.Venues {
+		if len(v.External) == 0 {
+			continue
+		}
+		t.row(fmt.Sprintf("Live at %s, and not held by the gateway; cancel them at the venue:", v.Name))
+		t.row("STRATEGY", "CLORDID", "ORDERID", "SYMBOL")
+		for _, o := range v.External {
+			t.row(o.Strategy, o.ClOrdID, o.OrderID, o.Symbol)
+		}
+	}
+	return t.Flush()
+}
+
+func (t table) orders(list api.OrderList) {
+	t.row("STRATEGY", "VENUE", "CLORDID", "ORDERID", "SYMBOL", "SIDE", "QUANTITY", "STATE", "PRICE", "FILLED", "AGE")
+	for _, o := range list.Orders {
+		t.row(o.Strategy, o.Venue, o.ClOrdID, o.OrderID, o.Symbol, o.Side, o.Quantity, o.State, o.Price, o.Filled, age(o.Age))
+	}
+	t.note(len(list.Orders) < list.Total, "These are the first %d of %d.", len(list.Orders), list.Total)
+	for _, o := range list.Orders {
+		t.note(o.Stuck, "  %s %s: its cancel is stuck; the venue's last answer: %s", o.Strategy, o.ClOrdID, cmp.Or(o.LastAnswer, "none"))
+	}
+}
+
+// age is empty for an order from before the gateway's start, whose age is not known.
+func age(d time.Duration) string {
+	switch {
+	case d == 0:
+		return ""
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
