@@ -77,6 +77,9 @@ type Limit struct {
 	Reserve int           `json:"reserve"`          // slots that orders may not use at present: for cancels and session messages
 	Shared  string        `json:"shared,omitempty"` // the name under which sessions share it
 	Full    bool          `json:"full"`             // no further order fits beside the reserve
+
+	// MaxReserve is the most that it keeps for cancels, however many orders are open.
+	MaxReserve int `json:"max_reserve"`
 }
 
 // Strategy is one strategy.

@@ -104,8 +104,9 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*report.Report, error)
 	if err != nil {
 		return nil, err
 	}
-	found := p.newReport(&result.Result)
+	found := p.newReport(result)
 	found.Inputs = []string{"the demo's flow"}
+	found.Notes = nil // they would be about its CSV
 	return found, nil
 }
 

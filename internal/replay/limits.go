@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/sim"
 )
@@ -26,6 +27,7 @@ type limit struct {
 type owner struct {
 	venue, strategy int          // one of them is none
 	terms           config.Limit // sessions that share a limit may weigh messages differently
+	kept            int          // its index among the owner's limits in the gateway, or none
 	enforced        int          // its index among the limits that the venue enforces, or none
 }
 
@@ -45,8 +47,8 @@ func (p *plan) limitsInForce() (limits []limit) {
 	for v, venue := range p.cfg.Venues {
 		enforced := p.rules(v).Throttle.Limits
 		matched := make([]bool, len(enforced))
-		for _, l := range venue.Limits {
-			o := owner{venue: v, strategy: none, terms: l, enforced: none}
+		for kept, l := range venue.Limits {
+			o := owner{venue: v, strategy: none, terms: l, kept: kept, enforced: none}
 			keptBy := report.GatewayOnly
 			for i := range enforced {
 				if !matched[i] && enforced[i].String() == l.String() {
@@ -60,16 +62,59 @@ func (p *plan) limitsInForce() (limits []limit) {
 		}
 		for i, l := range enforced {
 			if !matched[i] {
-				add(report.VenueOnly, owner{venue: v, strategy: none, terms: l, enforced: i})
+				add(report.VenueOnly, owner{venue: v, strategy: none, terms: l, kept: none, enforced: i})
 			}
 		}
 	}
 	for s, strategy := range p.cfg.Strategies {
-		for _, l := range strategy.Limits {
-			add(report.GatewayOnly, owner{venue: none, strategy: s, terms: l, enforced: none})
+		for kept, l := range strategy.Limits {
+			add(report.GatewayOnly, owner{venue: none, strategy: s, terms: l, kept: kept, enforced: none})
 		}
 	}
 	return limits
+}
+
+// in returns the gateway's view of the owner's limit, and the owner's name there.
+func (o owner) in(gateway status.Gateway) (status.Limit, status.Scope) {
+	if o.venue != none {
+		v := &gateway.Venues[o.venue]
+		return v.Limits[o.kept], status.Scope{Venue: v.Name}
+	}
+	s := &gateway.Strategies[o.strategy]
+	return s.Limits[o.kept], status.Scope{Strategy: s.Name}
+}
+
+// limitName is what the gateway calls a limit.
+type limitName struct {
+	owner status.Scope
+	name  string
+}
+
+// limitIndex finds a limit in force by the gateway's name for it.
+type limitIndex map[limitName]int
+
+func (p *plan) indexLimits(gateway status.Gateway) limitIndex {
+	index := limitIndex{}
+	for i, l := range p.limits {
+		for _, o := range l.owners {
+			if o.kept != none {
+				kept, scope := o.in(gateway)
+				index[limitName{scope, kept.Name}] = i
+			}
+		}
+	}
+	return index
+}
+
+// find returns none if the name is empty, or no limit's.
+func (x limitIndex) find(owner status.Scope, name string) int {
+	if name == "" {
+		return none
+	}
+	if i, ok := x[limitName{owner, name}]; ok {
+		return i
+	}
+	return none
 }
 
 // gauges measure one flow against the limits in force, and refuse nothing.
@@ -136,10 +181,13 @@ func budgetUsed(l config.Limit, taken int, span time.Duration) *float64 {
 }
 
 // describe names a limit and its owners for the report.
-func (p *plan) describe(l limit) report.Limit {
+func (p *plan) describe(l limit, gateway status.Gateway) report.Limit {
 	d := report.Limit{Use: report.Use{Limit: l.String()}, KeptBy: l.keptBy, Max: l.Max, Per: l.Per}
 	for _, o := range l.owners {
-		d.Reserve = max(d.Reserve, o.terms.Reserve)
+		if o.kept != none {
+			kept, _ := o.in(gateway)
+			d.Reserve = max(d.Reserve, kept.MaxReserve)
+		}
 		if o.venue != none {
 			d.Venues = append(d.Venues, p.venueNames[o.venue])
 		} else {

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/session"
 	"github.com/sluice/sluice/sim"
 )
@@ -43,7 +44,7 @@ type stand struct {
 	initiators []*session.Initiator
 }
 
-func playLive(ctx context.Context, p *plan) (*Result, error) {
+func playLive(ctx context.Context, p *plan) (*report.Result, error) {
 	s := newStand(p)
 	defer s.close()
 	ctx, err := s.open(ctx, "")
@@ -79,6 +80,7 @@ func (s *stand) open(ctx context.Context, httpAddress string) (_ context.Context
 	if s.gateway, err = gateway.Open(cfg, gateway.Options{Logger: slog.New(slog.DiscardHandler)}); err != nil {
 		return nil, err
 	}
+	s.watch.limits = s.plan.indexLimits(s.gateway.Status())
 	ctx, s.stop = context.WithCancelCause(ctx)
 	s.running.Go(func() { s.stop(s.gateway.Run(ctx)) })
 	for i := range cfg.Strategies {
@@ -189,11 +191,7 @@ func (s *stand) sampleQueue(ctx context.Context) {
 	p := s.plan
 	length := p.length() + 1
 	for sleep(ctx, 10*time.Millisecond) == nil {
-		queued := 0
-		for _, strategy := range s.gateway.Status().Strategies {
-			queued += strategy.Queued
-		}
-		s.watch.queued(queued)
+		s.watch.sampled(s.gateway.Status())
 		if p.Progress != nil {
 			p.Progress(int64(min(max(s.now()-s.late-p.start(), 0), length-1)), int64(length))
 		}
@@ -214,7 +212,7 @@ func (s *stand) play(ctx context.Context, p *plan) error {
 }
 
 // finish waits until every request has its answer.
-func (s *stand) finish(ctx context.Context) (*Result, error) {
+func (s *stand) finish(ctx context.Context) (*report.Result, error) {
 	p := s.plan
 	patience := 15*time.Second + 4*(p.Network.Latency+p.Network.Jitter+p.Network.Stalls.Longest) + p.Network.Outages.Longest
 	var longest config.Duration

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,14 @@ func agree(t *testing.T, flow string, opts replay.Options) report.Outcomes {
 	for _, difference := range []int{v.Sent - l.Sent, v.Rejected - l.Rejected, v.Expired - l.Expired, v.Netted - l.Netted} {
 		if 100*max(difference, -difference) > 5*v.Messages || l.Messages != v.Messages || live.Breaches != 0 {
 			t.Fatalf("virtual %+v, live %+v with %d breaches", v, l, live.Breaches)
+		}
+	}
+	for _, l := range live.Limits {
+		want := virtual.Limits[slices.IndexFunc(virtual.Limits, func(other report.Limit) bool { return other.Title() == l.Title() })]
+		for _, difference := range []int{want.Expired - l.Expired, want.Netted - l.Netted, want.Rejected - l.Rejected} {
+			if 100*max(difference, -difference) > 5*v.Messages || l.Delayed < want.Delayed/2 {
+				t.Errorf("held up by %s: virtual %+v, live %+v", l.Title(), want.Held, l.Held)
+			}
 		}
 	}
 	must(t, live.WriteHTML(io.Discard))

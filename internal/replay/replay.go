@@ -73,15 +73,12 @@ type run struct {
 	result *report.Result // once played
 }
 
-func (r *run) play(ctx context.Context) error {
+func (r *run) play(ctx context.Context) (err error) {
 	play := playVirtual
 	if r.plan.Live {
 		play = playLive
 	}
-	result, err := play(ctx, r.plan)
-	if err == nil {
-		r.result = new(result.Result)
-	}
+	r.result, err = play(ctx, r.plan)
 	return err
 }
 

@@ -110,7 +110,43 @@ func TestEveryLimitInForceIsListedOnce(t *testing.T) {
 
 	opts := replay.Options{Limits: limits(t, "4/1s", "9/5s"), Throttle: sim.Throttle{Limits: limits(t, "9/5s", "8/1s")}}
 	found, _ = play(t, load(t, orders(6, "10")), opts)
-	hasRows(t, found, "4/1s of venue VENUE (gateway only)|0|6|4|75.0%", "8/1s of venue VENUE (venue only)|0|6|4|37.5%", "9/5s of venue VENUE|0|6|6|66.7%")
+	hasRows(t, found, "4/1s of venue VENUE (gateway only)|0|6|4|75.0%", "8/1s of venue VENUE (venue only)|0|6|4|37.5%", "9/5s of venue VENUE|1|6|6|66.7%")
+}
+
+func TestLossesAreLaidToTheLimitThatCausedThem(t *testing.T) {
+	// In the first burst 10/1s makes ten wait. That fills 20/1m, which loses the second.
+	cfg := venues(t, `{ max = 10, per = "1s" }, { max = 20, per = "1m", reserve = 0 }`)
+	flow := bursts(20) + "30,S0,new,a\n30,S0,new,b\n30,S0,new,c\n30,S0,new,d\n31,S0,cancel,d\n40,S0,cancel,a\n"
+	found, _ := play(t, load(t, flow), replay.Options{Config: cfg, Charts: true})
+	hasRows(t, found, "20/1m of venue V0|S0|0|2|3|0", "10/1s of venue V0|S0|10|0|0|0", "no limit|all|-|0|0|1",
+		"00:00:30.000|1|2s|0|2|3|0|-|20/1m of venue V0")
+	says(t, found, "The limit that cost most is 20/1m of venue V0: 3 lost, 2 netted and 0 delayed")
+	if l := found.Limits[0]; l.Expired != 3 || l.Strategies[0].Expired != 3 || !strings.Contains(written(t, found.WriteJSON), `"delayed":10`) {
+		t.Errorf("got %+v", l)
+	}
+}
+
+func TestOwnAndSharedLimitsAreBlamedByStrategy(t *testing.T) {
+	const shared = `{ max = 10, per = "1m", shared = "firm", reserve = 0 }`
+	cfg := venues(t, shared, shared, `{ max = 99, per = "1s" }`)
+	cfg.Strategies[2].Limits = limits(t, "3/1s")
+	flow := bursts(14, 0, 5) + "20,S1,new,a\n"
+	found, _ := play(t, load(t, flow), replay.Options{Config: cfg, OnLimit: config.Reject})
+	const firm = "10/1m [shared firm] of venues V0 and V1"
+	hasRows(t, found, firm+"|S0|0|0|0|4", firm+"|S1|0|0|0|1", "3/1s of strategy S2|S2|0|0|0|2")
+}
+
+func TestTheDefaultReserveIsShown(t *testing.T) {
+	found, _ := play(t, load(t, orders(100, "10")), replay.Options{Limits: limits(t, "100/10s")})
+	hasRows(t, found, "100/10s of venue VENUE|10|100|90|90.0%", "100/10s of venue VENUE|STRATEGY|0|0|10|0")
+}
+
+func TestEveryExpiryOfTheGeneratorsHasItsLimit(t *testing.T) {
+	found, _ := play(t, load(t, ""), replay.Options{Limits: limits(t, "50/1s", "400/10s")})
+	first, second := found.Limits[0], found.Limits[1]
+	if first.Limit != "400/10s" || first.Expired+second.Expired != found.Expired || len(first.Strategies) != 3 {
+		t.Error(written(t, found.WriteSummary))
+	}
 }
 
 // anHour is a calm hour with bursts: the worst at 09:47:10, and a lone long wait at 10:20.

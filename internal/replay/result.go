@@ -12,7 +12,7 @@ import (
 
 // finish joins the tally with the gateway's own counts, and with what each venue session saw and
 // would have seen with no gateway.
-func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs []direct) (*Result, error) {
+func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs []direct) (*report.Result, error) {
 	r := &t.result
 	r.Limit = t.plan.limitNames()
 	r.OrderWaits = t.orders.summary()
@@ -36,7 +36,7 @@ func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs [
 		r.Logouts += stats.Logouts
 	}
 	for i, l := range t.plan.limits {
-		r.Limits = append(r.Limits, t.limitResult(i, seen))
+		r.Limits = append(r.Limits, t.limitResult(i, gateway, seen))
 		for _, o := range l.owners {
 			if o.enforced != none {
 				r.Venues[o.venue].Limits[o.enforced] = r.Limits[i].Use
@@ -47,10 +47,11 @@ func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs [
 	r.Moments = t.moments.finish(r.Limits)
 	r.Steps = t.traffic.steps(r.Moments)
 	sortBusiestFirst(r.Limits)
+	result := *r // a copy, so that the tally can be freed
 	if t.trace == nil {
-		return r, nil
+		return &result, nil
 	}
-	return r, t.trace.flush()
+	return &result, t.trace.flush()
 }
 
 func rejectedFor(gateway status.Gateway) map[status.Cause]int {
@@ -65,7 +66,7 @@ func rejectedFor(gateway status.Gateway) map[status.Cause]int {
 	return causes
 }
 
-func (t *tally) limitResult(i int, seen []sim.ClientStats) report.Limit {
+func (t *tally) limitResult(i int, gateway status.Gateway, seen []sim.ClientStats) report.Limit {
 	l := t.plan.limits[i]
 	var through sim.Use
 	if l.keptBy == report.GatewayOnly {
@@ -75,7 +76,7 @@ func (t *tally) limitResult(i int, seen []sim.ClientStats) report.Limit {
 			through = joinUse(through, seen[o.venue].Limits[o.enforced])
 		}
 	}
-	r := t.plan.describe(l)
+	r := t.plan.describe(l, gateway)
 	r.OfferedPeak = t.traffic.offered.use(i).Peak
 	r.Peak = through.Peak
 	r.Used = budgetUsed(l.Limit, through.Total, t.end-t.plan.start())

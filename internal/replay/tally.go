@@ -12,26 +12,21 @@ import (
 // liveNoise is how long a request may take through a real gateway without having been held up.
 const liveNoise = 20 * time.Millisecond
 
-// Result is what a run found.
-type Result struct {
-	report.Result
-	timeline *traffic
-}
-
 // tally follows each request from its submission to its outcome, in a virtual run or a live one.
 type tally struct {
-	plan    *plan
-	result  Result
-	tickets []ticket
-	spare   []uint64 // indexes of tickets not in use
-	orders  waits
-	cancels waits
-	held    map[heldKey]report.Held
-	moments *moments
-	traffic *traffic
-	end     time.Duration // of the last arrival
-	trace   *trace        // or nil
-	message fix.Message
+	plan     *plan
+	result   report.Result
+	tickets  []ticket
+	spare    []uint64 // indexes of tickets not in use
+	orders   waits
+	cancels  waits
+	held     map[heldKey]report.Held
+	nettedBy int // the limit that held up the request last netted
+	moments  *moments
+	traffic  *traffic
+	end      time.Duration // of the last arrival
+	trace    *trace        // or nil
+	message  fix.Message
 }
 
 type heldKey struct{ limit, strategy int }
@@ -40,22 +35,22 @@ type heldKey struct{ limit, strategy int }
 type ticket struct {
 	submitted time.Duration
 	strategy  int
-	heldBy    int // the limit that held it up last, or none
+	heldBy    int // once decided
 	cancel    bool
 	message   []byte // kept only for the trace, or for the strategy's own limits
 }
 
 func newTally(p *plan) *tally {
 	t := &tally{
-		plan:    p,
-		orders:  newWaits(),
-		cancels: newWaits(),
-		held:    map[heldKey]report.Held{},
-		moments: &moments{heldBy: map[int]int{}},
-		end:     p.start(),
+		plan:     p,
+		orders:   newWaits(),
+		cancels:  newWaits(),
+		held:     map[heldKey]report.Held{},
+		nettedBy: none,
+		moments:  &moments{heldBy: map[int]int{}},
+		end:      p.start(),
 	}
 	t.traffic = newTraffic(p, t.moments)
-	t.result.timeline = t.traffic
 	for _, name := range p.strategyNames {
 		t.result.Strategies = append(t.result.Strategies, report.Strategy{Name: name})
 	}
@@ -78,7 +73,7 @@ func (t *tally) submitted(r *request, now time.Duration) (ref uint64) {
 	t.spare = t.spare[:last]
 
 	k := &t.tickets[ref]
-	*k = ticket{submitted: now, strategy: r.strategy, heldBy: none, cancel: isCancel(r.message.Type()), message: k.message[:0]}
+	*k = ticket{submitted: now, strategy: r.strategy, cancel: isCancel(r.message.Type()), message: k.message[:0]}
 	if t.trace != nil || len(t.plan.cfg.Strategies[r.strategy].Limits) > 0 {
 		k.message = append(k.message, r.message.Bytes()...)
 	}
@@ -98,9 +93,11 @@ func requestID(m *fix.Message) []byte {
 	return m.Get(fix.ClOrdID)
 }
 
-// decided closes a ticket. arrived matters only for a request that was sent.
-func (t *tally) decided(ref uint64, outcome virtual.Outcome, now, arrived time.Duration) {
+// decided closes a ticket. heldBy is the limit that last held the request up or refused it, or none.
+// arrived matters only for a request that was sent.
+func (t *tally) decided(ref uint64, outcome virtual.Outcome, heldBy int, now, arrived time.Duration) {
 	k := &t.tickets[ref]
+	k.heldBy = heldBy
 	t.spare = append(t.spare, ref)
 	s := &t.result.Strategies[k.strategy]
 	s.Messages++
@@ -113,6 +110,10 @@ func (t *tally) decided(ref uint64, outcome virtual.Outcome, now, arrived time.D
 		t.end = max(t.end, arrived)
 	case virtual.Netted:
 		s.Netted++
+		if k.cancel && heldBy == none { // it never waited itself, but the order just before it did
+			k.heldBy = t.nettedBy
+		}
+		t.nettedBy = k.heldBy
 		t.unsent(k, report.Held{Netted: 1}, report.NettedTrack, now)
 	case virtual.Expired:
 		s.Expired++

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/gateway/virtual"
+	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -17,10 +19,11 @@ const remembered = 1 << 14
 // observer tallies what the gateway does in virtual time.
 type observer struct {
 	tally   *tally
+	limits  limitIndex
 	gateway *virtual.Gateway // nil while it logs on, which is not tallied
 }
 
-func playVirtual(ctx context.Context, p *plan) (*Result, error) {
+func playVirtual(ctx context.Context, p *plan) (*report.Result, error) {
 	o := &observer{tally: newTally(p)}
 	opts := virtual.Options{
 		Start: time.Unix(0, int64(p.start())), Remember: remembered, Observer: o,
@@ -35,6 +38,7 @@ func playVirtual(ctx context.Context, p *plan) (*Result, error) {
 		return nil, err
 	}
 	o.gateway = g
+	o.limits = p.indexLimits(g.Status())
 
 	directs := p.directs()
 	ahead := func(r *request) { directs[p.venueOf[r.strategy]].count(r) }
@@ -58,12 +62,13 @@ func playVirtual(ctx context.Context, p *plan) (*Result, error) {
 func (o *observer) now() time.Duration { return time.Duration(o.gateway.Now().UnixNano()) }
 
 func (o *observer) Decided(d virtual.Decision) {
-	o.tally.decided(d.Ref, d.Outcome, o.now(), time.Duration(d.Arrives.UnixNano()))
+	heldBy := o.limits.find(status.Scope{Venue: d.HeldBy.Venue, Strategy: d.HeldBy.Strategy}, d.HeldBy.Name)
+	o.tally.decided(d.Ref, d.Outcome, heldBy, o.now(), time.Duration(d.Arrives.UnixNano()))
 }
 
 func (o *observer) Arrived(venue int, m *fix.Message) {
 	if o.gateway != nil {
-		o.tally.result.timeline.arrived(venue, m, o.now())
+		o.tally.traffic.arrived(venue, m, o.now())
 	}
 }
 

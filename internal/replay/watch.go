@@ -2,7 +2,9 @@ package replay
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,13 +17,15 @@ import (
 // watch learns what became of each request of a live run from outside the gateway: a request was
 // sent if the venue saw it, and otherwise the gateway's answer tells.
 type watch struct {
-	plan *plan
-	now  func() time.Duration
+	plan   *plan
+	limits limitIndex // set before anything is submitted
+	now    func() time.Duration
 
 	mu      sync.Mutex
 	tally   *tally
 	flights map[flightKey][]*flight // oldest first; status requests share their order's ID
 	count   int
+	holding []int // by strategy, the limit that its queue was last seen to wait for, or none
 }
 
 // flightKey is an ID as the venue sees it.
@@ -33,13 +37,15 @@ type flightKey struct {
 // flight is a request that has no answer yet.
 type flight struct {
 	ref       uint64
+	strategy  int
 	msgType   fix.Type
 	submitted time.Duration
 	sent      bool
 }
 
 func newWatch(p *plan, now func() time.Duration) *watch {
-	return &watch{plan: p, now: now, tally: newTally(p), flights: map[flightKey][]*flight{}}
+	holding := slices.Repeat([]int{none}, len(p.cfg.Strategies))
+	return &watch{plan: p, now: now, tally: newTally(p), flights: map[flightKey][]*flight{}, holding: holding}
 }
 
 func (w *watch) key(strategy int, id []byte) flightKey {
@@ -52,15 +58,52 @@ func (w *watch) key(strategy int, id []byte) flightKey {
 func (w *watch) submitted(r *request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	key, now := w.key(r.strategy, requestID(&r.message)), w.now()
-	w.flights[key] = append(w.flights[key], &flight{ref: w.tally.submitted(r, now), msgType: r.message.Type(), submitted: now})
+	key := w.key(r.strategy, requestID(&r.message))
+	now := w.now()
+	f := &flight{ref: w.tally.submitted(r, now), strategy: r.strategy, msgType: r.message.Type(), submitted: now}
+	w.flights[key] = append(w.flights[key], f)
 	w.count++
 }
 
-func (w *watch) queued(n int) {
+// sampled notes how much waits, and for what.
+func (w *watch) sampled(gateway status.Gateway) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tally.queued(n, w.now())
+	queued := 0
+	for i, s := range gateway.Strategies {
+		queued += s.Queued
+		if gateway.Venues[w.plan.venueOf[i]].State != status.Up {
+			w.holding[i] = none
+		} else if limit := w.limitNamedIn(s.WaitingFor); limit != none {
+			w.holding[i] = limit
+		}
+	}
+	w.tally.queued(queued, w.now())
+}
+
+var namedLimit = regexp.MustCompile(`limit (\d.*?) of (?:venue (\S+)|strategy (\S+)) `)
+
+// limitNamedIn reads a text such as "limit 50/1s of venue exch is full".
+func (w *watch) limitNamedIn(text string) int {
+	match := namedLimit.FindStringSubmatch(text)
+	if match == nil {
+		return none
+	}
+	return w.limits.find(status.Scope{Venue: match[2], Strategy: match[3]}, match[1])
+}
+
+// causeOf returns the limit that an answer names or, if the answer is due to a wait, the one that
+// the strategy was waiting for.
+func (w *watch) causeOf(answer *fix.Message, outcome virtual.Outcome, strategy int) int {
+	text := string(answer.Get(fix.Text))
+	if limit := w.limitNamedIn(text); limit != none {
+		return limit
+	}
+	cause, _, _ := strings.Cut(text, ":")
+	if outcome != virtual.Rejected || slices.Contains([]status.Cause{status.RateLimit, status.QueueFull, status.Superseded}, status.Cause(cause)) {
+		return w.holding[strategy]
+	}
+	return none
 }
 
 func (w *watch) unanswered() int {
@@ -78,7 +121,8 @@ func (w *watch) arrived(venue int, m *fix.Message, at time.Duration) {
 		if !f.sent && f.msgType == m.Type() {
 			sendingTime, _ := fix.ParseTime(m.Get(fix.SendingTime)) // the engine has checked it
 			f.sent = true
-			w.tally.decided(f.ref, virtual.Sent, min(max(w.now()-time.Since(sendingTime), f.submitted), at), at)
+			left := min(max(w.now()-time.Since(sendingTime), f.submitted), at)
+			w.tally.decided(f.ref, virtual.Sent, w.holding[f.strategy], left, at)
 			return
 		}
 	}
@@ -98,14 +142,17 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 				continue
 			}
 			if !f.sent {
-				w.tally.decided(f.ref, outcome, w.now(), 0)
+				w.tally.decided(f.ref, outcome, w.causeOf(m, outcome, strategy), w.now(), 0)
 			}
-			flights, w.count = slices.Delete(flights, i, i+1), w.count-1
-			if i--; outcome != virtual.Netted {
+			flights = slices.Delete(flights, i, i+1)
+			w.count--
+			i--
+			if outcome != virtual.Netted {
 				break
 			}
 		}
-		if w.flights[key] = flights; len(flights) == 0 {
+		w.flights[key] = flights
+		if len(flights) == 0 {
 			delete(w.flights, key)
 		}
 	}
@@ -114,7 +161,8 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 // answeredBy reports whether m, which names f in the given tag, is f's answer, and what it says.
 func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcome, ok bool) {
 	const canceled, rejected = '4', '8'
-	t, isInquiry := m.Type(), f.msgType == fix.OrderStatusRequest
+	t := m.Type()
+	isInquiry := f.msgType == fix.OrderStatusRequest
 	switch {
 	case t == fix.BusinessMessageReject:
 		ok = tag == fix.BusinessRejectRefID && m.Is(fix.RefMsgType, string(f.msgType))

@@ -77,7 +77,7 @@ func TestOnlyWhatNoLimitWouldSendIsExcused(t *testing.T) {
 	says(t, found, "is 40/1s", "leaves out 2 requests that would not be sent even with no limit")
 
 	found, _ = play(t, rec, replay.Options{Limits: limits(t, "5/1s", "10/5s"), OnLimit: config.Reject, FindLimit: ms})
-	says(t, found, "No limit is advised", "even without 5/1s")
+	says(t, found, "No limit is advised", "even without 5/1s", "most is held up by 10/5s of venue VENUE")
 }
 
 func TestASizeThatBreachesIsNeverAdvised(t *testing.T) {

@@ -22,7 +22,7 @@ func usage(limits []*Limit) []status.Limit {
 // usage shows the fullest window. It counts only those that may be fuller than the fullest so far.
 func (l *Limit) usage() status.Limit {
 	now := l.pool.clock.Now()
-	use := status.Limit{Name: l.name, Max: l.Max, Per: l.pool.per, Shared: l.Shared, Used: -1}
+	use := status.Limit{Name: l.name, Max: l.Max, Per: l.pool.per, MaxReserve: l.reserve(l.Max), Shared: l.Shared, Used: -1}
 	l.pool.window("") // there may be none yet to show what is assumed
 	for key, w := range l.pool.windows {
 		_, assumed := w.binding(nil, Ordinary, now)

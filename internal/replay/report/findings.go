@@ -68,8 +68,8 @@ var explanations = map[status.Cause]string{
 func (r *Report) findings() []string {
 	found := []string{}
 	if l := r.Busiest(); l != nil {
-		found = append(found, fmt.Sprintf("The limit that cost most is %s: it lost %s, and held up %s more.",
-			l.Title(), counted(l.Lost(), "request", "requests"), count(l.Total()-l.Lost())))
+		found = append(found, fmt.Sprintf("The limit that cost most is %s: %s lost, %s netted and %s delayed.",
+			l.Title(), count(l.Lost()), count(l.Netted), count(l.Delayed)))
 	}
 	var causes []string
 	for _, cause := range status.Causes {

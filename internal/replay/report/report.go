@@ -138,13 +138,13 @@ const (
 // Limit is one limit in force, and what it did.
 type Limit struct {
 	Use
-	Venues     []string        `json:"venues,omitempty"`   // the sessions that it counts
-	Strategy   string          `json:"strategy,omitempty"` // or the strategy whose own limit it is
-	KeptBy     Keeper          `json:"kept_by"`
-	Max        int             `json:"max"`
-	Per        config.Duration `json:"-"`
-	Reserve    int             `json:"reserve"`
-	Held       `json:"-"`
+	Venues   []string        `json:"venues,omitempty"`   // the sessions that it counts
+	Strategy string          `json:"strategy,omitempty"` // or the strategy whose own limit it is
+	KeptBy   Keeper          `json:"kept_by"`
+	Max      int             `json:"max"`
+	Per      config.Duration `json:"-"`
+	Reserve  int             `json:"reserve"` // the most that it keeps for cancels
+	Held
 	Strategies []HeldOf `json:"strategies,omitempty"`
 
 	OfferedTrack int `json:"-"`

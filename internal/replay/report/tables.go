@@ -79,7 +79,7 @@ func (r *Report) limitsTable() table {
 		Title: "Limits in force",
 		Head:  []string{"limit", "reserve", "offered peak", "sent peak", "budget used"},
 		Legend: []string{
-			"Reserve: slots kept for cancels. Peak: the most in one window, as submitted and as let through.",
+			"Reserve: the most slots kept for cancels. Peak: the most in one window, as submitted and as let through.",
 			"Budget used: the share of all that the limit allowed during the run.",
 		},
 	}
