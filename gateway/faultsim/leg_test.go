@@ -1,6 +1,7 @@
 package faultsim
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"time"
@@ -16,8 +17,9 @@ const seqLease = 200
 // interface by which the core uses the real one.
 type leg struct {
 	*endpoint
-	g     *gateway
-	index int
+	g        *gateway
+	venue    *venue // nil on a strategy's leg
+	strategy *strategy
 
 	pending    []outgoing
 	staged     int
@@ -29,14 +31,25 @@ type outgoing struct {
 	unasked bool
 }
 
-func newLeg(g *gateway, index int, stored core.Numbers) *leg {
-	l := &leg{g: g, index: index}
-	l.endpoint = g.newEndpoint("leg "+strconv.Itoa(index), l)
-	if l.isVenue() {
-		l.beat = func(bare []byte) { l.heartbeats = append(l.heartbeats, bare) }
-	}
+func newVenueLeg(g *gateway, v *venue) *leg {
+	l := &leg{g: g, venue: v}
+	l.endpoint = g.newEndpoint("leg to "+v.name, l)
+	l.beat = func(bare []byte) { l.heartbeats = append(l.heartbeats, bare) }
+	l.restore(g.core.VenueNumbers(v.index))
+	return l
+}
+
+func newStrategyLeg(g *gateway, s *strategy) *leg {
+	l := &leg{g: g, strategy: s}
+	l.endpoint = g.newEndpoint("leg to "+s.name, l)
+	l.restore(g.core.StrategyNumbers(s.index))
+	return l
+}
+
+func (l *leg) restore(stored core.Numbers) {
+	g := l.g
 	if stored.Epoch == 0 {
-		return l
+		return
 	}
 	l.numbers = numbers{stored.NextOut, stored.NextIn, int(stored.Epoch)}
 	switch {
@@ -46,51 +59,68 @@ func newLeg(g *gateway, index int, stored core.Numbers) *leg {
 	case g.ignoreLoss: // or reused numbers would hide what else that does
 		l.nextOut += seqLease
 	}
-	return l
 }
 
-func (l *leg) isVenue() bool { return l.index == len(l.strategies) }
+func (l *leg) isVenue() bool { return l.venue != nil }
 
 func (*leg) arrived(*fix.Message) {}
 
 func (l *leg) loggedOn() {
 	if l.isVenue() {
-		l.g.at().VenueLoggedOn(0, int64(l.epoch))
+		l.venue.prove(len(l.messages))
+		l.onFromVenue.fire(delivery{parse(start(fix.Logon)), l.venue})
+		l.g.at().VenueLoggedOn(l.venue.index, int64(l.epoch))
 	} else {
-		l.g.at().StrategyLoggedOn(l.index, int64(l.epoch), time.Time{})
+		l.g.at().StrategyLoggedOn(l.strategy.index, int64(l.epoch), time.Time{})
 	}
 }
 
 func (l *leg) loggedOut() {
 	if l.isVenue() {
-		l.g.at().VenueLoggedOut(0)
+		l.g.at().VenueLoggedOut(l.venue.index)
 		return
 	}
-	l.g.at().StrategyLoggedOut(l.index)
-	l.g.disconnected(l.strategies[l.index])
+	l.g.at().StrategyLoggedOut(l.strategy.index)
+	l.g.disconnected(l.strategy)
 }
 
 func (l *leg) received(m *fix.Message) {
-	g := l.g
 	if l.isVenue() {
-		g.at().FromVenue(0, m)
+		l.fromVenue(m)
 	} else {
-		g.at().FromStrategy(l.index, m, 0)
-		for _, r := range l.requestsIn(m) {
-			if !r.known {
-				r.known = true
-				g.uncommitted = append(g.uncommitted, r)
-			}
-		}
+		l.fromStrategy(m)
 	}
-	g.core.Dispatch()
+	l.g.core.Dispatch()
+}
+
+func (l *leg) fromVenue(m *fix.Message) {
+	if answered := l.venue.answered(m); answered != nil {
+		l.venue.prove(answered.number)
+	}
+	l.onFromVenue.fire(delivery{m, l.venue})
+	l.g.at().FromVenue(l.venue.index, m)
+}
+
+func (l *leg) fromStrategy(m *fix.Message) {
+	for _, r := range l.requestsIn(m) {
+		if r.known || m.Type() == fix.OrderStatusRequest {
+			continue
+		}
+		r.known = true
+		l.g.ifLost(func() {
+			r.known = false
+			r.wasWipedOut = true
+		})
+		l.onRequest.fire(r)
+	}
+	l.g.at().FromStrategy(l.strategy.index, m, 0)
 }
 
 func (l *leg) stored(seq int) []byte {
 	if l.isVenue() {
 		return nil
 	}
-	for _, report := range l.g.core.Mailbox(l.index).Between(seq, seq) {
+	for _, report := range l.g.core.Mailbox(l.strategy.index).Between(seq, seq) {
 		return report.Bare
 	}
 	return nil
@@ -115,13 +145,16 @@ func (l *leg) handled() {
 
 func (l *leg) hasOutput() {
 	if l.isVenue() {
-		l.g.core.VenueHasOutput(0)
+		l.g.core.VenueHasOutput(l.venue.index)
 	} else {
-		l.g.core.StrategyHasOutput(l.index)
+		l.g.core.StrategyHasOutput(l.strategy.index)
 	}
 }
 
 func (l *leg) Send(bare []byte) int {
+	if l.isVenue() {
+		bare = l.enter(l.venue, bare)
+	}
 	if !l.up {
 		return 0
 	}
@@ -129,12 +162,18 @@ func (l *leg) Send(bare []byte) int {
 }
 
 func (l *leg) Stage(admit func(*fix.Message) bool) core.Numbers {
-	holds := func(message []byte) bool { return admit != nil && !admit(parse(message)) }
-	for l.staged < len(l.pending) && !(l.pending[l.staged].unasked && holds(l.pending[l.staged].frame)) {
-		l.staged++
+	for ; l.staged < len(l.pending); l.staged++ {
+		out := &l.pending[l.staged]
+		if !out.unasked || admit == nil {
+			continue
+		}
+		if !admit(parse(out.frame)) {
+			break
+		}
+		out.frame = l.enter(l.venue, out.frame)
 	}
-	for l.staged == len(l.pending) && len(l.heartbeats) > 0 && l.up && !holds(l.heartbeats[0]) {
-		l.send(l.heartbeats[0])
+	for l.staged == len(l.pending) && len(l.heartbeats) > 0 && l.up && admit(parse(l.heartbeats[0])) {
+		l.Send(l.heartbeats[0])
 		l.heartbeats = l.heartbeats[1:]
 		l.staged++
 	}
@@ -143,18 +182,24 @@ func (l *leg) Stage(admit func(*fix.Message) bool) core.Numbers {
 
 func (l *leg) Release() bool {
 	for _, out := range l.pending[:l.staged] {
-		if session := [2]int{l.index, l.epoch}; !isResend(out.frame) {
-			seq, _ := strconv.Atoi(string(fix.Find(out.frame, fix.MsgSeqNum)))
-			if seq <= l.lastNumber[session] {
-				l.fail(numberReused, fmt.Sprintf("%d on %s", seq, l.name))
-			}
-			l.lastNumber[session] = seq
-		}
+		l.checkNumber(out.frame)
 		l.wire.write(l.endpoint, out.frame)
 	}
 	l.pending = l.pending[l.staged:]
 	l.staged = 0
 	return true
+}
+
+func (l *leg) checkNumber(frame []byte) {
+	if bytes.Equal(fix.Find(frame, fix.PossDupFlag), []byte("Y")) {
+		return
+	}
+	seq, _ := strconv.Atoi(string(fix.Find(frame, fix.MsgSeqNum)))
+	session := numbering{l.name, l.epoch}
+	if seq <= l.lastNumber[session] {
+		l.fail(numberReused, fmt.Sprintf("%d on %s", seq, l.name))
+	}
+	l.lastNumber[session] = seq
 }
 
 func (*leg) Pause(bool) {}

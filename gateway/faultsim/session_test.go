@@ -14,71 +14,6 @@ const (
 	epochTag fix.Tag = 9000
 )
 
-// wire is one TCP connection. End 0 dialled it.
-type wire struct {
-	*world
-	ends    [2]*endpoint
-	arrival [2]time.Duration // of the latest frame for each end
-	severed [2]bool
-	isCut   bool
-}
-
-func (w *world) connect(from, to *endpoint) {
-	from.wire = &wire{world: w, ends: [2]*endpoint{from, to}}
-	from.heard = w.now
-	from.admin(start(fix.Logon).Int(epochTag, from.epoch))
-}
-
-func (c *wire) write(from *endpoint, frame []byte) {
-	side := 0
-	if from == c.ends[0] {
-		side = 1
-	}
-	c.arrival[side] = max(c.arrival[side], c.now+c.latency+c.upTo(c.jitter))
-	c.after(c.arrival[side]-c.now, func() {
-		to, m := c.ends[side], parse(frame)
-		switch {
-		case c.severed[side]:
-		case to.wire == nil && m.Type() == fix.Logon && side == 1 && !to.dead:
-			to.wire = c
-			to.arrive(m)
-		case to.wire != c:
-			c.cut()
-		case !c.calm && m.Type() != fix.Logon && c.chance(c.garbling):
-			c.note("garbled messages")
-		default:
-			to.arrive(m)
-		}
-	})
-}
-
-// stall holds up one direction, whose frames then arrive together.
-func (c *wire) stall() {
-	if c != nil {
-		c.note("stalls")
-		side := c.IntN(2)
-		c.arrival[side] = max(c.arrival[side], c.now+c.upTo(2*time.Second))
-	}
-}
-
-// cut ends the connection. Each end goes on reading for a while, and learns of it later still.
-func (c *wire) cut() {
-	if c == nil || c.isCut {
-		return
-	}
-	c.isCut = true
-	c.note("disconnects")
-	for side, end := range c.ends {
-		reads := c.upTo(pick(c.world, 0, 50*ms, 500*ms))
-		c.after(reads, func() { c.severed[side] = true })
-		c.after(reads+c.upTo(500*ms), func() {
-			if end.wire == c {
-				end.hangUp()
-			}
-		})
-	}
-}
-
 // application is what an endpoint serves.
 type application interface {
 	// arrived sees every frame; received sees all but Logons, once and in order.
@@ -170,7 +105,11 @@ func (e *endpoint) admin(bare []byte) {
 func (e *endpoint) hangUp() {
 	wasUp := e.up
 	e.wire.cut()
-	if e.wire, e.up, e.early, e.askedTo = nil, false, nil, 0; wasUp {
+	e.wire = nil
+	e.up = false
+	e.early = nil
+	e.askedTo = 0
+	if wasUp {
 		e.app.loggedOut()
 	}
 	e.app.handled()
@@ -192,7 +131,8 @@ func (e *endpoint) arrive(m *fix.Message) {
 			}
 			e.admin(start(fix.Logon))
 		}
-		e.up, e.early = true, map[int]*fix.Message{}
+		e.up = true
+		e.early = map[int]*fix.Message{}
 		e.app.loggedOn()
 		m = nil
 	case fix.ResendRequest: // is served even beyond a gap, or both sides would wait
@@ -214,7 +154,8 @@ func (e *endpoint) arrive(m *fix.Message) {
 	}
 	if seq > e.nextIn && e.askedTo < e.nextIn {
 		end := 0
-		if e.askedTo = seq - 1; e.closedRange {
+		e.askedTo = seq - 1
+		if e.closedRange {
 			end = e.askedTo
 		}
 		e.admin(start(fix.ResendRequest).Int(fix.BeginSeqNo, e.nextIn).Int(fix.EndSeqNo, end))
@@ -222,7 +163,8 @@ func (e *endpoint) arrive(m *fix.Message) {
 }
 
 func (e *endpoint) take(m *fix.Message) {
-	if e.nextIn++; m == nil {
+	e.nextIn++
+	if m == nil {
 		return
 	}
 	if next, ok := m.Int(fix.NewSeqNo); ok {
@@ -267,16 +209,21 @@ func (e *endpoint) resend(request *fix.Message) {
 // peer is an endpoint that writes at once, and keeps what it sent since the last reset.
 type peer struct {
 	*endpoint
-	kept map[[2]int][]byte // by epoch and number
+	kept map[place][]byte
 }
+
+// place is that of a message in its session.
+type place struct{ epoch, seq int }
+
+func newPeer(e *endpoint) peer { return peer{e, map[place][]byte{}} }
 
 func (p *peer) post(bare []byte) (seq int) {
 	seq = p.send(bare)
-	p.kept[[2]int{p.epoch, seq}] = bytes.Clone(bare)
+	p.kept[place{p.epoch, seq}] = bytes.Clone(bare)
 	return seq
 }
 
-func (p *peer) stored(seq int) []byte     { return p.kept[[2]int{p.epoch, seq}] }
+func (p *peer) stored(seq int) []byte     { return p.kept[place{p.epoch, seq}] }
 func (p *peer) emit(frame []byte, _ bool) { p.wire.write(p.endpoint, frame) }
 func (*peer) arrived(*fix.Message)        {}
 func (*peer) loggedOn()                   {}

@@ -2,6 +2,7 @@ package faultsim
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,36 +13,78 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/sim"
 )
 
-const ms = time.Millisecond
+const (
+	ms    = time.Millisecond
+	day   = 24 * time.Hour
+	never = time.Duration(math.MaxInt64)
+)
 
-// event is something that a run of many seeds must be seen to contain.
+// A part adds faults or a checker to a world whose configuration is drawn, and which has not begun. It
+// may change w.cfg, and subscribes to the hooks that it needs.
+type part struct {
+	add    func(*world)
+	events []event // that a run of many seeds must be seen to contain
+}
+
+var parts = []part{
+	networkFaults,
+	machineFaults,
+	operatorActions,
+	breachChecker,
+	finalAudit,
+}
+
+// event is something that is counted over all seeds.
 type event string
 
-var events = []event{
-	"requests", "fills", "stalls", "garbled messages", "disconnects", "gap fills", "resets", "shutdowns", "kills", "power cuts",
-	"lost commits", "compactions", "status requests", "rejects of missed requests", "force-cancelled orders", "waits for a flush",
+// hook is a list of subscribers.
+type hook[T any] []func(T)
+
+func (h *hook[T]) add(f func(T)) { *h = append(*h, f) }
+
+func (h *hook[T]) fire(what T) {
+	for _, f := range *h {
+		f(what)
+	}
+}
+
+type hooks struct {
+	onOpen      hook[*core.Options] // the gateway is about to start, or restart
+	onRequest   hook[*request]      // the core has been given a request for the first time
+	onSending   hook[*message]      // the core hands a message to a venue's session; the ledger does not hold it yet
+	onSent      hook[*message]      // now it does
+	onArrival   hook[*message]      // at the venue
+	onFromVenue hook[delivery]      // the core is about to be given a venue's message
+	onReport    hook[*fix.Message]  // the core has made or passed on a report, for any strategy
+	onCalm      hook[*world]        // the faults ended a while ago; a subscriber may run the world on
+	onEnd       hook[*world]        // all has settled
 }
 
 // world is one run.
 type world struct {
 	*rand.Rand
 	sabotage
+	hooks
 	now    time.Duration
 	agenda []appointment // latest first
 	calm   bool
 	log    func(string)
 
-	cfg             *config.Config
+	cfg             *config.Config // is replaced by a reload, never changed
 	latency, jitter time.Duration
 	garbling        float64
+	faults          []fault
 	gateway         *gateway
-	venue           *venue
+	exchange        *sim.Venue
+	venues          []*venue
 	strategies      []*strategy
 
 	books
+	ledger
 	counts  map[event]int
 	failure string
 }
@@ -49,6 +92,72 @@ type world struct {
 type appointment struct {
 	at time.Duration
 	do func()
+}
+
+type fault struct {
+	name   string
+	strike func()
+}
+
+// simulate runs a seed: faults first, then a calm phase that must drain.
+func simulate(dir string, seed uint64, s sabotage, log func(string)) (w *world) {
+	w = &world{Rand: rand.New(rand.NewPCG(seed, 0)), sabotage: s, log: log, books: newBooks(), counts: map[event]int{}}
+	w.gateway = &gateway{world: w, dir: filepath.Join(dir, "journal")}
+	defer func() {
+		if r := recover(); r != nil {
+			w.failure = fmt.Sprint("panic: ", r, "\n", string(debug.Stack()))
+		}
+		if j := w.gateway.journal; j != nil {
+			j.Abandon()
+		}
+		must(os.RemoveAll(w.gateway.dir))
+	}()
+	w.build()
+	w.gateway.start()
+	w.every(pick(w, 200*ms, 2*time.Second, 20*time.Second), w.gateway.flush)
+	w.unleashFaults()
+	w.run(5*time.Second + w.upTo(20*time.Second))
+	w.calm = true
+	w.trace("*", "calm")
+	w.drain()
+	return w
+}
+
+func (w *world) build() {
+	w.latency = pick(w, 0, ms, 30*ms)
+	w.jitter = pick(w, 0, 5*ms, 100*ms)
+	w.garbling = pick(w, 0, 0, 0.01)
+	w.cfg = w.drawConfig()
+	for _, p := range parts {
+		p.add(w)
+	}
+	w.exchange = sim.NewVenue()
+	for i := range w.cfg.Venues {
+		w.venues = append(w.venues, newVenue(w, i))
+	}
+	for i := range w.cfg.Strategies {
+		w.strategies = append(w.strategies, newStrategy(w, i))
+	}
+	w.adopt(w.cfg)
+}
+
+// addFault offers a fault, which a seed may or may not choose.
+func (w *world) addFault(name string, strike func()) {
+	w.faults = append(w.faults, fault{name, strike})
+}
+
+// unleashFaults chooses a random part of all that can go wrong, so that no fault always masks another.
+func (w *world) unleashFaults() {
+	w.Shuffle(len(w.faults), func(i, j int) { w.faults[i], w.faults[j] = w.faults[j], w.faults[i] })
+	chosen := w.faults[:2+w.IntN(len(w.faults)-1)]
+	if w.onlyFaults != nil {
+		chosen = slices.DeleteFunc(w.faults, func(f fault) bool { return !slices.Contains(w.onlyFaults, f.name) })
+	}
+	w.every(pick(w, 500*ms, 2*time.Second, 6*time.Second), func() {
+		if !w.calm && len(chosen) > 0 {
+			pick(w, chosen...).strike()
+		}
+	})
 }
 
 func (w *world) after(d time.Duration, do func()) {
@@ -69,7 +178,8 @@ func (w *world) run(d time.Duration) {
 	end := w.now + d
 	for w.failure == "" && w.agenda[len(w.agenda)-1].at <= end {
 		next := w.agenda[len(w.agenda)-1]
-		w.agenda, w.now = w.agenda[:len(w.agenda)-1], next.at
+		w.agenda = w.agenda[:len(w.agenda)-1]
+		w.now = next.at
 		next.do()
 	}
 	w.now = end
@@ -92,8 +202,12 @@ func (w *world) note(e event) {
 	w.trace("*", string(e))
 }
 
-func (w *world) fail(kind, detail string) {
-	if w.failure == "" {
+// finding is a kind of broken promise.
+type finding string
+
+// fail ends the run. Under a sabotage only the finding that it is meant to bring about does.
+func (w *world) fail(kind finding, detail string) {
+	if w.failure == "" && (w.want == "" || w.want == kind) {
 		w.failure = fmt.Sprintf("%s: %s, at %v", kind, detail, w.now)
 	}
 }
@@ -102,124 +216,4 @@ func must(err error) {
 	if err != nil {
 		panic(err)
 	}
-}
-
-func simulate(dir string, seed uint64, s sabotage, log func(string)) (w *world) {
-	w = &world{Rand: rand.New(rand.NewPCG(seed, 0)), sabotage: s, log: log, books: newBooks(), counts: map[event]int{}}
-	w.configure()
-	w.venue, w.gateway = newVenue(w), &gateway{world: w, dir: filepath.Join(dir, "journal")}
-	defer func() {
-		if r := recover(); r != nil {
-			w.fail("panic", fmt.Sprint(r, "\n", string(debug.Stack())))
-		}
-		if j := w.gateway.journal; j != nil {
-			j.Abandon()
-		}
-		must(os.RemoveAll(w.gateway.dir))
-	}()
-	for i := range w.cfg.Strategies {
-		w.strategies = append(w.strategies, newStrategy(w, i))
-	}
-	w.gateway.start()
-	w.every(pick(w, 200*ms, 2*time.Second, 20*time.Second), w.gateway.flush)
-	faults := w.faults()
-	w.every(pick(w, 500*ms, 2*time.Second, 6*time.Second), func() {
-		if !w.calm {
-			pick(w, faults...)()
-		}
-	})
-	w.run(5*time.Second + w.upTo(20*time.Second))
-	w.calm = true
-	w.trace("*", "calm")
-	w.drain()
-	return w
-}
-
-func (w *world) configure() {
-	w.latency, w.jitter, w.garbling = pick(w, 0, ms, 30*ms), pick(w, 0, 5*ms, 100*ms), pick(w, 0, 0, 0.01)
-	short := config.Limit{Max: 6 + w.IntN(25), Per: config.Duration(pick(w, 200*ms, time.Second)), Reserve: pick(w, 0, 1)}
-	if w.chance(0.2) {
-		short.Admin = 3
-		short.Max += 4
-	}
-	v := config.Venue{
-		Name: "exch", Address: "127.0.0.1:1", BeginString: pick(w, fix.FIX42, fix.FIX44), SenderCompID: "FIRM", TargetCompID: "EXCH",
-		Limits: []config.Limit{short}, NoStatusRequest: w.chance(0.2),
-	}
-	if w.chance(0.4) {
-		v.Limits = append(v.Limits, config.Limit{Max: 30 + w.IntN(150), Per: config.Duration(70 * time.Second)})
-	}
-	if w.chance(0.3) {
-		v.Limits = append(v.Limits, config.Limit{
-			Max: 6 + w.IntN(6), Per: config.Duration(500 * ms), By: config.BySymbol, Weights: map[fix.Type]int{fix.OrderReplaceRequest: 2},
-		})
-	}
-	if w.anchorSend {
-		v.Anchor = config.AnchorSend
-	}
-	w.cfg = &config.Config{Listen: config.Listen{FIX: "127.0.0.1:1"}, Venues: []config.Venue{v}}
-	prefixed := w.chance(0.5)
-	for _, name := range []string{"A", "B"}[:1+w.IntN(2)] {
-		s := config.Strategy{
-			Name: name, Venue: v.Name, PasswordEnv: "UNUSED", OnLimit: pick(w, config.Queue, config.Queue, config.Reject),
-			MaxWait: config.Duration(pick(w, 300*ms, 2*time.Second, 10*time.Second)), CancelOnDisconnect: w.chance(0.25),
-		}
-		if prefixed && w.chance(0.8) {
-			s.IDPrefix = name + "-"
-		}
-		w.cfg.Strategies = append(w.cfg.Strategies, s)
-	}
-	must(w.cfg.Validate())
-	w.trace("*", fmt.Sprintf("%v %v no_status_request=%v %+v", v.BeginString, v.Limits, v.NoStatusRequest, w.cfg.Strategies))
-}
-
-// faults returns a random part of all that can go wrong, so that no fault always masks another.
-func (w *world) faults() []func() {
-	g := w.gateway
-	all := []func(){
-		func() { w.venue.wire.stall() },
-		func() { pick(w, w.strategies...).wire.stall() },
-		func() { w.venue.wire.cut() },
-		func() { pick(w, w.strategies...).wire.cut() },
-		func() { g.resetNext = true; w.venue.wire.cut() },
-		func() { s := pick(w, w.strategies...); s.resetNext = true; s.wire.cut() },
-		func() { g.crashSoon(shutdown) },
-		func() { g.crashSoon(kill) },
-		func() { g.crashSoon(powerCut) },
-		func() { g.crashSoon(powerCut) },
-		g.compact,
-		g.operate,
-	}
-	w.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	return all[:2+w.IntN(len(all)-1)]
-}
-
-// drain waits for the gateway to settle, sees that it still trades, and checks the books.
-func (w *world) drain() {
-	w.run(3 * heartbeat)
-	for waited := time.Duration(0); w.failure == ""; waited += heartbeat {
-		why := w.gateway.unsettled()
-		if why == "" {
-			break
-		}
-		if waited > time.Hour {
-			w.fail(stuck, why)
-		}
-		w.run(heartbeat)
-	}
-	if w.failure != "" {
-		return
-	}
-	g := w.gateway
-	must(g.at().Resume(status.Scope{}))
-	w.run(75 * time.Second) // every window empties
-	for _, s := range w.strategies {
-		s.open()
-		last := w.requests[len(w.requests)-1]
-		if w.run(2 * time.Second); !last.accepted {
-			w.fail(stuck, last.id+" did not reach the venue after the faults")
-		}
-	}
-	w.run(time.Second)
-	w.audit()
 }

@@ -1,0 +1,163 @@
+package faultsim
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+)
+
+// ledgerTag carries a message's place in the ledger to the venue.
+const ledgerTag fix.Tag = 9001
+
+// ledger is the checkers' own record of what the gateway has sent, and of the limits that it is under.
+type ledger struct {
+	rules    []*rule
+	messages []*message // in the order in which the core decided on them
+}
+
+// message is one that the core has handed to a venue's session, or has let the session send.
+type message struct {
+	*fix.Message
+	number  int
+	venue   *venue
+	request *request  // that it is or, if the gateway made it, one about the same order; nil for a session message
+	owner   *strategy // nil for a session message
+	symbols []string  // one for each order of a list
+	rules   []*rule   // in force when it was sent
+
+	sentAt, arrivedAt, provedAt time.Duration
+	forgottenFrom               int // the first message that was sent after a crash had wiped this one out
+}
+
+func (m *message) isCancel() bool {
+	return m.Type() == fix.OrderCancelRequest || m.Type() == fix.OrderMassCancelRequest
+}
+
+func (m *message) isForgotten() bool { return m.forgottenFrom != math.MaxInt }
+
+// enter records a message, and returns it with its number.
+func (w *world) enter(v *venue, frame []byte) []byte {
+	frame = withHeader(frame, fix.Builder(nil).Int(ledgerTag, len(w.messages)))
+	m := &message{
+		Message: parse(frame), number: len(w.messages), venue: v, rules: w.rules,
+		sentAt: w.now, arrivedAt: never, provedAt: never, forgottenFrom: math.MaxInt,
+	}
+	m.request = w.named(m.Message)
+	if m.request != nil {
+		m.owner = m.request.owner
+	}
+	for tag, value := range m.Fields() {
+		if tag == fix.Symbol {
+			m.symbols = append(m.symbols, string(value))
+		}
+	}
+	if m.symbols == nil {
+		m.symbols = []string{""}
+	}
+	w.onSending.fire(m)
+	w.messages = append(w.messages, m)
+	v.sent = append(v.sent, m)
+	for _, tag := range []fix.Tag{fix.ClOrdID, fix.TestReqID} {
+		isOwnID := m.Type() != fix.OrderStatusRequest && m.Type() != fix.Heartbeat
+		if id := string(m.Get(tag)); id != "" && isOwnID && v.sentAs[id] == nil {
+			v.sentAs[id] = m
+		}
+	}
+	w.gateway.ifLost(func() { m.forgottenFrom = len(w.messages) })
+	w.onSent.fire(m)
+	return frame
+}
+
+// answered returns the message that a venue's report or Heartbeat answers, or nil.
+func (v *venue) answered(answer *fix.Message) *message {
+	if answer.Type() == fix.Heartbeat {
+		return v.sentAs[string(answer.Get(fix.TestReqID))]
+	}
+	return v.sentAs[string(answer.Get(fix.ClOrdID))]
+}
+
+// prove notes that the gateway has been shown that the venue has got a message and all before it, or never will.
+func (v *venue) prove(through int) {
+	for before := v.proved; v.proved < len(v.sent) && v.sent[v.proved].number <= through; v.proved++ {
+		m := v.sent[v.proved]
+		if m.provedAt != never {
+			continue
+		}
+		m.provedAt = v.now
+		v.gateway.ifLost(func() {
+			m.provedAt = never
+			v.proved = min(v.proved, before)
+		})
+	}
+}
+
+// rule is a limit, as the documentation describes it.
+type rule struct {
+	config.Limit
+	venues []*venue
+	owner  *strategy // whose own limit it is, or nil
+	span   time.Duration
+}
+
+func (r *rule) String() string {
+	if r.owner != nil {
+		return fmt.Sprint(r.Limit, " of ", r.owner.name)
+	}
+	return fmt.Sprint(r.Limit, " of ", r.venues[0].name)
+}
+
+func (w *world) rulesOf(cfg *config.Config) (rules []*rule) {
+	for i, v := range cfg.Venues {
+		for _, l := range v.Limits {
+			if at := slices.IndexFunc(rules, func(r *rule) bool { return l.Shared != "" && r.Shared == l.Shared }); at >= 0 {
+				rules[at].venues = append(rules[at].venues, w.venues[i])
+			} else {
+				rules = append(rules, &rule{Limit: l, venues: []*venue{w.venues[i]}, span: v.Span(l)})
+			}
+		}
+	}
+	for i, s := range w.strategies {
+		for _, l := range cfg.Strategies[i].Limits {
+			rules = append(rules, &rule{Limit: l, venues: []*venue{s.venue}, owner: s, span: cfg.Venues[s.venue.index].Span(l)})
+		}
+	}
+	return rules
+}
+
+func (r *rule) per() time.Duration { return time.Duration(r.Per) }
+
+// covers reports whether the limit applies to a sender. owner is nil for the session itself.
+func (r *rule) covers(v *venue, owner *strategy) bool {
+	return slices.Contains(r.venues, v) && (r.owner == nil || r.owner == owner)
+}
+
+func (r *rule) weight(t fix.Type) int {
+	switch {
+	case t.IsSession():
+		return min(r.Admin, 1)
+	case r.Types != nil && !slices.Contains(r.Types, t):
+		return 0
+	default:
+		return max(r.Weights[t], 1)
+	}
+}
+
+// sameWindow reports whether the limit counts two symbols together.
+func (r *rule) sameWindow(a, b string) bool { return r.By == "" || a == b }
+
+// slots returns what a message takes from the window that counts a symbol.
+func (r *rule) slots(m *message, symbol string) (n int) {
+	if !r.covers(m.venue, m.owner) {
+		return 0
+	}
+	for _, s := range m.symbols {
+		if r.sameWindow(s, symbol) {
+			n += r.weight(m.Type())
+		}
+	}
+	return n
+}

@@ -1,0 +1,118 @@
+package faultsim
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/internal/journal"
+	"github.com/sluice/sluice/gateway/internal/record"
+)
+
+// sabotage breaks the gateway on purpose, from outside: by what the core is told, or configured with.
+type sabotage struct {
+	want       finding
+	onlyFaults []string // those that bring it out soonest
+
+	misconfigure func(*config.Config)
+	ignoreLoss   bool   // the core is not told of a lost tail
+	ignoreLeases bool   // nothing waits for a flush
+	reuseNumbers bool   // sessions skip no numbers after a lost tail
+	dropTable    string // records of tables with this prefix are not written
+}
+
+var (
+	powerCuts = []string{"power cut"}
+	kills     = []string{"kill", "strategy away", "operator"}
+)
+
+var sabotages = map[string]sabotage{
+	"anchor send":          {want: breach, misconfigure: anchorAtSend},
+	"limits not shared":    {want: breach, misconfigure: unshare},
+	"windows dropped":      {want: breach, dropTable: "sent/", onlyFaults: kills},
+	"leases ignored":       {want: breach, ignoreLeases: true, onlyFaults: powerCuts},
+	"loss ignored, window": {want: breach, ignoreLoss: true, onlyFaults: powerCuts},
+	"loss ignored, resend": {want: sentTwice, ignoreLoss: true, onlyFaults: powerCuts},
+	"loss ignored, reject": {want: falseReject, ignoreLoss: true, onlyFaults: powerCuts},
+	"numbers reused":       {want: numberReused, reuseNumbers: true, onlyFaults: powerCuts},
+	"requests dropped":     {want: unanswered, dropTable: "requests/", onlyFaults: kills},
+	"reports dropped":      {want: fillLost, dropTable: "mail/", onlyFaults: kills},
+	"owners dropped":       {want: notCancelled, dropTable: "orders/", onlyFaults: kills},
+}
+
+func TestTheCheckersCatchSabotage(t *testing.T) {
+	for name, s := range sabotages {
+		t.Run(name, func(t *testing.T) {
+			dir := scratch(t)
+			for seed := range uint64(2000) {
+				if w := simulate(dir, seed, s, nil); strings.HasPrefix(w.failure, string(s.want)) {
+					t.Logf("seed %d: %s", seed, w.failure)
+					return
+				}
+			}
+			t.Errorf("no seed showed %q", s.want)
+		})
+	}
+}
+
+// toldConfig returns the configuration that the core is given.
+func (w *world) toldConfig() *config.Config {
+	cfg := w.editLimits(slices.Clone)
+	if w.misconfigure != nil {
+		w.misconfigure(cfg)
+	}
+	return cfg
+}
+
+func anchorAtSend(cfg *config.Config) {
+	for i := range cfg.Venues {
+		cfg.Venues[i].Anchor = config.AnchorSend
+	}
+}
+
+func eachVenueLimit(cfg *config.Config, edit func(*config.Limit)) {
+	for _, v := range cfg.Venues {
+		for i := range v.Limits {
+			edit(&v.Limits[i])
+		}
+	}
+}
+
+func unshare(cfg *config.Config) { eachVenueLimit(cfg, func(l *config.Limit) { l.Shared = "" }) }
+
+// faultyJournal is the journal as the core sees it, with the crashes and the sabotage.
+type faultyJournal struct {
+	*journal.Journal
+	g *gateway
+}
+
+func (j faultyJournal) Append(now time.Duration) error { return j.g.append(now) }
+
+func (j faultyJournal) TailLost() bool { return j.Journal.TailLost() && !j.g.ignoreLoss }
+
+func (j faultyJournal) Progress() (appended, flushed uint64) {
+	appended, flushed = j.Journal.Progress()
+	if j.g.ignoreLeases {
+		return appended, appended
+	}
+	return appended, flushed
+}
+
+func (j faultyJournal) Risk(share float64) {
+	if !j.g.ignoreLeases {
+		j.Journal.Risk(share)
+	}
+}
+
+func (j faultyJournal) Table(name string) record.Table {
+	if j.g.dropTable != "" && strings.HasPrefix(name, j.g.dropTable) {
+		return deafTable{j.Journal.Table(name)}
+	}
+	return j.Journal.Table(name)
+}
+
+type deafTable struct{ record.Table }
+
+func (deafTable) Put(uint64, []byte) {}

@@ -1,0 +1,145 @@
+package faultsim
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/sim"
+)
+
+var symbols = []string{"X", "Y"}
+
+// venue is one session of the simulated exchange, behind a FIX engine.
+type venue struct {
+	peer
+	index     int
+	session   *sim.Session
+	market    *sim.Session // someone else, who trades whether the gateway is there or not
+	trades    int
+	forgetful bool // gap-fills its reports
+	resetNext bool // the gateway's next Logon resets the numbers
+
+	sent   []*message          // its part of the ledger
+	sentAs map[string]*message // the first with each ClOrdID or TestReqID
+	proved int                 // how many of sent
+
+	reports     []report
+	gapFilled   map[place]bool
+	droppedFrom map[int]int // the first report of an epoch that a reset cut off
+}
+
+// report is an ExecutionReport that the venue made.
+type report struct {
+	place
+	order  *order
+	execID string
+	isFill bool
+}
+
+// delivery is a venue's message, as its session passes it to the core.
+type delivery struct {
+	*fix.Message
+	venue *venue
+}
+
+func newVenue(w *world, index int) *venue {
+	cfg := w.cfg.Venues[index]
+	v := &venue{
+		index: index, forgetful: w.chance(0.15),
+		sentAs: map[string]*message{}, gapFilled: map[place]bool{}, droppedFrom: map[int]int{},
+	}
+	v.peer = newPeer(w.newEndpoint(cfg.Name, v))
+	v.closedRange = w.chance(0.3)
+	v.session = w.exchange.Open(sim.Rules{Version: cfg.BeginString}, v.report)
+	v.market = w.exchange.Open(sim.Rules{Version: cfg.BeginString}, func([]byte) {})
+	w.every(time.Second, func() {
+		if !w.calm {
+			v.sell(pick(w, symbols...), 1+w.IntN(25))
+		}
+	})
+	return v
+}
+
+// sell trades against the strategies' oldest orders.
+func (v *venue) sell(symbol string, quantity int) {
+	const immediateOrCancel = '3'
+	v.trades++
+	order := terms(start(fix.NewOrderSingle).Int(fix.ClOrdID, v.trades), symbol, '2', quantity)
+	v.market.Receive(parse(order.Char(fix.TimeInForce, immediateOrCancel)), v.trades, v.now)
+}
+
+func terms(b fix.Builder, symbol string, side byte, quantity int) fix.Builder {
+	return b.String(fix.Symbol, symbol).Char(fix.Side, side).Int(fix.OrderQty, quantity).Char(fix.OrdType, '2').Int(fix.Price, 10)
+}
+
+func (v *venue) arrived(m *fix.Message) {
+	number, err := strconv.Atoi(string(fix.Find(m.Bytes(), ledgerTag)))
+	must(err)
+	v.messages[number].arrivedAt = v.now
+	v.onArrival.fire(v.messages[number])
+	for _, r := range v.requestsIn(m) {
+		switch m.Type() {
+		case fix.OrderStatusRequest, fix.OrderMassCancelRequest: // harmless twice
+		case fix.OrderCancelRequest: // goes again if the venue set it aside behind a gap, or a crash wiped it out
+			if r.processed && !r.wasWipedOut {
+				v.fail(sentTwice, r.id)
+			}
+		default:
+			r.arrivals++
+			if r.arrivals > 1 {
+				v.fail(sentTwice, r.id)
+			}
+		}
+	}
+}
+
+func (v *venue) received(m *fix.Message) {
+	seq, _ := m.Int(fix.MsgSeqNum)
+	isQuestion := m.Type() == fix.OrderStatusRequest
+	if isQuestion {
+		v.counts["status requests"]++
+	}
+	switch {
+	case m.Type().IsSession():
+		return
+	case isQuestion && !v.calm && v.chance(0.1):
+		v.post(start(fix.Reject).Int(fix.RefSeqNum, seq).String(fix.Text, "busy"))
+	default:
+		v.session.Receive(m, seq, v.now)
+	}
+	for _, r := range v.requestsIn(m) {
+		r.processed = r.processed || !isQuestion
+	}
+}
+
+func (v *venue) report(bare []byte) {
+	m := parse(bare)
+	seq := v.post(bare)
+	r := v.named(m)
+	if r == nil || m.Type() != fix.ExecutionReport || m.Char(fix.OrdStatus) == '8' {
+		return
+	}
+	if own := v.request(m.Get(fix.ClOrdID)); own != nil {
+		own.accepted = true
+	}
+	r.order.rests = !isOver(m)
+	v.reports = append(v.reports, report{place{v.epoch, seq}, r.order, string(m.Get(fix.ExecID)), m.Get(fix.LastQty) != nil})
+}
+
+func (v *venue) stored(seq int) []byte {
+	if !v.forgetful {
+		return v.peer.stored(seq)
+	}
+	v.gapFilled[place{v.epoch, seq}] = true
+	return nil
+}
+
+// hasDropped reports whether a gap fill or a reset may have cost a report.
+func (v *venue) hasDropped(p place) bool {
+	from, wasReset := v.droppedFrom[p.epoch]
+	return v.gapFilled[p] || wasReset && p.seq >= from
+}
+
+func isOver(m *fix.Message) bool { return strings.IndexByte("248", m.Char(fix.OrdStatus)) >= 0 }
