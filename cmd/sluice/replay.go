@@ -91,7 +91,7 @@ func (f *replayFlags) options(cmd *cobra.Command) (opts replay.Options, err erro
 	if err := errors.Join(errs[:]...); err != nil {
 		return opts, err
 	}
-	return opts, opts.Validate()
+	return opts, replay.Validate(opts)
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, args []string) error {

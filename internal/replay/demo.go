@@ -11,6 +11,8 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/replay/live"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/web/client"
 	"github.com/sluice/sluice/sim"
@@ -68,7 +70,7 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*report.Report, error)
 		return nil, err
 	}
 	defer func() { _ = rec.Close() }()
-	p, err := newPlan(rec, Options{
+	p, err := plan.New(rec, Options{
 		Limits: []config.Limit{{Max: 50, Per: config.Duration(time.Second), Reserve: 5}}, MaxWait: 3 * time.Second, Live: true,
 		Network: sim.Network{Latency: time.Millisecond, Jitter: 5 * time.Millisecond},
 	})
@@ -78,42 +80,41 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*report.Report, error)
 	fmt.Fprint(out, demoCast)
 
 	// An interrupt ends the flow, but not the gateway, which has yet to answer the last requests.
-	s := newStand(p)
+	s := live.NewStand(p)
 	var httpAddress string
 	if stay {
-		httpAddress = anyLoopbackPort
+		httpAddress = "127.0.0.1:0"
 	}
-	defer s.close()
-	running, err := s.open(context.WithoutCancel(ctx), httpAddress)
+	defer s.Close()
+	running, err := s.Open(context.WithoutCancel(ctx), httpAddress)
 	if err != nil {
 		return nil, err
 	}
 	if stay {
-		gateway, err := client.Connect(s.dir)
+		gateway, err := client.Connect(s.DataDir())
 		if err != nil {
 			return nil, err
 		}
 		fmt.Fprintf(out, "Status page: %s\nPress Ctrl-C to stop.\n\n", gateway.Link())
 	}
 	for round := 0; ctx.Err() == nil && (stay || round == 0); round++ {
-		if err := cmp.Or(playRound(ctx, s, round), context.Cause(running)); err != nil && ctx.Err() == nil {
+		if err := cmp.Or(playRound(ctx, s, *p, round), context.Cause(running)); err != nil && ctx.Err() == nil {
 			return nil, err
 		}
 	}
-	result, err := s.finish(running)
+	result, err := s.Finish(running)
 	if err != nil {
 		return nil, err
 	}
-	found := p.newReport(result)
+	found := newReport(p, result)
 	found.Inputs = []string{"the demo's flow"}
 	found.Notes = nil // they would be about its CSV
 	return found, nil
 }
 
-func playRound(ctx context.Context, s *stand, round int) (err error) {
-	p := *s.plan
-	if p.rec, err = loadRound(ctx, round); err != nil {
+func playRound(ctx context.Context, s *live.Stand, p plan.Plan, round int) (err error) {
+	if p.Recording, err = loadRound(ctx, round); err != nil {
 		return err
 	}
-	return errors.Join(s.play(ctx, &p), p.rec.Close())
+	return errors.Join(s.Play(ctx, &p), p.Recording.Close())
 }

@@ -3,6 +3,9 @@
 //
 // In virtual time the gateway's own core makes every decision, and only the clock and the sockets
 // are replaced. A live run starts the whole gateway and talks to it over TCP.
+//
+// This package runs the passes that a replay needs: the present limits, the comparisons, and the search.
+// Package plan sets each one up, tally follows it, and report writes what they found.
 package replay
 
 import (
@@ -12,50 +15,20 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/replay/live"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
-	"github.com/sluice/sluice/sim"
 )
 
 // Options describe a replay.
-type Options struct {
-	// Config supplies strategies, venue sessions and limits. Its addresses, secrets, data and Redis
-	// are never touched. If nil, each sender in the recording is a strategy, and each target a venue
-	// session with the given Limits.
-	Config     *config.Config
-	ConfigName string // for the report
-	Limits     []config.Limit
-
-	// Where set, these apply to every strategy or venue session.
-	OnLimit  config.OnLimit
-	MaxWait  time.Duration
-	MaxQueue int
-	Anchor   config.Anchor
-	Margin   *time.Duration
-
-	// Throttle is the venue's. Without limits of its own it enforces the gateway's.
-	Throttle sim.Throttle
-	Network  sim.Network
-
-	Duration time.Duration // if set, only this much of the recording is played
-	Live     bool          // in real time, over sockets
-
-	// Compare plays the flow again with each of these in place of the limit that has its window.
-	Compare []config.Limit
-	// FindLimit, if set, asks for the smallest first limit that sends 99% of requests within this.
-	FindLimit time.Duration
-
-	Charts   bool                    // keep what the report's WriteHTML and WritePlot need
-	Progress func(done, total int64) // of all passes together; called by one goroutine at a time
-}
+type Options = plan.Options
 
 // Validate finds what is wrong with the options whatever the recording, which may take long to read.
-func (o Options) Validate() error {
+func Validate(o Options) error {
 	_, err := prepare(&recording.Recording{Sessions: []recording.Session{{Sender: "STRATEGY", Target: "VENUE"}}}, o)
 	return err
 }
@@ -69,14 +42,14 @@ type Replay struct {
 
 // run is one pass through the recording.
 type run struct {
-	plan   *plan
+	plan   *plan.Plan
 	result *report.Result // once played
 }
 
 func (r *run) play(ctx context.Context) (err error) {
 	play := playVirtual
 	if r.plan.Live {
-		play = playLive
+		play = live.Play
 	}
 	r.result, err = play(ctx, r.plan)
 	return err
@@ -100,13 +73,13 @@ func prepare(rec *recording.Recording, opts Options) (*Replay, error) {
 	if err := errors.Join(opts.Throttle.Validate(), opts.Network.Validate()); err != nil {
 		return nil, err
 	}
-	p, err := newPlan(rec, opts)
+	p, err := plan.New(rec, opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &Replay{present: &run{plan: p}}
 	for _, l := range opts.Compare {
-		resized, err := p.resized(p.placesFor(l.Per), l.Max, l.Per)
+		resized, err := p.Resized(p.PlacesFor(l.Per), l.Max, l.Per)
 		if err != nil {
 			return nil, fmt.Errorf("cannot compare with %s: %w", l, err)
 		}
@@ -123,7 +96,7 @@ func prepare(rec *recording.Recording, opts Options) (*Replay, error) {
 func (r *Replay) Run(ctx context.Context, trace io.Writer) (*report.Report, error) {
 	const searchPasses = 5 // about: most of its trials end early
 	p := r.present.plan
-	p.trace = trace
+	p.Trace = trace
 	runs := append([]*run{r.present}, r.compared...)
 	progress := &progress{show: p.Progress}
 	var searching func(done, total int64)
@@ -144,7 +117,7 @@ func (r *Replay) Run(ctx context.Context, trace io.Writer) (*report.Report, erro
 		return nil, err
 	}
 
-	found := p.newReport(r.present.result)
+	found := newReport(p, r.present.result)
 	for _, c := range r.compared {
 		found.Compared = append(found.Compared, *c.result)
 	}
@@ -168,16 +141,16 @@ func playAll(ctx context.Context, runs []*run) error {
 	return group.Wait()
 }
 
-func (p *plan) newReport(result *report.Result) *report.Report {
+func newReport(p *plan.Plan, result *report.Result) *report.Report {
 	return &report.Report{
 		Result:   *result,
-		Inputs:   p.rec.Inputs,
-		First:    p.rec.First,
-		TimeZone: p.rec.Zone,
+		Inputs:   p.Recording.Inputs,
+		First:    p.Recording.First,
+		TimeZone: p.Recording.Zone,
 		Live:     p.Live,
-		Settings: p.settings(),
-		Input:    p.rec.Stats,
-		Notes:    append(p.rec.Notes(), p.notes...),
+		Settings: p.Settings(),
+		Input:    p.Recording.Stats,
+		Notes:    append(p.Recording.Notes(), p.Notes...),
 	}
 }
 
@@ -190,7 +163,7 @@ func (r *Replay) whatIf(advised *run) (rows []report.WhatIf) {
 	if len(runs) == 1 {
 		return nil
 	}
-	slices.SortStableFunc(runs, func(a, b *run) int { return tighterFirst(a.plan, b.plan) })
+	slices.SortStableFunc(runs, func(a, b *run) int { return plan.TighterFirst(a.plan, b.plan) })
 	listed := map[string]bool{}
 	for _, each := range runs {
 		result := each.result
@@ -199,7 +172,7 @@ func (r *Replay) whatIf(advised *run) (rows []report.WhatIf) {
 		}
 		listed[result.Limit] = true
 		rows = append(rows, report.WhatIf{
-			Label:       each.plan.label,
+			Label:       each.plan.Label,
 			Present:     each == r.present,
 			Advised:     advised != nil && advised.result.Limit == result.Limit,
 			Outcomes:    result.Outcomes,

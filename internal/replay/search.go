@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/replay/bisect"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 )
 
@@ -21,8 +22,8 @@ import (
 // request that expires, is rejected or is netted has missed, like one that is sent late. The 99% is
 // of what is sent when no limit binds, which leaves out the rejects of a risk check, for example.
 type search struct {
-	plan   *plan
-	places []place
+	plan   *plan.Plan
+	places []plan.Place
 	per    config.Duration
 
 	ceiling    *run // with the limit in question lifted
@@ -33,26 +34,20 @@ type search struct {
 
 var errMissed = errors.New("too many requests have missed their time")
 
-func newSearch(p *plan) (*search, error) {
-	venue := p.venueOf[p.strategyOf[0]]
-	per := p.cfg.Venues[venue].Limits[0].Per
-	s := &search{plan: p, per: per, places: p.placesFor(per)}
-	ceiling, err := p.resized(s.places, unbounded, per)
+func newSearch(p *plan.Plan) (*search, error) {
+	per := p.FirstLimit().Per
+	s := &search{plan: p, per: per, places: p.PlacesFor(per)}
+	ceiling, err := p.Resized(s.places, plan.Unbounded, per)
 	if err != nil {
 		return nil, err
 	}
 	s.ceiling = &run{plan: ceiling}
 	s.unhindered = s.ceiling
-	if ceiling.isHindered() {
+	if ceiling.IsHindered() {
 		s.unhindered = new(run)
-		s.unhindered.plan, err = p.unhindered()
+		s.unhindered.plan, err = p.Unhindered()
 	}
 	return s, err
-}
-
-func (p *plan) isHindered() bool {
-	binds := func(l limit) bool { return l.Max < unbounded }
-	return p.Network.Outages.Longest > 0 || slices.ContainsFunc(p.limits, binds)
 }
 
 // groundwork returns the runs that must be played before find.
@@ -102,14 +97,14 @@ func (s *search) find(ctx context.Context, progress func(done, total int64)) (*r
 	if err != nil {
 		return nil, nil, err
 	}
-	size := smallest.plan.limitAt(s.places[0]).Max
+	size := smallest.plan.LimitAt(s.places[0]).Max
 	if smallest.result.Breaches > 0 {
 		answer.Why = fmt.Sprintf("%d/%s breaches the venue's limit, and less is too slow", size, s.per)
 		return answer, nil, nil
 	}
 	answer.Found = true
 	answer.Max = size
-	answer.Label = smallest.plan.label
+	answer.Label = smallest.plan.Label
 	answer.Result = smallest.result
 	return answer, smallest, nil
 }
@@ -117,7 +112,7 @@ func (s *search) find(ctx context.Context, progress func(done, total int64)) (*r
 // obstacle says why no size is enough.
 func (s *search) obstacle() string {
 	r := s.ceiling.result
-	lifted := "even without " + s.plan.limitAt(s.places[0]).String()
+	lifted := "even without " + s.plan.LimitAt(s.places[0]).String()
 	switch late, busiest := s.lateStrategy(r), r.Busiest(); {
 	case late == nil:
 		return lifted + ", another limit is breached"
@@ -129,17 +124,17 @@ func (s *search) obstacle() string {
 }
 
 func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (*run, error) {
-	sizes := bisect.Range{Enough: unbounded}
+	sizes := bisect.Range{Enough: plan.Unbounded}
 	for _, at := range s.places {
-		l := s.plan.limitAt(at)
+		l := s.plan.LimitAt(at)
 		sizes.TooSmall = max(sizes.TooSmall, l.Reserve+l.Admin)
 	}
 	for _, l := range s.ceiling.result.Limits {
-		if l.Max == unbounded {
+		if l.Max == plan.Unbounded {
 			sizes.Likely = max(sizes.Likely, l.OfferedPeak)
 		}
 	}
-	s.passed.Store(unbounded, s.ceiling)
+	s.passed.Store(plan.Unbounded, s.ceiling)
 
 	type step struct{ size, done, total int }
 	var awaited atomic.Pointer[step]
@@ -163,7 +158,7 @@ func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (
 
 // try plays the flow with one size, for no longer than it takes to see it fail.
 func (s *search) try(ctx context.Context, size int, progress func(done, total int64)) (enough bool, err error) {
-	p, err := s.plan.resized(s.places, size, s.per)
+	p, err := s.plan.Resized(s.places, size, s.per)
 	if err != nil {
 		return false, err
 	}
@@ -171,7 +166,7 @@ func (s *search) try(ctx context.Context, size int, progress func(done, total in
 	defer giveUp(nil)
 	p.Progress = progress
 	if !s.venueIsFixed() { // or else a breach may be what makes requests late
-		p.onOutcome = func(strategy int, sofar *report.Strategy) {
+		p.OnOutcome = func(strategy int, sofar *report.Strategy) {
 			if s.hasMissed(strategy, sofar) {
 				giveUp(errMissed)
 			}

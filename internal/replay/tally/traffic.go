@@ -1,4 +1,4 @@
-package replay
+package tally
 
 import (
 	"cmp"
@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/replay/timeline"
 )
 
 // traffic follows how full the limits and the queue are and, for charts, records that over time.
 type traffic struct {
-	plan          *plan
+	plan          *plan.Plan
 	offered, sent *gauges
 	recorder      *timeline.Recorder // nil without charts
 	now           time.Duration
@@ -22,20 +23,20 @@ type traffic struct {
 	unsent  map[int][]time.Duration // by track, the times within the last second
 }
 
-func newTraffic(p *plan, worst *moments) *traffic {
+func newTraffic(p *plan.Plan, worst *moments) *traffic {
 	t := &traffic{plan: p, unsent: map[int][]time.Duration{}}
-	t.offered = newGauges(p, func(limit) bool { return true })
+	t.offered = newGauges(p, func(plan.Limit) bool { return true })
 	// The venue's own counts do for the limits that it enforces, except in a chart.
-	t.sent = newGauges(p, func(l limit) bool { return p.Charts || l.keptBy == report.GatewayOnly })
+	t.sent = newGauges(p, func(l plan.Limit) bool { return p.Charts || l.KeptBy == report.GatewayOnly })
 	if !p.Charts {
 		return t
 	}
 	// Many limits get coarser charts, so that memory stays within tens of megabytes.
 	const cells, leastCells, limitsInFull = 8192, 128, 16
-	crowding := 1 + len(p.limits)/limitsInFull
-	t.recorder = timeline.New(p.start(), timeline.Options{
-		Tracks:   offeredTrack(len(p.limits)),
-		Fine:     shortestStep(p.length()) * time.Duration(crowding),
+	crowding := 1 + len(p.InForce)/limitsInFull
+	t.recorder = timeline.New(p.Start(), timeline.Options{
+		Tracks:   offeredTrack(len(p.InForce)),
+		Fine:     shortestStep(p.Length()) * time.Duration(crowding),
 		Cells:    max(cells/crowding, leastCells),
 		Sample:   t.sample,
 		Detailed: func() []timeline.Stretch { return worst.candidates(t.now) },
@@ -72,7 +73,7 @@ func (t *traffic) note(track, value int) { t.peaks[track] = max(t.peaks[track], 
 
 func (t *traffic) sample(at time.Duration, peaks []int) {
 	copy(peaks, t.peaks[:])
-	for i := range t.plan.limits {
+	for i := range t.plan.InForce {
 		peaks[offeredTrack(i)] = t.offered.sample(i, at)
 		peaks[sentTrack(i)] = t.sent.sample(i, at)
 	}
@@ -90,10 +91,10 @@ func (t *traffic) noteUnsent(track int, now time.Duration) {
 	t.note(track, len(times)-over)
 }
 
-func (t *traffic) submitted(r *request, now time.Duration) {
+func (t *traffic) submitted(r *plan.Request, now time.Duration) {
 	t.advance(now)
-	countOn(t.offered.byVenue[t.plan.venueOf[r.strategy]], &r.message, now)
-	countOn(t.offered.byStrategy[r.strategy], &r.message, now)
+	countOn(t.offered.byVenue[t.plan.VenueOf[r.Strategy]], &r.Message, now)
+	countOn(t.offered.byStrategy[r.Strategy], &r.Message, now)
 }
 
 // left counts a request against its strategy's own limits.

@@ -1,20 +1,23 @@
-package replay
+package tally
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/sim"
 )
 
-// finish joins the tally with the gateway's own counts, and with what each venue session saw and
+// Finish joins the tally with the gateway's own counts, and with what each venue session saw and
 // would have seen with no gateway.
-func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs []direct) (*report.Result, error) {
+func (t *Tally) Finish(gateway status.Gateway, seen []sim.ClientStats, directs []plan.Direct) (*report.Result, error) {
 	r := &t.result
-	r.Limit = t.plan.limitNames()
+	r.Limit = t.plan.LimitNames()
 	r.OrderWaits = t.orders.summary()
 	r.CancelWaits = t.cancels.summary()
 	r.RejectedFor = rejectedFor(gateway)
@@ -23,10 +26,10 @@ func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs [
 	}
 	for v, stats := range seen {
 		venue := report.Venue{
-			Name:           t.plan.venueNames[v],
+			Name:           t.plan.VenueNames[v],
 			Messages:       stats.Messages,
 			Breaches:       stats.Breaches,
-			WithoutGateway: directs[v].throttle.Counts().Breaches,
+			WithoutGateway: directs[v].Breaches(),
 			Fills:          stats.Fills,
 			Limits:         make([]report.Use, len(stats.Limits)),
 		}
@@ -35,11 +38,11 @@ func (t *tally) finish(gateway status.Gateway, seen []sim.ClientStats, directs [
 		r.WithoutGateway += venue.WithoutGateway
 		r.Logouts += stats.Logouts
 	}
-	for i, l := range t.plan.limits {
+	for i, l := range t.plan.InForce {
 		r.Limits = append(r.Limits, t.limitResult(i, gateway, seen))
-		for _, o := range l.owners {
-			if o.enforced != none {
-				r.Venues[o.venue].Limits[o.enforced] = r.Limits[i].Use
+		for _, o := range l.Owners {
+			if o.Enforced != plan.None {
+				r.Venues[o.Venue].Limits[o.Enforced] = r.Limits[i].Use
 			}
 		}
 	}
@@ -66,31 +69,47 @@ func rejectedFor(gateway status.Gateway) map[status.Cause]int {
 	return causes
 }
 
-func (t *tally) limitResult(i int, gateway status.Gateway, seen []sim.ClientStats) report.Limit {
-	l := t.plan.limits[i]
+func (t *Tally) limitResult(i int, gateway status.Gateway, seen []sim.ClientStats) report.Limit {
+	l := t.plan.InForce[i]
 	var through sim.Use
-	if l.keptBy == report.GatewayOnly {
+	if l.KeptBy == report.GatewayOnly {
 		through = t.traffic.sent.use(i)
 	} else {
-		for _, o := range l.owners {
-			through = joinUse(through, seen[o.venue].Limits[o.enforced])
+		for _, o := range l.Owners {
+			through = joinUse(through, seen[o.Venue].Limits[o.Enforced])
 		}
 	}
-	r := t.plan.describe(l, gateway)
+	r := t.plan.Describe(l, gateway)
 	r.OfferedPeak = t.traffic.offered.use(i).Peak
 	r.Peak = through.Peak
-	r.Used = budgetUsed(l.Limit, through.Total, t.end-t.plan.start())
+	r.Used = budgetUsed(l.Limit, through.Total, t.end-t.plan.Start())
 	r.OfferedTrack = offeredTrack(i)
 	r.SentTrack = sentTrack(i)
 	return r
 }
 
 // shareOutHeld gives each limit what it held up, by strategy.
-func (t *tally) shareOutHeld() {
+func (t *Tally) shareOutHeld() {
 	byStrategy := func(a, b heldKey) int { return cmp.Compare(a.strategy, b.strategy) }
 	for _, key := range slices.SortedFunc(maps.Keys(t.held), byStrategy) {
 		l := &t.result.Limits[key.limit]
 		l.Add(t.held[key])
-		l.Strategies = append(l.Strategies, report.HeldOf{Name: t.plan.strategyNames[key.strategy], Held: t.held[key]})
+		l.Strategies = append(l.Strategies, report.HeldOf{Name: t.plan.StrategyNames[key.strategy], Held: t.held[key]})
 	}
+}
+
+// budgetUsed divides what was taken by the most that a limit lets through in a span of time.
+func budgetUsed(l config.Limit, taken int, span time.Duration) *float64 {
+	if l.By != "" {
+		return nil
+	}
+	return new(float64(taken) / float64(l.Max) / float64(span/time.Duration(l.Per)+1))
+}
+
+// sortBusiestFirst puts first the limits that cost most, and then those that were most overrun.
+func sortBusiestFirst(limits []report.Limit) {
+	load := func(l report.Limit) float64 { return float64(l.OfferedPeak) / float64(l.Max) }
+	slices.SortStableFunc(limits, func(a, b report.Limit) int {
+		return cmp.Or(cmp.Compare(b.Unsent(), a.Unsent()), cmp.Compare(b.Delayed, a.Delayed), cmp.Compare(load(b), load(a)))
+	})
 }

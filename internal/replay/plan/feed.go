@@ -1,4 +1,4 @@
-package replay
+package plan
 
 import (
 	"cmp"
@@ -12,51 +12,56 @@ import (
 	"github.com/sluice/sluice/sim"
 )
 
-// request is one message from a strategy.
-type request struct {
-	at       time.Duration
-	strategy int
-	message  fix.Message
+// Request is one message from a strategy.
+type Request struct {
+	At       time.Duration
+	Strategy int
+	Message  fix.Message
 }
 
 // batch is a run of requests, and the storage of their messages.
 type batch struct {
-	requests []request
+	requests []Request
 	bytes    []byte
 }
 
-// direct is what a venue session would have seen with no gateway in between.
-type direct struct {
+// Direct is what a venue session would have seen with no gateway in between.
+type Direct struct {
 	link     *sim.Link
 	throttle *sim.Meter
 }
 
-func (p *plan) directs() (directs []direct) {
+// Directs returns one for each venue session.
+func (p *Plan) Directs() (directs []Direct) {
 	venue := sim.NewVenue()
-	for v := range p.cfg.Venues {
-		link, _ := p.network(v).Links()
-		directs = append(directs, direct{link, venue.Meter(p.rules(v).Throttle)})
+	for v := range p.Gateway.Venues {
+		link, _ := p.NetworkOf(v).Links()
+		directs = append(directs, Direct{link, venue.Meter(p.Rules(v).Throttle)})
 	}
 	return directs
 }
 
-func (d direct) count(r *request) {
-	d.throttle.Count(&r.message, d.link.Arrival(r.at))
+// Breaches is how many requests the venue would have refused.
+func (d Direct) Breaches() int { return d.throttle.Counts().Breaches }
+
+// Count sends a request straight to the venue.
+func (d Direct) Count(r *Request) {
+	d.throttle.Count(&r.Message, d.link.Arrival(r.At))
 }
 
-// feed calls each with every request of the recording, which is valid during the call. Meanwhile
+// Feed calls each with every request of the recording, which is valid during the call. Meanwhile
 // another goroutine reads on, and shows what it reads to ahead.
-func (p *plan) feed(ctx context.Context, ahead func(*request), each func(*request) error) error {
+func (p *Plan) Feed(ctx context.Context, ahead func(*Request), each func(*Request) error) error {
 	const batches, batchSize = 4, 512
 	empty, full := make(chan *batch, batches), make(chan *batch, batches)
 	for range batches {
-		empty <- &batch{requests: make([]request, 0, batchSize)}
+		empty <- &batch{requests: make([]Request, 0, batchSize)}
 	}
 
 	var readErr, err error
 	go func() {
 		defer close(full)
-		reader := p.rec.Read()
+		reader := p.Recording.Read()
 		defer reader.Close()
 		for b := range empty {
 			readErr = p.fill(b, reader, ahead)
@@ -67,7 +72,7 @@ func (p *plan) feed(ctx context.Context, ahead func(*request), each func(*reques
 		}
 	}()
 	var done int64
-	total := int64(p.rec.Stats.Messages - p.rec.Stats.Resends)
+	total := int64(p.Recording.Stats.Messages - p.Recording.Stats.Resends)
 	for b := range full {
 		for i := 0; i < len(b.requests) && err == nil; i++ {
 			err = each(&b.requests[i])
@@ -90,14 +95,14 @@ func (p *plan) feed(ctx context.Context, ahead func(*request), each func(*reques
 	return err
 }
 
-func (p *plan) fill(b *batch, reader *recording.Reader, ahead func(*request)) error {
+func (p *Plan) fill(b *batch, reader *recording.Reader, ahead func(*Request)) error {
 	b.requests, b.bytes = b.requests[:0], b.bytes[:0]
 	for len(b.requests) < cap(b.requests) {
 		event, err := reader.Next()
 		switch {
 		case err != nil:
 			return err
-		case p.Duration > 0 && event.Time.Sub(p.rec.First) >= p.Duration:
+		case p.Duration > 0 && event.Time.Sub(p.Recording.First) >= p.Duration:
 			return io.EOF
 		case event.Resend:
 			continue
@@ -106,9 +111,9 @@ func (p *plan) fill(b *batch, reader *recording.Reader, ahead func(*request)) er
 		r := &b.requests[len(b.requests)-1]
 		from := len(b.bytes)
 		b.bytes = append(b.bytes, event.Message...)
-		r.at = time.Duration(event.Time)
-		r.strategy = p.strategyOf[event.Session]
-		_ = r.message.Parse(b.bytes[from:]) // what is wrong with a request is the gateway's to answer
+		r.At = time.Duration(event.Time)
+		r.Strategy = p.strategyOf[event.Session]
+		_ = r.Message.Parse(b.bytes[from:]) // what is wrong with a request is the gateway's to answer
 		ahead(r)
 	}
 	return nil

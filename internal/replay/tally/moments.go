@@ -1,4 +1,4 @@
-package replay
+package tally
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/replay/timeline"
 )
@@ -48,7 +49,7 @@ func (m *moments) add(k *ticket, held report.Held, wait, now time.Duration) {
 	o.To = max(o.To, recording.Time(now))
 	o.MostWait = max(o.MostWait, wait)
 	o.Add(held)
-	if k.heldBy != none {
+	if k.heldBy != plan.None {
 		m.heldBy[k.heldBy]++
 	}
 }
@@ -58,7 +59,7 @@ func (m *moments) close() {
 	if o.Total() == 0 {
 		return
 	}
-	o.limit = none
+	o.limit = plan.None
 	for limit, n := range m.heldBy {
 		if most := m.heldBy[o.limit]; n > most || n == most && limit < o.limit {
 			o.limit = limit
@@ -96,7 +97,7 @@ func (m *moments) finish(limits []report.Limit) []report.Moment {
 	for i, w := range m.worst {
 		found[i] = w.Moment
 		found[i].Rank = i + 1
-		if w.limit != none {
+		if w.limit != plan.None {
 			found[i].Limit = limits[w.limit].Title()
 		}
 	}

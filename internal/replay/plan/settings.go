@@ -1,4 +1,4 @@
-package replay
+package plan
 
 import (
 	"cmp"
@@ -10,14 +10,14 @@ import (
 	"github.com/sluice/sluice/sim"
 )
 
-// settings lists what the result depends on besides the flow and the limits, defaults included.
-func (p *plan) settings() (all []report.Setting) {
+// Settings lists what the result depends on besides the flow and the limits, defaults included.
+func (p *Plan) Settings() (all []report.Setting) {
 	add := func(name string, value any) { all = append(all, report.Setting{Name: name, Value: fmt.Sprint(value)}) }
 	ofStrategies := func(name string, value func(config.Strategy) string) {
-		add(name, byOwner(p.strategyNames, ", ", "%s (%s)", func(s int) string { return value(p.cfg.Strategies[s]) }))
+		add(name, byOwner(p.StrategyNames, ", ", "%s (%s)", func(s int) string { return value(p.Gateway.Strategies[s]) }))
 	}
 	ofVenues := func(name string, value func(config.Venue) string) {
-		add(name, byOwner(p.venueNames, ", ", "%s (%s)", func(v int) string { return value(p.cfg.Venues[v]) }))
+		add(name, byOwner(p.VenueNames, ", ", "%s (%s)", func(v int) string { return value(p.Gateway.Venues[v]) }))
 	}
 	spells := func(name string, s sim.Spells) {
 		if s.Longest > 0 {

@@ -1,4 +1,5 @@
-package replay
+// Package live plays a plan in real time, through the whole gateway and over TCP.
+package live
 
 import (
 	"context"
@@ -16,6 +17,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/internal/session"
 	"github.com/sluice/sluice/sim"
@@ -27,9 +29,9 @@ const (
 	leadIn = 1500 * time.Millisecond
 )
 
-// stand is a live run's venue, gateway and strategies, joined by FIX sessions on loopback.
-type stand struct {
-	plan       *plan
+// Stand is a live run's venue, gateway and strategies, joined by FIX sessions on loopback.
+type Stand struct {
+	plan       *plan.Plan
 	opened     time.Time
 	late       time.Duration // by how much logging on overran the lead-in
 	dir        string
@@ -37,38 +39,40 @@ type stand struct {
 	gateway    *gateway.Gateway
 	strategies []*session.Session
 	watch      *watch
-	directs    []direct
+	directs    []plan.Direct
 
 	stop       context.CancelCauseFunc
 	running    sync.WaitGroup
 	initiators []*session.Initiator
 }
 
-func playLive(ctx context.Context, p *plan) (*report.Result, error) {
-	s := newStand(p)
-	defer s.close()
-	ctx, err := s.open(ctx, "")
+// Play plays the whole of a plan.
+func Play(ctx context.Context, p *plan.Plan) (*report.Result, error) {
+	s := NewStand(p)
+	defer s.Close()
+	ctx, err := s.Open(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	if err := s.play(ctx, p); err != nil {
+	if err := s.Play(ctx, p); err != nil {
 		return nil, err
 	}
-	return s.finish(ctx)
+	return s.Finish(ctx)
 }
 
-func newStand(p *plan) *stand {
-	s := &stand{plan: p, directs: p.directs(), opened: time.Now(), stop: func(error) {}}
+// NewStand starts the run's clock.
+func NewStand(p *plan.Plan) *Stand {
+	s := &Stand{plan: p, directs: p.Directs(), opened: time.Now(), stop: func(error) {}}
 	s.watch = newWatch(p, s.now)
 	return s
 }
 
 // now runs on the recording's scale, so that windows and spells fall as in a virtual run.
-func (s *stand) now() time.Duration { return s.plan.start() - leadIn + time.Since(s.opened) }
+func (s *Stand) now() time.Duration { return s.plan.Start() - leadIn + time.Since(s.opened) }
 
-// open starts everything and waits for the logons. The context that it returns also ends if the
+// Open starts everything and waits for the logons. The context that it returns also ends if the
 // gateway fails. Call close even after an error.
-func (s *stand) open(ctx context.Context, httpAddress string) (_ context.Context, err error) {
+func (s *Stand) Open(ctx context.Context, httpAddress string) (_ context.Context, err error) {
 	if s.dir, err = os.MkdirTemp("", "sluice-"); err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func (s *stand) open(ctx context.Context, httpAddress string) (_ context.Context
 	if s.gateway, err = gateway.Open(cfg, gateway.Options{Logger: slog.New(slog.DiscardHandler)}); err != nil {
 		return nil, err
 	}
-	s.watch.limits = s.plan.indexLimits(s.gateway.Status())
+	s.watch.limits = s.plan.IndexLimits(s.gateway.Status())
 	ctx, s.stop = context.WithCancelCause(ctx)
 	s.running.Go(func() { s.stop(s.gateway.Run(ctx)) })
 	for i := range cfg.Strategies {
@@ -91,25 +95,28 @@ func (s *stand) open(ctx context.Context, httpAddress string) (_ context.Context
 	if err := s.await(ctx, 30*time.Second+s.plan.Network.Outages.Longest, s.notLoggedOn); err != nil {
 		return nil, fmt.Errorf("logging on: %w", err)
 	}
-	s.late = max(0, s.now()-s.plan.start())
+	s.late = max(0, s.now()-s.plan.Start())
 	s.running.Go(func() { s.sampleQueue(ctx) })
 	return ctx, nil
 }
 
-func (s *stand) passwordFile() string { return filepath.Join(s.dir, "password") }
+// DataDir is the gateway's, from Open until Close.
+func (s *Stand) DataDir() string { return s.dir }
 
-func (s *stand) openVenue() (err error) {
+func (s *Stand) passwordFile() string { return filepath.Join(s.dir, "password") }
+
+func (s *Stand) openVenue() (err error) {
 	opts := sim.ServerOptions{Network: s.plan.Network, Now: s.now, Observe: s.watch.arrived}
-	for i, v := range s.plan.cfg.Venues {
-		opts.Clients = append(opts.Clients, sim.Client{CompID: v.SenderCompID, VenueCompID: v.TargetCompID, Rules: s.plan.rules(i)})
+	for i, v := range s.plan.Gateway.Venues {
+		opts.Clients = append(opts.Clients, sim.Client{CompID: v.SenderCompID, VenueCompID: v.TargetCompID, Rules: s.plan.Rules(i)})
 	}
 	s.venue, err = sim.Serve(anyLoopbackPort, opts)
 	return err
 }
 
 // config adds to the plan's configuration what only a real gateway needs.
-func (s *stand) config(httpAddress string) *config.Config {
-	cfg := *s.plan.cfg
+func (s *Stand) config(httpAddress string) *config.Config {
+	cfg := *s.plan.Gateway
 	cfg.DataDir = s.dir
 	cfg.Listen.FIX = anyLoopbackPort
 	cfg.Listen.HTTP = httpAddress
@@ -126,8 +133,8 @@ func (s *stand) config(httpAddress string) *config.Config {
 	return &cfg
 }
 
-func (s *stand) dial(cfg *config.Config, strategy int, password string) error {
-	venue := &cfg.Venues[s.plan.venueOf[strategy]]
+func (s *Stand) dial(cfg *config.Config, strategy int, password string) error {
+	venue := &cfg.Venues[s.plan.VenueOf[strategy]]
 	credentials := fix.Builder{}.String(fix.Password, password)
 	if venue.BeginString == fix.FIX42 {
 		credentials = fix.Builder{}.Int(fix.RawDataLength, len(password)).String(fix.RawData, password)
@@ -146,7 +153,7 @@ func (s *stand) dial(cfg *config.Config, strategy int, password string) error {
 	return err
 }
 
-func (s *stand) notLoggedOn() (n int) {
+func (s *Stand) notLoggedOn() (n int) {
 	for _, v := range s.gateway.Status().Venues {
 		if v.State != status.Up {
 			n++
@@ -161,7 +168,7 @@ func (s *stand) notLoggedOn() (n int) {
 }
 
 // await waits until nothing is left, for as long as the number left changes within patience.
-func (s *stand) await(ctx context.Context, patience time.Duration, left func() int) error {
+func (s *Stand) await(ctx context.Context, patience time.Duration, left func() int) error {
 	last, changed := 0, time.Now()
 	for n := left(); n > 0; n = left() {
 		if n != last {
@@ -187,37 +194,37 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 // sampleQueue follows the gateway's queue, and the run's progress.
-func (s *stand) sampleQueue(ctx context.Context) {
+func (s *Stand) sampleQueue(ctx context.Context) {
 	p := s.plan
-	length := p.length() + 1
+	length := p.Length() + 1
 	for sleep(ctx, 10*time.Millisecond) == nil {
 		s.watch.sampled(s.gateway.Status())
 		if p.Progress != nil {
-			p.Progress(int64(min(max(s.now()-s.late-p.start(), 0), length-1)), int64(length))
+			p.Progress(int64(min(max(s.now()-s.late-p.Start(), 0), length-1)), int64(length))
 		}
 	}
 }
 
-// play sends each request of p's recording to the gateway when its time has come.
-func (s *stand) play(ctx context.Context, p *plan) error {
-	return p.feed(ctx, func(*request) {}, func(r *request) error {
-		if err := sleep(ctx, r.at+s.late-s.now()); err != nil {
+// Play sends each request of p's recording to the gateway when its time has come.
+func (s *Stand) Play(ctx context.Context, p *plan.Plan) error {
+	return p.Feed(ctx, func(*plan.Request) {}, func(r *plan.Request) error {
+		if err := sleep(ctx, r.At+s.late-s.now()); err != nil {
 			return err
 		}
 		s.watch.submitted(r)
-		s.strategies[r.strategy].Send(r.message.Bytes())
-		s.directs[p.venueOf[r.strategy]].count(r)
+		s.strategies[r.Strategy].Send(r.Message.Bytes())
+		s.directs[p.VenueOf[r.Strategy]].Count(r)
 		return nil
 	})
 }
 
-// finish waits until every request has its answer.
-func (s *stand) finish(ctx context.Context) (*report.Result, error) {
+// Finish waits until every request has its answer.
+func (s *Stand) Finish(ctx context.Context) (*report.Result, error) {
 	p := s.plan
 	patience := 15*time.Second + 4*(p.Network.Latency+p.Network.Jitter+p.Network.Stalls.Longest) + p.Network.Outages.Longest
 	var longest config.Duration
-	for i, strategy := range p.cfg.Strategies {
-		for _, l := range slices.Concat(strategy.Limits, p.cfg.Venues[p.venueOf[i]].Limits) {
+	for i, strategy := range p.Gateway.Strategies {
+		for _, l := range slices.Concat(strategy.Limits, p.Gateway.Venues[p.VenueOf[i]].Limits) {
 			longest = max(longest, l.Per)
 		}
 	}
@@ -226,12 +233,12 @@ func (s *stand) finish(ctx context.Context) (*report.Result, error) {
 	}
 	state := s.gateway.Status()
 	seen := s.venue.Stats()
-	s.close()
-	return s.watch.tally.finish(state, seen, s.directs)
+	s.Close()
+	return s.watch.tally.Finish(state, seen, s.directs)
 }
 
-// close stops everything and removes the data directory. A second call does nothing.
-func (s *stand) close() {
+// Close stops everything and removes the data directory. A second call does nothing.
+func (s *Stand) Close() {
 	for _, initiator := range s.initiators {
 		s.running.Go(initiator.Close)
 	}

@@ -1,4 +1,4 @@
-package replay
+package live
 
 import (
 	"bytes"
@@ -11,21 +11,23 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/gateway/virtual"
+	"github.com/sluice/sluice/internal/replay/plan"
+	"github.com/sluice/sluice/internal/replay/tally"
 	"github.com/sluice/sluice/internal/session"
 )
 
 // watch learns what became of each request of a live run from outside the gateway: a request was
 // sent if the venue saw it, and otherwise the gateway's answer tells.
 type watch struct {
-	plan   *plan
-	limits limitIndex // set before anything is submitted
+	plan   *plan.Plan
+	limits plan.LimitIndex // set before anything is submitted
 	now    func() time.Duration
 
 	mu      sync.Mutex
-	tally   *tally
+	tally   *tally.Tally
 	flights map[flightKey][]*flight // oldest first; status requests share their order's ID
 	count   int
-	holding []int // by strategy, the limit that its queue was last seen to wait for, or none
+	holding []int // by strategy, the limit that its queue was last seen to wait for, or plan.None
 }
 
 // flightKey is an ID as the venue sees it.
@@ -43,24 +45,24 @@ type flight struct {
 	sent      bool
 }
 
-func newWatch(p *plan, now func() time.Duration) *watch {
-	holding := slices.Repeat([]int{none}, len(p.cfg.Strategies))
-	return &watch{plan: p, now: now, tally: newTally(p), flights: map[flightKey][]*flight{}, holding: holding}
+func newWatch(p *plan.Plan, now func() time.Duration) *watch {
+	holding := slices.Repeat([]int{plan.None}, len(p.Gateway.Strategies))
+	return &watch{plan: p, now: now, tally: tally.New(p), flights: map[flightKey][]*flight{}, holding: holding}
 }
 
 func (w *watch) key(strategy int, id []byte) flightKey {
 	if len(id) == 0 {
-		return flightKey{venue: w.plan.venueOf[strategy]}
+		return flightKey{venue: w.plan.VenueOf[strategy]}
 	}
-	return flightKey{w.plan.venueOf[strategy], w.plan.cfg.Strategies[strategy].IDPrefix + string(id)}
+	return flightKey{w.plan.VenueOf[strategy], w.plan.Gateway.Strategies[strategy].IDPrefix + string(id)}
 }
 
-func (w *watch) submitted(r *request) {
+func (w *watch) submitted(r *plan.Request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	key := w.key(r.strategy, requestID(&r.message))
+	key := w.key(r.Strategy, tally.RequestID(&r.Message))
 	now := w.now()
-	f := &flight{ref: w.tally.submitted(r, now), strategy: r.strategy, msgType: r.message.Type(), submitted: now}
+	f := &flight{ref: w.tally.Submitted(r, now), strategy: r.Strategy, msgType: r.Message.Type(), submitted: now}
 	w.flights[key] = append(w.flights[key], f)
 	w.count++
 }
@@ -72,13 +74,13 @@ func (w *watch) sampled(gateway status.Gateway) {
 	queued := 0
 	for i, s := range gateway.Strategies {
 		queued += s.Queued
-		if gateway.Venues[w.plan.venueOf[i]].State != status.Up {
-			w.holding[i] = none
-		} else if limit := w.limitNamedIn(s.WaitingFor); limit != none {
+		if gateway.Venues[w.plan.VenueOf[i]].State != status.Up {
+			w.holding[i] = plan.None
+		} else if limit := w.limitNamedIn(s.WaitingFor); limit != plan.None {
 			w.holding[i] = limit
 		}
 	}
-	w.tally.queued(queued, w.now())
+	w.tally.Queued(queued, w.now())
 }
 
 var namedLimit = regexp.MustCompile(`limit (\d.*?) of (?:venue (\S+)|strategy (\S+)) `)
@@ -87,23 +89,23 @@ var namedLimit = regexp.MustCompile(`limit (\d.*?) of (?:venue (\S+)|strategy (\
 func (w *watch) limitNamedIn(text string) int {
 	match := namedLimit.FindStringSubmatch(text)
 	if match == nil {
-		return none
+		return plan.None
 	}
-	return w.limits.find(status.Scope{Venue: match[2], Strategy: match[3]}, match[1])
+	return w.limits.Find(status.Scope{Venue: match[2], Strategy: match[3]}, match[1])
 }
 
 // causeOf returns the limit that an answer names or, if the answer is due to a wait, the one that
 // the strategy was waiting for.
 func (w *watch) causeOf(answer *fix.Message, outcome virtual.Outcome, strategy int) int {
 	text := string(answer.Get(fix.Text))
-	if limit := w.limitNamedIn(text); limit != none {
+	if limit := w.limitNamedIn(text); limit != plan.None {
 		return limit
 	}
 	cause, _, _ := strings.Cut(text, ":")
 	if outcome != virtual.Rejected || slices.Contains([]status.Cause{status.RateLimit, status.QueueFull, status.Superseded}, status.Cause(cause)) {
 		return w.holding[strategy]
 	}
-	return none
+	return plan.None
 }
 
 func (w *watch) unanswered() int {
@@ -116,13 +118,13 @@ func (w *watch) unanswered() int {
 func (w *watch) arrived(venue int, m *fix.Message, at time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tally.traffic.arrived(venue, m, at)
-	for _, f := range w.flights[flightKey{venue, string(requestID(m))}] {
+	w.tally.Arrived(venue, m, at)
+	for _, f := range w.flights[flightKey{venue, string(tally.RequestID(m))}] {
 		if !f.sent && f.msgType == m.Type() {
 			sendingTime, _ := fix.ParseTime(m.Get(fix.SendingTime)) // the engine has checked it
 			f.sent = true
 			left := min(max(w.now()-time.Since(sendingTime), f.submitted), at)
-			w.tally.decided(f.ref, virtual.Sent, w.holding[f.strategy], left, at)
+			w.tally.Decided(f.ref, virtual.Sent, w.holding[f.strategy], left, at)
 			return
 		}
 	}
@@ -142,7 +144,7 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 				continue
 			}
 			if !f.sent {
-				w.tally.decided(f.ref, outcome, w.causeOf(m, outcome, strategy), w.now(), 0)
+				w.tally.Decided(f.ref, outcome, w.causeOf(m, outcome, strategy), w.now(), 0)
 			}
 			flights = slices.Delete(flights, i, i+1)
 			w.count--

@@ -1,4 +1,5 @@
-package replay
+// Package tally follows the requests of one run, and sums them up for the report.
+package tally
 
 import (
 	"time"
@@ -6,15 +7,16 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/virtual"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
 )
 
 // liveNoise is how long a request may take through a real gateway without having been held up.
 const liveNoise = 20 * time.Millisecond
 
-// tally follows each request from its submission to its outcome, in a virtual run or a live one.
-type tally struct {
-	plan     *plan
+// Tally follows each request from its submission to its outcome, in a virtual run or a live one.
+type Tally struct {
+	plan     *plan.Plan
 	result   report.Result
 	tickets  []ticket
 	spare    []uint64 // indexes of tickets not in use
@@ -40,30 +42,32 @@ type ticket struct {
 	message   []byte // kept only for the trace, or for the strategy's own limits
 }
 
-func newTally(p *plan) *tally {
-	t := &tally{
+// New starts the tally of one run.
+func New(p *plan.Plan) *Tally {
+	t := &Tally{
 		plan:     p,
 		orders:   newWaits(),
 		cancels:  newWaits(),
 		held:     map[heldKey]report.Held{},
-		nettedBy: none,
+		nettedBy: plan.None,
 		moments:  &moments{heldBy: map[int]int{}},
-		end:      p.start(),
+		end:      p.Start(),
 	}
 	t.traffic = newTraffic(p, t.moments)
-	for _, name := range p.strategyNames {
+	for _, name := range p.StrategyNames {
 		t.result.Strategies = append(t.result.Strategies, report.Strategy{Name: name})
 	}
-	if p.trace != nil {
-		t.trace = newTrace(p.trace)
+	if p.Trace != nil {
+		t.trace = newTrace(p.Trace)
 	}
 	return t
 }
 
-func (t *tally) pending() int { return len(t.tickets) - len(t.spare) }
+// Pending is how many requests have no outcome yet.
+func (t *Tally) Pending() int { return len(t.tickets) - len(t.spare) }
 
-// submitted returns the reference under which the request's outcome must be reported.
-func (t *tally) submitted(r *request, now time.Duration) (ref uint64) {
+// Submitted returns the reference under which the request's outcome must be reported.
+func (t *Tally) Submitted(r *plan.Request, now time.Duration) (ref uint64) {
 	if len(t.spare) == 0 {
 		t.spare = append(t.spare, uint64(len(t.tickets)))
 		t.tickets = append(t.tickets, ticket{})
@@ -73,11 +77,11 @@ func (t *tally) submitted(r *request, now time.Duration) (ref uint64) {
 	t.spare = t.spare[:last]
 
 	k := &t.tickets[ref]
-	*k = ticket{submitted: now, strategy: r.strategy, cancel: isCancel(r.message.Type()), message: k.message[:0]}
-	if t.trace != nil || len(t.plan.cfg.Strategies[r.strategy].Limits) > 0 {
-		k.message = append(k.message, r.message.Bytes()...)
+	*k = ticket{submitted: now, strategy: r.Strategy, cancel: isCancel(r.Message.Type()), message: k.message[:0]}
+	if t.trace != nil || len(t.plan.Gateway.Strategies[r.Strategy].Limits) > 0 {
+		k.message = append(k.message, r.Message.Bytes()...)
 	}
-	t.result.Span = r.at - t.plan.start()
+	t.result.Span = r.At - t.plan.Start()
 	t.traffic.submitted(r, now)
 	return ref
 }
@@ -86,16 +90,17 @@ func isCancel(t fix.Type) bool {
 	return t == fix.OrderCancelRequest || t == fix.ListCancelRequest || t == fix.OrderMassCancelRequest
 }
 
-func requestID(m *fix.Message) []byte {
+// RequestID returns the ID by which a request is answered.
+func RequestID(m *fix.Message) []byte {
 	if t := m.Type(); t == fix.NewOrderList || t == fix.ListCancelRequest {
 		return m.Get(fix.ListID)
 	}
 	return m.Get(fix.ClOrdID)
 }
 
-// decided closes a ticket. heldBy is the limit that last held the request up or refused it, or none.
+// Decided closes a ticket. heldBy is the limit that last held the request up or refused it, or plan.None.
 // arrived matters only for a request that was sent.
-func (t *tally) decided(ref uint64, outcome virtual.Outcome, heldBy int, now, arrived time.Duration) {
+func (t *Tally) Decided(ref uint64, outcome virtual.Outcome, heldBy int, now, arrived time.Duration) {
 	k := &t.tickets[ref]
 	k.heldBy = heldBy
 	t.spare = append(t.spare, ref)
@@ -110,7 +115,7 @@ func (t *tally) decided(ref uint64, outcome virtual.Outcome, heldBy int, now, ar
 		t.end = max(t.end, arrived)
 	case virtual.Netted:
 		s.Netted++
-		if k.cancel && heldBy == none { // it never waited itself, but the order just before it did
+		if k.cancel && heldBy == plan.None { // it never waited itself, but the order just before it did
 			k.heldBy = t.nettedBy
 		}
 		t.nettedBy = k.heldBy
@@ -122,8 +127,8 @@ func (t *tally) decided(ref uint64, outcome virtual.Outcome, heldBy int, now, ar
 		s.Rejected++
 		t.unsent(k, report.Held{Rejected: 1}, report.RejectedTrack, now)
 	}
-	if t.plan.onOutcome != nil {
-		t.plan.onOutcome(k.strategy, s)
+	if t.plan.OnOutcome != nil {
+		t.plan.OnOutcome(k.strategy, s)
 	}
 	if t.trace == nil {
 		return
@@ -133,11 +138,11 @@ func (t *tally) decided(ref uint64, outcome virtual.Outcome, heldBy int, now, ar
 		sentCell = nanoseconds(now)
 		arrivedCell = nanoseconds(arrived)
 	}
-	id := string(recording.RecordedID(requestID(&t.message)))
+	id := string(recording.RecordedID(RequestID(&t.message)))
 	t.trace.row(asText(s.Name), asText(string(t.message.Type())), asText(id), outcome.String(), nanoseconds(k.submitted), sentCell, arrivedCell)
 }
 
-func (t *tally) sent(k *ticket, now time.Duration) {
+func (t *Tally) sent(k *ticket, now time.Duration) {
 	wait := now - k.submitted
 	s := &t.result.Strategies[k.strategy]
 	s.Sent++
@@ -161,23 +166,28 @@ func (t *tally) sent(k *ticket, now time.Duration) {
 	}
 }
 
-func (t *tally) unsent(k *ticket, held report.Held, track int, now time.Duration) {
+func (t *Tally) unsent(k *ticket, held report.Held, track int, now time.Duration) {
 	t.blame(k, held)
 	t.traffic.wentUnsent(track, now)
 	t.moments.add(k, held, 0, now)
 }
 
 // blame counts a request under the limit that held it, if one did.
-func (t *tally) blame(k *ticket, held report.Held) {
-	if k.heldBy != none {
+func (t *Tally) blame(k *ticket, held report.Held) {
+	if k.heldBy != plan.None {
 		key := heldKey{k.heldBy, k.strategy}
 		held.Add(t.held[key])
 		t.held[key] = held
 	}
 }
 
-// queued notes how many requests are waiting.
-func (t *tally) queued(n int, now time.Duration) {
+// Queued notes how many requests are waiting.
+func (t *Tally) Queued(n int, now time.Duration) {
 	t.result.MostQueued = max(t.result.MostQueued, n)
 	t.traffic.queued(n, now)
+}
+
+// Arrived sees each message as it reaches a venue session.
+func (t *Tally) Arrived(venue int, m *fix.Message, now time.Duration) {
+	t.traffic.arrived(venue, m, now)
 }

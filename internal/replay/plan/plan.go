@@ -1,4 +1,6 @@
-package replay
+// Package plan turns a recording and the options of a replay into a gateway to set up, the limits in
+// force, and the requests to feed it.
+package plan
 
 import (
 	"cmp"
@@ -20,52 +22,55 @@ import (
 // venueCompID is the simulated venue's name on every session.
 const venueCompID = "EXCH"
 
-// plan is one pass through a recording: the gateway to set up, and who sends what through it.
-type plan struct {
+// Plan is one pass through a recording: the gateway to set up, and who sends what through it.
+type Plan struct {
 	Options
-	rec   *recording.Recording
-	trace io.Writer
-	label string // of its limits, beside other plans'
-	// onOutcome, if set, sees a strategy's counts whenever they change.
-	onOutcome func(strategy int, sofar *report.Strategy)
+	Recording *recording.Recording
+	Trace     io.Writer // or nil
+	// OnOutcome, if set, sees a strategy's counts whenever they change.
+	OnOutcome func(strategy int, sofar *report.Strategy)
 
-	cfg                       *config.Config
-	limits                    []limit
-	strategyNames, venueNames []string
-	strategyOf                []int           // by the recording's session
-	venueOf                   []int           // by strategy
-	taken                     map[string]bool // names in cfg
-	notes                     []string
+	Gateway *config.Config
+	InForce []Limit
+	Label   string // of its limits, beside other plans'
+	Notes   []string
+
+	StrategyNames, VenueNames []string // as the user knows them, which Gateway may not take
+	VenueOf                   []int    // by strategy
+
+	strategyOf []int           // by the recording's session
+	taken      map[string]bool // names in Gateway
 }
 
-func newPlan(rec *recording.Recording, opts Options) (*plan, error) {
-	p := &plan{Options: opts, rec: rec, taken: map[string]bool{}, cfg: &config.Config{MessageLog: config.MessageLog{Off: true}}}
+// New checks the configuration that the options and the recording make.
+func New(rec *recording.Recording, opts Options) (*Plan, error) {
+	p := &Plan{Options: opts, Recording: rec, taken: map[string]bool{}, Gateway: &config.Config{MessageLog: config.MessageLog{Off: true}}}
 	if opts.Config == nil {
 		p.followRecording()
 	} else {
 		p.followConfig()
 	}
 	const longestLabel = 60
-	p.label = p.limitNames()
-	if len(p.label) > longestLabel {
-		p.label = "as configured"
+	p.Label = p.LimitNames()
+	if len(p.Label) > longestLabel {
+		p.Label = "as configured"
 	}
 	return p, p.validate()
 }
 
 // validate checks the configuration, fills in its defaults, and lists its limits.
-func (p *plan) validate() error {
-	if err := p.cfg.Validate(); err != nil {
+func (p *Plan) validate() error {
+	if err := p.Gateway.Validate(); err != nil {
 		return err
 	}
-	p.limits = p.limitsInForce()
+	p.InForce = p.limitsInForce()
 	return nil
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,31}$`)
 
 // fitName returns a name that a configuration takes, as one from a recording need not be.
-func (p *plan) fitName(name string) string {
+func (p *Plan) fitName(name string) string {
 	for n := len(p.taken); !plainName.MatchString(name) || p.taken[strings.ToLower(name)]; n++ {
 		name = "unnamed-" + strconv.Itoa(n)
 	}
@@ -73,10 +78,10 @@ func (p *plan) fitName(name string) string {
 	return name
 }
 
-func (p *plan) addVenue(name string, v *config.Venue) {
-	number := strconv.Itoa(len(p.cfg.Venues) + 1)
-	p.venueNames = append(p.venueNames, name)
-	p.cfg.Venues = append(p.cfg.Venues, config.Venue{
+func (p *Plan) addVenue(name string, v *config.Venue) {
+	number := strconv.Itoa(len(p.Gateway.Venues) + 1)
+	p.VenueNames = append(p.VenueNames, name)
+	p.Gateway.Venues = append(p.Gateway.Venues, config.Venue{
 		Name: p.fitName(name), SenderCompID: "FIRM" + number, TargetCompID: venueCompID, BeginString: v.BeginString,
 		Address: "127.0.0.1:1", // a live run puts its own venue here
 		Limits:  slices.Clone(v.Limits), Anchor: cmp.Or(p.Anchor, v.Anchor), Margin: cmp.Or((*config.Duration)(p.Margin), v.Margin),
@@ -84,27 +89,27 @@ func (p *plan) addVenue(name string, v *config.Venue) {
 	})
 }
 
-func (p *plan) addStrategy(s config.Strategy, venue int) {
-	p.strategyNames = append(p.strategyNames, s.Name)
-	p.venueOf = append(p.venueOf, venue)
+func (p *Plan) addStrategy(s config.Strategy, venue int) {
+	p.StrategyNames = append(p.StrategyNames, s.Name)
+	p.VenueOf = append(p.VenueOf, venue)
 	s.Name = p.fitName(s.Name)
-	s.Venue = p.cfg.Venues[venue].Name
+	s.Venue = p.Gateway.Venues[venue].Name
 	s.Embedded = true
 	s.PasswordEnv, s.PasswordFile = "", ""
 	s.Notify = false
 	s.OnLimit = cmp.Or(p.OnLimit, s.OnLimit)
 	s.MaxWait = cmp.Or(config.Duration(p.MaxWait), s.MaxWait)
 	s.MaxQueue = cmp.Or(p.MaxQueue, s.MaxQueue)
-	p.cfg.Strategies = append(p.cfg.Strategies, s)
+	p.Gateway.Strategies = append(p.Gateway.Strategies, s)
 }
 
 // followRecording gives each recorded session a strategy, and each target a venue session.
-func (p *plan) followRecording() {
+func (p *Plan) followRecording() {
 	venues, senders := map[recording.Session]int{}, map[string]int{}
-	for _, s := range p.rec.Sessions {
+	for _, s := range p.Recording.Sessions {
 		senders[s.Sender]++
 	}
-	for i, s := range p.rec.Sessions {
+	for i, s := range p.Recording.Sessions {
 		key := recording.Session{Target: s.Target, Version: nearestVersion(s.Version)}
 		if _, known := venues[key]; !known {
 			venues[key] = len(venues)
@@ -131,32 +136,32 @@ func nearestVersion(v fix.Version) fix.Version {
 
 // followConfig gives each recorded session to the strategy of that name, or else to the first
 // strategy of the venue session with those CompIDs, or else to the first of all.
-func (p *plan) followConfig() {
+func (p *Plan) followConfig() {
 	venues, strategies := p.Config.Venues, p.Config.Strategies
-	p.cfg.Lease = p.Config.Lease
+	p.Gateway.Lease = p.Config.Lease
 	for i := range venues {
 		p.addVenue(venues[i].Name, &venues[i])
 	}
 	for _, s := range strategies {
 		p.addStrategy(s, slices.IndexFunc(venues, func(v config.Venue) bool { return v.Name == s.Venue }))
 	}
-	for _, s := range p.rec.Sessions {
-		i := slices.Index(p.strategyNames, s.Sender)
+	for _, s := range p.Recording.Sessions {
+		i := slices.Index(p.StrategyNames, s.Sender)
 		if i < 0 {
-			i = slices.IndexFunc(p.venueOf, func(v int) bool { return venues[v].SenderCompID == s.Sender && venues[v].TargetCompID == s.Target })
+			i = slices.IndexFunc(p.VenueOf, func(v int) bool { return venues[v].SenderCompID == s.Sender && venues[v].TargetCompID == s.Target })
 		}
 		if i < 0 {
 			i = 0
-			p.notes = append(p.notes, fmt.Sprintf("no strategy is named %s: its messages are played as %s", s.Sender, p.strategyNames[0]))
+			p.Notes = append(p.Notes, fmt.Sprintf("no strategy is named %s: its messages are played as %s", s.Sender, p.StrategyNames[0]))
 		}
 		p.strategyOf = append(p.strategyOf, i)
 	}
 }
 
-// rules returns the simulated venue's terms for one session.
-func (p *plan) rules(venue int) sim.Rules {
+// Rules returns the simulated venue's terms for one session.
+func (p *Plan) Rules(venue int) sim.Rules {
 	const remembered = 1 << 10 // decides only the wording of the reject for a finished order
-	v := &p.cfg.Venues[venue]
+	v := &p.Gateway.Venues[venue]
 	rules := sim.Rules{Version: v.BeginString, Throttle: p.Throttle, Remember: remembered}
 	if len(rules.Throttle.Limits) == 0 {
 		rules.Throttle.Limits = v.Limits
@@ -164,18 +169,18 @@ func (p *plan) rules(venue int) sim.Rules {
 	return rules
 }
 
-// network returns the path to one venue session, with troubles of its own.
-func (p *plan) network(venue int) sim.Network {
+// NetworkOf returns the path to one venue session, with troubles of its own.
+func (p *Plan) NetworkOf(venue int) sim.Network {
 	n := p.Network
 	n.Seed += uint64(venue) << 32
 	return n
 }
 
-// start is the time of the first request. All times in a replay are on the recording's own scale.
-func (p *plan) start() time.Duration { return time.Duration(p.rec.First) }
+// Start is the time of the first request. All times in a replay are on the recording's own scale.
+func (p *Plan) Start() time.Duration { return time.Duration(p.Recording.First) }
 
-// length is about how long the part of the recording that is played lasts.
-func (p *plan) length() time.Duration {
-	whole := p.rec.Last.Sub(p.rec.First)
+// Length is about how long the part of the recording that is played lasts.
+func (p *Plan) Length() time.Duration {
+	whole := p.Recording.Last.Sub(p.Recording.First)
 	return min(whole, cmp.Or(p.Duration, whole))
 }
