@@ -17,6 +17,9 @@ func (b *Book) Execute(o *Order, named *Request, report *dialect.Report) {
 	if named != nil && named.msgType == fix.OrderMassCancelRequest {
 		event = NoNews // the report is of one of the orders that it reached, which is not held
 	}
+	if event == Live && o.isIncreasedBy(named, report) {
+		event = Increased
+	}
 	before, after := o.state, o.state.After(event)
 	if o.IsStandIn() && after.IsOpen() {
 		b.adopt(o, report)
@@ -74,7 +77,20 @@ func (o *Order) isLate(named *Request, report *dialect.Report) bool {
 		return o.state == Working
 	case report.IsPending && named == nil && report.OrigClOrdID != "" && len(o.requests) == 0:
 		return true // the request that it calls pending is answered
-	case o.fill == nil:
+	default:
+		return o.hasFilledMore(report)
+	}
+}
+
+// isIncreasedBy reports whether the venue has accepted a replace of an order after that was filled.
+func (o *Order) isIncreasedBy(named *Request, report *dialect.Report) bool {
+	isAccepted := named != nil && named.kind == dialect.Replace && !named.has(outdated) && report.Status == dialect.PartiallyFilled
+	return isAccepted && (o.status == dialect.Filled || o.IsStandIn()) && !o.hasFilledMore(report)
+}
+
+// hasFilledMore reports whether more of the order is known to have traded than a report says.
+func (o *Order) hasFilledMore(report *dialect.Report) bool {
+	if o.fill == nil {
 		return false
 	}
 	filled, _ := fix.ParseDecimal(o.CumQty())
@@ -93,8 +109,9 @@ func (b *Book) update(o *Order, report *dialect.Report) {
 	if report.OrderID != o.orderID && report.OrderID != "" && report.Status != dialect.Rejected && !b.isUnderEarlierID(o, report) {
 		b.SetOrderID(o, report.OrderID)
 	}
-	hasTraded := report.Status == dialect.PartiallyFilled || o.fill != nil
-	if hasTraded && report.Status.IsLive() && report.Message.Get(fix.CumQty) != nil {
+	isFilledEarly := report.Status == dialect.Filled && o.LatestID() != o.id // a replace may yet increase it
+	hasTraded := report.Status == dialect.PartiallyFilled || o.fill != nil && report.Status.IsLive() || isFilledEarly
+	if hasTraded && report.Message.Get(fix.CumQty) != nil {
 		b.edit(o, func() { o.fill = fix.Builder(nil).Echo(report.Message, fix.CumQty, fix.AvgPx) })
 	}
 }

@@ -30,7 +30,7 @@ func (s State) IsFinished() bool { return s >= Gone }
 // Event is something that happens to an order.
 type Event uint8
 
-// The events. The letters name sections of the order state change matrices of FIX 4.4, volume 4.
+// The events. The numbers are those of the order state change matrices in appendix D of FIX 4.2.
 const (
 	NoNews Event = iota // a report that is late, or says nothing of the order's state
 
@@ -43,15 +43,16 @@ const (
 
 	// What an ExecutionReport says.
 	Received      // OrdStatus PendingNew
-	Live          // any other OrdStatus of an order that can trade (A to D)
-	Corrected     // the same, in a bust, correction or restatement (E, J)
-	Ended         // Filled, Canceled or Expired (A, B, I)
-	Rejected      // Rejected (F), or a Reject(3) or BusinessMessageReject(j) of the order
-	DayEnded      // DoneForDay (A.1.b)
-	DayEndedGTC   // the same for a GTC or GTD order, which trades again tomorrow (H)
-	NotFound      // the venue answers a status request with "unknown order" (G.1.a)
+	Live          // any other OrdStatus of an order that can trade (D1, D6, D13)
+	Corrected     // the same, in a bust, correction or restatement (D27, D34)
+	Increased     // the same, in the answer to a replace that raises the quantity of a filled order (D8)
+	Ended         // Filled, Canceled or Expired (D1, D3, D5)
+	Rejected      // Rejected, or a Reject(3) or BusinessMessageReject(j) of the order
+	DayEnded      // DoneForDay (D2)
+	DayEndedGTC   // the same for a GTC or GTD order, which trades again tomorrow (D27)
+	NotFound      // the venue answers a status request with "unknown order"
 	NotFoundGTC   // the same for a GTC or GTD order: a venue need not know an earlier day's ClOrdID
-	CancelUnknown // it refuses a cancel or replace, under the order's latest ID, as "unknown order" (B.1.f)
+	CancelUnknown // it refuses a cancel or replace, under the order's latest ID, as "unknown order"
 )
 
 const stay State = 0
@@ -68,6 +69,7 @@ var transitions = [...][NeverSent]State{
 	Received:      {PendingNew, stay, stay, stay, PendingNew, stay, stay},
 	Live:          {Working, stay, Working, stay, Working, stay, stay},
 	Corrected:     {Working, stay, Working, stay, Working, Working, stay},
+	Increased:     {Working, stay, Working, stay, Working, Working, stay},
 	Ended:         {Over, stay, Over, Over, Over, stay, stay},
 	Rejected:      {Over, stay, Over, Over, Over, stay, stay},
 	DayEnded:      {Gone, stay, Gone, Gone, stay, stay, stay},
