@@ -1,4 +1,4 @@
-// Package status describes a running gateway. The pacer and the gateway fill these types in; the
+// Package status describes a running gateway. The core and the gateway fill these types in; the
 // status page, the metrics, the command line and embedding programs read them.
 package status
 
@@ -35,7 +35,7 @@ type State string
 // Orders leave only when the state is Up.
 const (
 	Down       State = "down"
-	Recovering State = "recovering" // logged on, but not yet shown to be in step
+	Recovering State = "recovering" // logged on, but not yet shown to agree on sequence numbers
 	Paused     State = "paused"     // the venue throttled us
 	Congested  State = "congested"  // the venue is not reading
 	Silent     State = "silent"     // the venue does not answer; cancels still go
