@@ -118,13 +118,32 @@ const (
 )
 
 // Span returns how long a message holds its slot in l once anchored: the window plus the margin,
-// which defaults to 0.1% of the window and at least a millisecond.
+// which defaults to 0.1% of the window and at least a millisecond. In a bucket that is the longest.
 func (v *Venue) Span(l Limit) time.Duration {
+	if l.IsBucket() {
+		refill, delay := v.Refill(l)
+		return refill.TimeFor(l.Max) + delay
+	}
 	per := time.Duration(l.Per)
 	if v.Margin != nil {
 		return per + time.Duration(*v.Margin)
 	}
 	return per + max(per/1000, time.Millisecond)
+}
+
+// Refill returns how the gateway counts a bucket: slots begin to come back a margin after they are
+// anchored, by default a millisecond, and then at the returned rate. Unless the margin is zero that is
+// 0.1% slower than the venue's, since the drift between two clocks adds up while a bucket stays in use.
+func (v *Venue) Refill(l Limit) (rate Rate, delay time.Duration) {
+	rate = l.Refill
+	delay = time.Millisecond
+	if v.Margin != nil {
+		delay = time.Duration(*v.Margin)
+	}
+	if delay > 0 {
+		rate.Per += rate.Per / 1000
+	}
+	return rate, delay
 }
 
 // ReportsWholeAccount says whether the session also gets the reports of the account's other sessions.
@@ -140,10 +159,11 @@ func (v *Venue) ReportsWholeAccount() bool {
 	}
 }
 
-// Limit allows at most Max in any window of length Per.
+// Limit allows at most Max in any window of length Per. With Refill instead it is a bucket of Max.
 type Limit struct {
 	Max     int              `toml:"max"`
 	Per     Duration         `toml:"per"`
+	Refill  Rate             `toml:"refill"`
 	Types   []fix.Type       `toml:"types"`   // empty: every application message
 	Weights map[fix.Type]int `toml:"weights"` // at least 1; a list costs its weight for each order
 	Reserve int              `toml:"reserve"` // slots that only cancels may use
@@ -153,6 +173,25 @@ type Limit struct {
 
 	// NoReserve is `reserve = 0`: a limit of over a second then keeps no slots for cancels.
 	NoReserve bool `toml:"-"`
+}
+
+// IsBucket reports whether the limit has a refill in place of a window.
+func (l Limit) IsBucket() bool { return l.Refill != Rate{} }
+
+// Rate returns what the limit allows in the long run.
+func (l Limit) Rate() Rate {
+	if l.IsBucket() {
+		return l.Refill
+	}
+	return Rate{l.Max, l.Per}
+}
+
+// Period returns how long the limit takes to regain all its slots.
+func (l Limit) Period() time.Duration {
+	if l.IsBucket() {
+		return l.Refill.TimeFor(l.Max)
+	}
+	return time.Duration(l.Per)
 }
 
 // By splits a limit into one window for each value of a field.

@@ -20,7 +20,7 @@ type sharedUse struct {
 	limit *Limit
 }
 
-func (v *Venue) checkLimits(t table, shared sharedLimits) {
+func (v *Venue) checkLimits(t table, shared sharedLimits, onRedis bool) {
 	oneOf(t, "anchor", &v.Anchor, AnchorReply, AnchorSend)
 	if v.Margin != nil {
 		t.durationOrZero("margin", *v.Margin)
@@ -34,6 +34,9 @@ func (v *Venue) checkLimits(t table, shared sharedLimits) {
 		if l.Admin > 0 && (l.By != "" || l.Shared != "") {
 			t.fail("admin", "cannot go with by or shared: session messages belong to one session, and have no symbol or account")
 		}
+		if l.Shared != "" && l.IsBucket() && onRedis {
+			t.fail("refill", "a bucket cannot be shared through Redis: give each gateway a part of it, without shared, or use per")
+		}
 		if l.Shared != "" {
 			shared.add(t, v, l)
 		}
@@ -46,15 +49,15 @@ func (shared sharedLimits) add(t table, v *Venue, l *Limit) {
 	case !used:
 	case other.venue == v:
 		t.fail("shared", "this venue gives %q twice; each window needs a name of its own", l.Shared)
-	case other.limit.Max != l.Max || other.limit.Per != l.Per || other.limit.By != l.By:
-		t.fail("shared", "max, per and by must equal those of %s at venue %q", other.limit, other.venue.Name)
+	case other.limit.Size() != l.Size() || other.limit.By != l.By:
+		t.fail("shared", "max, per or refill, and by must equal those of %s at venue %q", other.limit, other.venue.Name)
 	}
 	shared[l.Shared] = sharedUse{v, l}
 }
 
 func (l *Limit) check(t table) {
 	t.count("max", &l.Max, 1, 0)
-	t.duration("per", &l.Per, 0)
+	l.checkPeriod(t)
 	t.count("reserve", &l.Reserve, 0, 0)
 	l.NoReserve = l.Reserve == 0 && (l.NoReserve || t.given("reserve"))
 	t.count("admin", &l.Admin, 0, 0)
@@ -76,6 +79,19 @@ func (l *Limit) check(t table) {
 		if weight := l.Weights[msgType]; weight < 1 || weight > maxWeight {
 			t.fail(key, "must be from 1 to %d; for a type that costs nothing, list the others in types", maxWeight)
 		}
+	}
+}
+
+func (l *Limit) checkPeriod(t table) {
+	switch {
+	case !l.IsBucket() && !t.given("refill"):
+		t.duration("per", &l.Per, 0)
+	case l.Per != 0 || t.given("per"):
+		t.fail("refill", "give per, for a sliding window, or refill, for a bucket, but not both")
+	case !l.Refill.isInRange():
+		t.fail("refill", "must be %s, of at most %d in at most %s", wantRate, maxCount, maxDuration)
+	case Duration(l.Period()) > maxDuration:
+		t.fail("refill", "must regain all of max within %s (31 days)", maxDuration)
 	}
 }
 

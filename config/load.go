@@ -142,6 +142,8 @@ func wrongType(message string) string {
 		return "must be text in quotes"
 	case "config.Duration":
 		return "must be " + wantDuration
+	case "config.Rate":
+		return "must be " + wantRate
 	case "config.Decimal":
 		return "must be a number"
 	case "config.Limit", "[]config.Limit":

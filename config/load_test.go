@@ -246,7 +246,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		`strategy "ALPHA": limit 1: admin: is only`:            {"#strategy", `limits = [{ max = 5, per = "1s", admin = 1 }]`},
 		`strategy "ALPHA": limit 1: shared: is only`:           {"#strategy", `limits = [{ max = 5, per = "1s", shared = "a" }]`},
 		`shared: this venue gives "a" twice`:                   {baseLimit, `{ max = 5, per = "1s", shared = "a" }, { max = 5, per = "1s", shared = "a" }`},
-		`:19: venue "other": limit 1: shared: max, per and by must equal those of 50/1s [shared a] at venue "exch"`: append(
+		`:19: venue "other": limit 1: shared: max, per or refill, and by must equal those of 50/1s [shared a] at venue "exch"`: append(
 			limit(`shared = "a"`), "#venue", secondVenue+`limits = [{ max = 51, per = "1s", shared = "a" }]`),
 
 		// Names, addresses and sessions.

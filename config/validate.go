@@ -106,7 +106,7 @@ func (c *Config) checkVenues(top table) {
 		t := top.named("venue", i, v.Name)
 		names.add(t, v.Name)
 		v.checkSession(t)
-		v.checkLimits(t, shared)
+		v.checkLimits(t, shared, c.Redis != "")
 		id := identity{
 			v.BeginString,
 			[3]string{v.SenderCompID, v.SenderSubID, v.SenderLocationID},

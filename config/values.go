@@ -60,22 +60,34 @@ type valueError struct{ text, want string }
 
 func (e *valueError) Error() string { return fmt.Sprintf("%q is not %s", e.text, e.want) }
 
-// ParseLimit reads a limit written as MAX/PER: "50/1s", "50/s", "500/1m".
+// ParseLimit reads a window written as MAX/PER, such as "50/1s", "50/s" or "500/1m", or a bucket
+// written as MAX+REFILL/PER, such as "60+1/1s".
 func ParseLimit(text string) (Limit, error) {
-	count, per, _ := strings.Cut(text, "/")
-	if per = strings.TrimSpace(per); !strings.ContainsAny(per, "0123456789") {
-		per = "1" + per
+	count, per, ok := cutRate(text)
+	l := Limit{Per: per}
+	if size, refill, isBucket := strings.Cut(text, "+"); isBucket && size != "" {
+		count = strings.TrimSpace(size)
+		l.Per = 0
+		ok = l.Refill.UnmarshalText([]byte(refill)) == nil && l.IsBucket()
 	}
-	most, err := strconv.Atoi(strings.TrimSpace(count))
-	l := Limit{Max: most}
-	if err != nil || l.Per.UnmarshalText([]byte(per)) != nil {
-		return Limit{}, fmt.Errorf("limit %q is not MAX/PER, such as 50/1s, 500/1m or 10/100ms", text)
+	most, err := strconv.Atoi(count)
+	if err != nil || !ok {
+		return Limit{}, fmt.Errorf("limit %q is not MAX/PER, such as 50/1s, 500/1m or 10/100ms, nor a bucket such as 60+1/1s", text)
 	}
-	if l.Max < 1 || l.Max > maxCount || l.Per <= 0 || l.Per > maxDuration {
-		return Limit{}, fmt.Errorf("limit %q: MAX must be from 1 to %d, and PER above zero and at most %s",
+	l.Max = most
+	if !l.Rate().isInRange() || !(Rate{l.Max, Duration(l.Period())}).isInRange() {
+		return Limit{}, fmt.Errorf("limit %q: MAX must be from 1 to %d, and PER above zero and at most %s, as must a bucket's time to refill",
 			text, maxCount, maxDuration)
 	}
 	return l, nil
+}
+
+// Size spells the limit as ParseLimit reads it.
+func (l Limit) Size() string {
+	if l.IsBucket() {
+		return fmt.Sprintf("%d+%s", l.Max, l.Refill)
+	}
+	return l.Rate().String()
 }
 
 // String names the limit by its size and what it counts: "50/1s", "20/1m [types D,G; by symbol]".
@@ -95,9 +107,9 @@ func (l Limit) String() string {
 		notes = append(notes, "shared "+l.Shared)
 	}
 	if len(notes) == 0 {
-		return fmt.Sprintf("%d/%s", l.Max, l.Per)
+		return l.Size()
 	}
-	return fmt.Sprintf("%d/%s [%s]", l.Max, l.Per, strings.Join(notes, "; "))
+	return fmt.Sprintf("%s [%s]", l.Size(), strings.Join(notes, "; "))
 }
 
 // sortedKeys makes errors come in the same order on every run.

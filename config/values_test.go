@@ -12,12 +12,15 @@ func TestParseLimit(t *testing.T) {
 	for text, want := range map[string]string{
 		"50/1s": "50/1s", "50/s": "50/1s", "50 / 1000ms": "50/1s", "500/m": "500/1m", "500/60s": "500/1m",
 		"7/1m30s": "7/90s", "10/0.5s": "10/500ms", "1/24h": "1/24h", "3/1500us": "3/1.5ms",
+		"60+1/1s": "60+1/1s", "2 + 47/s": "2+47/1s", "125+2.34/1s": "125+234/100s", "9+1.50/2s": "9+15/20s",
 	} {
 		if l, err := config.ParseLimit(text); err != nil || l.String() != want {
 			t.Errorf("%q gave %v, %v; want %s", text, l, err, want)
 		}
 	}
-	for _, text := range []string{"", "50", "50/", "/1s", "50/1", "0/1s", "-1/1s", "50/0s", "50/-1s", "1.5/s", "50/1s/2", "1/9999h"} {
+	for _, text := range []string{"", "50", "50/", "/1s", "50/1", "0/1s", "-1/1s", "50/0s", "50/-1s", "1.5/s", "50/1s/2", "1/9999h",
+		"5+", "5+1", "5+0/1s", "0+1/1s", "5+1/0s", "5+-1/1s", "5+1+1/1s", "1000+1/24h",
+	} {
 		_, err := config.ParseLimit(text)
 		wantError(t, err, `limit "`+text+`"`)
 	}
@@ -49,4 +52,23 @@ func TestDefaultMargin(t *testing.T) {
 			t.Errorf("a window of %v spans %v, want %v", per, got, want)
 		}
 	}
+}
+
+func TestRefillTakesThePlaceOfPer(t *testing.T) {
+	const where = "limit 1: refill: "
+	if l := load(t, edit(t, baseLimit, `{ max = 60, refill = "1/1s" }`)).Venues[0].Limits[0]; l.Period() != time.Minute {
+		t.Errorf("%s refills in %s", l, l.Period())
+	}
+	for limit, want := range map[string]string{
+		`{ max = 60, refill = "1/1s", per = "1s" }`: where + "give per",
+		`{ max = 60, refill = "" }`:                 where + "must be a count",
+		`{ max = 60, refill = "1/24h" }`:            where + "must regain all of max",
+		`{ max = 60, refill = "0/1s" }`:             `such as "5/1s"`,
+		`{ max = 60, refill = 5 }`:                  `such as "5/1s"`,
+	} {
+		_, err := config.Load(write(t, "sluice.toml", edit(t, baseLimit, limit)))
+		wantError(t, err, want)
+	}
+	_, err := config.Load(write(t, "sluice.toml", `redis = "redis://127.0.0.1:6379"`+"\n"+edit(t, baseLimit, `{ max = 60, refill = "1/1s", shared = "a" }`)))
+	wantError(t, err, where+"a bucket cannot be shared through Redis")
 }

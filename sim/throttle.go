@@ -25,7 +25,7 @@ type Throttle struct {
 	LogoutAfter int
 }
 
-// Style is a way of counting.
+// Style is a way of counting a limit that has a window. One that has a refill is always a bucket.
 type Style string
 
 // The ways in which venues count. The default is Sliding.
@@ -118,7 +118,7 @@ func (v *Venue) Meter(t Throttle) *Meter {
 		if l.Shared != "" {
 			v.shared[l.Shared] = w
 		}
-		m.gauges = append(m.gauges, gauge{Limit: l, windows: w, refusals: window.Sliding{Per: time.Duration(l.Per)}})
+		m.gauges = append(m.gauges, gauge{Limit: l, windows: w, refusals: window.Sliding{Per: l.Period()}})
 	}
 	return m
 }
@@ -217,19 +217,20 @@ type windows struct {
 	pruneAt int
 }
 
-func newWindow(style Style, size int, per time.Duration) window.Window {
-	switch style {
-	case Clock, First:
+func newWindow(style Style, l config.Limit) window.Window {
+	rate := l.Rate()
+	switch per := time.Duration(rate.Per); {
+	case style == Bucket || l.IsBucket():
+		return &window.Bucket{Refill: rate.Count, Per: per}
+	case style == Clock || style == First:
 		return &window.Fixed{Per: per, Aligned: style == Clock}
-	case Bucket:
-		return &window.Bucket{Refill: size, Per: per}
 	default:
 		return &window.Sliding{Per: per}
 	}
 }
 
 func newWindows(style Style, l config.Limit) *windows {
-	w := &windows{open: func() window.Window { return newWindow(style, l.Max, time.Duration(l.Per)) }}
+	w := &windows{open: func() window.Window { return newWindow(style, l) }}
 	switch l.By {
 	case config.BySymbol:
 		w.by = fix.Symbol

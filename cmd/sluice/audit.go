@@ -31,7 +31,7 @@ func auditCommand() *cobra.Command {
 		RunE:    f.run,
 	}
 	f.addFlags(cmd)
-	cmd.Flags().StringArrayVar(&f.limits, "limit", nil, "a limit as `MAX/PER`, such as 50/1s; repeatable")
+	cmd.Flags().StringArrayVar(&f.limits, "limit", nil, "a limit as `MAX/PER`, such as 50/1s, or a bucket such as 60+1/1s; repeatable")
 	cmd.Flags().IntVar(&f.opts.Worst, "worst", 5, "how many of the fullest windows to name")
 	cmd.Flags().BoolVar(&f.opts.Combine, "combine", false, "count all senders to one target together")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")

@@ -44,7 +44,7 @@ Exits with status 1 if the venue's limit was breached, and 2 for a wrong call.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.limits, "limit", []string{"50/1s"}, "each venue session's limit as `MAX/PER`; repeatable")
+	flags.StringArrayVar(&f.limits, "limit", []string{"50/1s"}, "each venue session's limit as `MAX/PER`, or a bucket such as 60+1/1s; repeatable")
 	flags.StringVar(&f.config, "config", "", "take strategies, venues and limits from this `FILE` instead")
 	flags.StringVar((*string)(&f.opts.OnLimit), "on-limit", "", "queue or reject (default queue)")
 	flags.DurationVar(&f.opts.MaxWait, "max-wait", 0, "how long an order may wait (default 2s)")

@@ -71,7 +71,7 @@ On Ctrl-C it prints what it saw, and exits with status 1 if a limit was breached
 	flags.StringSliceVar(&f.clients, "client", []string{usual.CompID}, "SenderCompID of a client to accept; repeatable")
 	flags.StringVar((*string)(&f.rules.Version), "begin-string", string(usual.Version), "FIX.4.2, FIX.4.4 or FIXT.1.1")
 	complete(cmd, "begin-string", fix.FIX42, fix.FIX44, fix.FIXT11)
-	flags.StringArrayVar(&f.limits, "limit", []string{"50/1s"}, "each client's limit as `MAX/PER`; repeatable")
+	flags.StringArrayVar(&f.limits, "limit", []string{"50/1s"}, "each client's limit as `MAX/PER`, or a bucket such as 60+1/1s; repeatable")
 	flags.BoolVar(&f.shared, "shared", false, "count all clients together, as one account")
 	flags.Uint64Var(&f.network.Seed, "seed", 1, "seed of jitter, stalls and outages")
 	flags.BoolVar(&f.asJSON, "json", false, "print the summary as JSON")

@@ -71,7 +71,8 @@ type ExternalOrder struct {
 type Limit struct {
 	Name    string        `json:"name"` // such as "50/1s"; unique among the limits of its owner
 	Max     int           `json:"max"`
-	Per     time.Duration `json:"per_ns"`
+	Per     time.Duration `json:"per_ns"`           // for a bucket, the time in which all of it refills
+	Refill  string        `json:"refill,omitempty"` // of a bucket, such as "1/1s"
 	Used    int           `json:"used"`
 	Key     string        `json:"key,omitempty"`    // the symbol or account of that window
 	Reserve int           `json:"reserve"`          // slots that orders may not use at present: for cancels and session messages

@@ -15,7 +15,7 @@ import (
 
 // Options say what to count.
 type Options struct {
-	// Limits holds at least one limit, of which only Max and Per apply.
+	// Limits holds at least one limit, of which only Max, and Per or Refill, apply.
 	Limits []config.Limit
 	// Worst is how many of the fullest windows to name for each session and limit.
 	Worst int
@@ -58,7 +58,7 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 // isTooCoarse reports whether times without fractions have put messages together, or apart, in a window
 // of a second or less.
 func isTooCoarse(tallies []*tally, limits []config.Limit) bool {
-	isShort := func(l config.Limit) bool { return time.Duration(l.Per) <= time.Second }
+	isShort := func(l config.Limit) bool { return l.Period() <= time.Second }
 	hasFractions := func(t *tally) bool { return t.hasFractions }
 	hasTies := func(t *tally) bool { return t.hasTies }
 	return slices.ContainsFunc(limits, isShort) && slices.ContainsFunc(tallies, hasTies) && !slices.ContainsFunc(tallies, hasFractions)

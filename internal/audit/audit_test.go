@@ -157,3 +157,17 @@ func countBetween(times []recording.Time, from, to recording.Time) (n int) {
 	}
 	return n
 }
+
+func TestBucketOwesWhatHasNotRefilled(t *testing.T) {
+	var log strings.Builder
+	for _, at := range []string{"00.000", "00.000", "00.500", "01.000", "09.000"} {
+		log.WriteString("8=FIX.4.4|35=D|49=A|56=X|52=20240315-09:30:" + at + "|11=1\n")
+	}
+	bucket := config.Limit{Max: 2, Refill: config.Rate{Count: 2, Per: config.Duration(time.Second)}}
+	for refill, want := range map[int]string{2: "limit 2+2/1s: peak 2, 0 breaches", 1: "limit 2+1/1s: peak 3, 2 breaches"} {
+		bucket.Refill.Count = refill
+		if got := run(t, log.String(), audit.Options{Limits: []config.Limit{bucket}}).String(); !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}

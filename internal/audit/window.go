@@ -3,10 +3,8 @@ package audit
 import (
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/sluice/sluice/config"
-	"github.com/sluice/sluice/internal/deque"
 	"github.com/sluice/sluice/internal/recording"
 )
 
@@ -15,25 +13,18 @@ import (
 type window struct {
 	result  Limit
 	limit   config.Limit
-	keep    int                         // how many of the fullest windows
-	slots   deque.Deque[recording.Time] // when each slot in use was taken
-	fullest Window                      // of the latest windows that share messages with it
+	keep    int // how many of the fullest windows
+	counter counter
+	fullest Window // of the latest windows that share messages with it
 }
 
 func newWindow(l config.Limit, keep int) *window {
-	return &window{result: Limit{Limit: l.String(), Worst: []Window{}}, limit: l, keep: keep}
+	return &window{result: Limit{Limit: l.String(), Worst: []Window{}}, limit: l, keep: keep, counter: newCounter(l)}
 }
 
-// add counts a message, and reports whether the window (t - per, t] had no room for it.
+// add counts a message, and reports whether the limit had no room for it.
 func (w *window) add(t recording.Time, slots int) (breach bool) {
-	for w.slots.Len() > 0 && t.Sub(*w.slots.Oldest()) >= time.Duration(w.limit.Per) {
-		w.slots.Pop()
-	}
-	for range slots {
-		w.slots.Push(t)
-	}
-	from := *w.slots.Oldest()
-	held := w.slots.Len()
+	held, from := w.counter.add(t, slots)
 	if from > w.fullest.To {
 		w.rank()
 	}

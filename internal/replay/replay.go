@@ -79,7 +79,7 @@ func prepare(rec *recording.Recording, opts Options) (*Replay, error) {
 	}
 	r := &Replay{present: &run{plan: p}}
 	for _, l := range opts.Compare {
-		resized, err := p.Resized(p.PlacesFor(l.Per), l.Max, l.Per)
+		resized, err := p.Resized(p.PlacesFor(l.Per), l.Max, l)
 		if err != nil {
 			return nil, fmt.Errorf("cannot compare with %s: %w", l, err)
 		}

@@ -24,7 +24,7 @@ import (
 type search struct {
 	plan   *plan.Plan
 	places []plan.Place
-	per    config.Duration
+	like   config.Limit // gives the window or the refill
 
 	ceiling    *run // with the limit in question lifted
 	unhindered *run // with all of them lifted; may be the same run
@@ -35,9 +35,9 @@ type search struct {
 var errMissed = errors.New("too many requests have missed their time")
 
 func newSearch(p *plan.Plan) (*search, error) {
-	per := p.FirstLimit().Per
-	s := &search{plan: p, per: per, places: p.PlacesFor(per)}
-	ceiling, err := p.Resized(s.places, plan.Unbounded, per)
+	like := p.FirstLimit()
+	s := &search{plan: p, like: like, places: p.PlacesFor(like.Per)}
+	ceiling, err := p.Resized(s.places, plan.Unbounded, like)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (s *search) find(ctx context.Context, progress func(done, total int64)) (*r
 	}
 	size := smallest.plan.LimitAt(s.places[0]).Max
 	if smallest.result.Breaches > 0 {
-		answer.Why = fmt.Sprintf("%d/%s breaches the venue's limit, and less is too slow", size, s.per)
+		answer.Why = smallest.plan.LimitAt(s.places[0]).Size() + " breaches the venue's limit, and less is too slow"
 		return answer, nil, nil
 	}
 	answer.Found = true
@@ -158,7 +158,7 @@ func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (
 
 // try plays the flow with one size, for no longer than it takes to see it fail.
 func (s *search) try(ctx context.Context, size int, progress func(done, total int64)) (enough bool, err error) {
-	p, err := s.plan.Resized(s.places, size, s.per)
+	p, err := s.plan.Resized(s.places, size, s.like)
 	if err != nil {
 		return false, err
 	}

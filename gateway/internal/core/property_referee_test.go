@@ -3,6 +3,7 @@ package core_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +57,7 @@ type refereeMessage struct {
 	named           *worldOrder // by OrigClOrdID, or else ClOrdID
 	orders          []*worldOrder
 	costs           map[refereeWindow]int
+	sentAt          time.Duration
 	arrival, freeAt time.Duration // 0: not yet
 }
 
@@ -130,12 +132,59 @@ func (r *referee) costs(venue int, t fix.Type, orders []*worldOrder) map[referee
 
 // taken returns how many slots of a window a sender must still count.
 func (r *referee) taken(w refereeWindow) (sum int) {
+	if w.limit.IsBucket() {
+		return r.takenFromBucket(w)
+	}
 	for _, m := range r.windows[w] {
 		if m.freeAt == 0 || m.freeAt+r.cfg.Venues[m.venue].Span(*w.limit) > r.now {
 			sum += m.costs[w]
 		}
 	}
 	return sum
+}
+
+func (r *referee) takenFromBucket(w refereeWindow) (held int) {
+	if r.isPace(w.limit) {
+		return r.owed(w, w.limit.Refill, func(m *refereeMessage) (time.Duration, bool) { return m.sentAt, true })
+	}
+	rate, margin := r.cfg.Venues[0].Refill(*w.limit) // all have the same margin
+	comesBackFrom := func(m *refereeMessage) (time.Duration, bool) {
+		return m.freeAt + margin, m.freeAt > 0 && m.freeAt+margin <= r.now
+	}
+	for _, m := range r.windows[w] {
+		if _, has := comesBackFrom(m); !has {
+			held += m.costs[w]
+		}
+	}
+	return held + r.owed(w, rate, comesBackFrom)
+}
+
+// isPace reports whether a limit is a strategy's own bucket, which counts from the send.
+func (r *referee) isPace(l *config.Limit) bool {
+	for _, s := range r.cfg.Strategies {
+		for i := range s.Limits {
+			if l == &s.Limits[i] {
+				return l.IsBucket()
+			}
+		}
+	}
+	return false
+}
+
+// owed returns what a bucket lacks: the most by which its use, from any time until now, exceeds its refill.
+func (r *referee) owed(w refereeWindow, rate config.Rate, timeOf func(*refereeMessage) (time.Duration, bool)) (most int) {
+	usedAt := map[time.Duration]int{}
+	for _, m := range r.windows[w] {
+		if at, counts := timeOf(m); counts {
+			usedAt[at] += m.costs[w]
+		}
+	}
+	used := 0
+	for _, since := range slices.Backward(slices.Sorted(maps.Keys(usedAt))) {
+		used += usedAt[since]
+		most = max(most, used-int(r.now-since)*rate.Count/int(rate.Per))
+	}
+	return most
 }
 
 // isUrgent reports whether q is the first cancel of an open order.
@@ -198,7 +247,7 @@ func (r *referee) submitted(q *refereeRequest, m *fix.Message) (ref uint64) {
 // sent notes a message as it leaves. A strategy's request counts once it is decided.
 func (r *referee) sent(venue int, m *fix.Message) *refereeMessage {
 	r.log("to V%d: %s", venue, m)
-	sent := &refereeMessage{venue: venue, msgType: m.Type(), id: string(m.Get(fix.ClOrdID))}
+	sent := &refereeMessage{venue: venue, sentAt: r.now, msgType: m.Type(), id: string(m.Get(fix.ClOrdID))}
 	sent.named = cmp.Or(r.orders[string(m.Get(fix.OrigClOrdID))], r.orders[sent.id])
 	if r.leaving != nil {
 		r.fail("%s left, but was not decided", r.leaving.id)
@@ -228,6 +277,9 @@ func (r *referee) charge() {
 	r.leaving, m.costs = nil, r.costs(m.venue, m.msgType, m.orders)
 	for w := range m.costs {
 		r.windows[w] = append(r.windows[w], m)
+		if r.isPace(w.limit) && r.taken(w) > w.limit.Max {
+			r.fail("%s %s is ahead of its strategy's pace %s", m.msgType, m.id, w.limit)
+		}
 	}
 	if r.unproved[m.venue] = append(r.unproved[m.venue], m); r.cfg.Venues[m.venue].Anchor == config.AnchorSend {
 		r.release(m)
@@ -254,12 +306,10 @@ func (r *referee) release(last *refereeMessage) {
 func (r *referee) arrived(m *refereeMessage) {
 	m.arrival = r.now
 	for w := range m.costs {
-		sum, most := 0, w.limit.Max
-		for _, other := range r.windows[w] {
-			if other.arrival > 0 && other.arrival > r.now-time.Duration(w.limit.Per) {
-				sum += other.costs[w]
-			}
+		if r.isPace(w.limit) {
+			continue
 		}
+		sum, most := r.heldAtVenue(w), w.limit.Max
 		if !m.msgType.IsSession() {
 			most -= w.limit.Admin
 		}
@@ -270,6 +320,18 @@ func (r *referee) arrived(m *refereeMessage) {
 			r.fail("breach: with %s %s, limit %s %s holds %d", m.msgType, m.id, w.limit, w.key, sum)
 		}
 	}
+}
+
+func (r *referee) heldAtVenue(w refereeWindow) (sum int) {
+	if w.limit.IsBucket() {
+		return r.owed(w, w.limit.Refill, func(m *refereeMessage) (time.Duration, bool) { return m.arrival, m.arrival > 0 })
+	}
+	for _, m := range r.windows[w] {
+		if m.arrival > 0 && m.arrival > r.now-time.Duration(w.limit.Per) {
+			sum += m.costs[w]
+		}
+	}
+	return sum
 }
 
 func (r *referee) Decided(_ int, d core.Decision) {

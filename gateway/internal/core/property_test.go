@@ -93,6 +93,11 @@ func newWorld(t *testing.T, seed uint64) *world {
 
 func (w *world) randomLimit() config.Limit {
 	l := config.Limit{Max: 3 + w.rand.IntN(12), Per: config.Duration(worldPick(w, 100, 300, 1000) * int(time.Millisecond))}
+	if w.oneIn(3) {
+		l.Refill = config.Rate{Count: 1 + w.rand.IntN(20), Per: l.Per}
+		l.Per = 0
+		l.NoReserve = true
+	}
 	l.By = worldPick(w, "", "", config.BySymbol, config.ByAccount)
 	l.Types = worldPick(w, nil, nil, nil, []fix.Type{"D", "G", "E"}, []fix.Type{"F", "G"}, []fix.Type{"D"})
 	l.Reserve = worldPick(w, 0, 0, 1)

@@ -76,9 +76,9 @@ func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time
 		parts = parts[1:]
 	}
 	if earliest == clock.Never { // it lapses a window after a proof that has yet to come
-		return now + w.pool.span
+		return now + w.pool.soonestBack()
 	}
-	at := w.knownOpens(slots+assumed, now)
+	at := w.counterFor(u).opens(slots+assumed, now)
 	if len(parts) > 0 {
 		at = min(at, parts[0].at)
 	}
@@ -88,7 +88,7 @@ func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time
 // room returns how many slots are free for an order.
 func (w *window) room(now time.Duration) int {
 	_, assumed := w.binding(nil, Ordinary, now)
-	return max(w.left(now)-assumed, 0)
+	return max(w.counterFor(Ordinary).left(now)-assumed, 0)
 }
 
 // keep has an assumption count in every window of the pool.
@@ -96,4 +96,30 @@ func (p *pool) keep(a *assumption) {
 	if !slices.Contains(p.assumed, a) {
 		p.assumed = append(p.assumed, a)
 	}
+}
+
+// In a bucket, use does not lapse at a set time: while the bucket stays busy, one slot more that was
+// taken long ago is still one slot less. So assumed use is a debt there, in a second counter.
+
+// presume counts assumed use in a bucket.
+func (w *window) presume(debt stamp) {
+	w.presumed.take(debt.slots, debt.at)
+	w.presumed.confirm(debt.slots, debt.at)
+	w.lastProof = max(w.lastProof, debt.at)
+}
+
+// presume counts assumed use in every bucket of the pool.
+func (p *pool) presume(debt stamp) {
+	p.debts = append(p.debts, debt)
+	for _, w := range p.windows {
+		w.presume(debt)
+	}
+}
+
+// counterFor returns the counter that binds a message.
+func (w *window) counterFor(u Urgency) counter {
+	if w.presumed != nil && (u == Ordinary || w.pool.per <= longestHold) {
+		return w.presumed
+	}
+	return w.known
 }

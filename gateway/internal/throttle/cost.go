@@ -147,6 +147,9 @@ func (c *Cost) Take() (position uint64) {
 		ch := &c.Charges[i]
 		w := ch.Window.get()
 		w.take(ch.Slots, s.clock.Now())
+		if w.pool.countsFromSend {
+			w.confirm(ch.Slots, s.clock.Now())
+		}
 		w.grant.spend(ch)
 	}
 	for _, place := range c.Places {

@@ -36,6 +36,15 @@ type lostTail struct {
 	use  *assumption
 }
 
+func (t lostTail) beginAgain(now time.Duration) {
+	if t.pool.isBucket() {
+		t.pool.presume(stamp{now, t.use.slots})
+		return
+	}
+	t.use.begin(t.pool, now)
+	t.pool.keep(t.use)
+}
+
 // anyNumber is more than any window holds.
 const anyNumber = math.MaxInt32
 
@@ -107,14 +116,13 @@ func (s *Session) anchor(n uint64) {
 	e.at = now
 	if e.lost > 0 {
 		for _, tail := range h.lostTail {
-			tail.use.begin(tail.pool, now)
-			tail.pool.keep(tail.use)
+			tail.beginAgain(now)
 		}
 		h.lostTail = nil
 		return
 	}
 	for _, l := range s.limitsOf(e) {
-		if slots := l.weight(e.msgType); slots > 0 && !s.sharing.hasStranded(l, n) {
+		if slots := l.weight(e.msgType); slots > 0 && !l.pool.countsFromSend && !s.sharing.hasStranded(l, n) {
 			l.pool.window(l.key(e.place)).confirm(slots, now)
 		}
 	}
@@ -139,38 +147,44 @@ func (s *Session) forget() {
 
 // pour adds the history to the contents of new, empty windows.
 func (s *Session) pour(into contents) {
-	h, now := &s.history, s.clock.Now()
-	s.assumeSummary()
+	h := &s.history
+	s.pourSummary(into)
 	for n := h.entries.First(); n < h.entries.End(); n++ {
 		e := h.entries.At(n)
 		if e.lost > 0 {
-			s.assumeLost(e, n < h.proved)
+			s.assumeLost(e, n < h.proved, into)
 			continue
 		}
 		hasBegun := n < h.proved || e.anchored
 		for _, l := range s.limitsOf(e) {
-			slots := l.weight(e.msgType)
-			if slots == 0 || hasBegun && e.at+l.pool.span <= now {
-				continue
-			}
-			held := into.of(Window{l.pool, l.key(e.place)})
-			if hasBegun {
-				held.proved = append(held.proved, stamp{e.at, slots})
-			} else {
-				held.unproved += slots
+			slots, name := l.weight(e.msgType), Window{l.pool, l.key(e.place)}
+			switch {
+			case slots == 0:
+			case !hasBegun && !l.pool.countsFromSend:
+				into.of(name).unproved += slots
+			case l.pool.reachesBackTo(e.at):
+				into.add(name, use{stamp: stamp{e.at, slots}})
 			}
 		}
 	}
 }
 
+// reachesBackTo reports whether slots that were proved at a time can still count. What a bucket owes
+// depends on all that was sent since it was last full, however long ago.
+func (p *pool) reachesBackTo(at time.Duration) bool { return p.isBucket() || at+p.span > p.clock.Now() }
+
 // assumeLost counts the messages of a lost tail in every window. They count from the start, and again
 // from the next logon, since the old connection may have delivered them until then.
-func (s *Session) assumeLost(e *entry, isProved bool) {
+func (s *Session) assumeLost(e *entry, isProved bool, into contents) {
 	for _, l := range s.allLimits() {
-		use := l.pool.assume(int(e.lost)*l.heaviest(), e.at)
-		l.pool.keep(use)
+		lost := l.pool.assume(int(e.lost)*l.heaviest(), e.at)
+		if l.pool.isBucket() {
+			into.addEverywhere(l.pool, use{stamp{e.at, lost.slots}, true})
+		} else {
+			l.pool.keep(lost)
+		}
 		if !isProved {
-			s.history.lostTail = append(s.history.lostTail, lostTail{l.pool, use})
+			s.history.lostTail = append(s.history.lostTail, lostTail{l.pool, lost})
 		}
 	}
 }

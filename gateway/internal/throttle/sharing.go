@@ -29,8 +29,18 @@ type sharing struct {
 // strand is the stranded use of one window by the entries below a position.
 type strand struct {
 	position uint64
-	pool     *pool
+	window   Window
 	use      *assumption
+}
+
+// end begins the last window of the stranded slots. A bucket simply owes them again.
+func (s strand) end(now time.Duration) {
+	if s.window.pool.isBucket() {
+		s.window.get().add(stamp{now, s.use.slots})
+		s.use.until = now
+		return
+	}
+	s.use.begin(s.window.pool, now)
 }
 
 func isSharedHere(l *Limit) bool { return l.pool.sessions > 1 }
@@ -47,7 +57,7 @@ func (sh *sharing) hasStranded(l *Limit, n uint64) bool { return n < sh.stranded
 // proved begins the last window of what was stranded below a position.
 func (sh *sharing) proved(position uint64, now time.Duration) {
 	for len(sh.strands) > 0 && sh.strands[0].position <= position {
-		sh.strands[0].use.begin(sh.strands[0].pool, now)
+		sh.strands[0].end(now)
 		sh.strands = sh.strands[1:]
 	}
 }
@@ -85,8 +95,11 @@ func (s *Session) watchSharing() {
 		w := name.get()
 		w.confirm(n, now)
 		use := &assumption{slots: n, from: now + w.pool.span, until: clock.Never, knownTo: s}
+		if w.pool.isBucket() { // which begins to regain them at once
+			use.from = now
+		}
 		w.assumed = append(w.assumed, use)
-		sh.strands = append(sh.strands, strand{sh.stranded, w.pool, use})
+		sh.strands = append(sh.strands, strand{sh.stranded, name, use})
 	}
 	if !s.connected && sh.closedAt+sh.lease <= now {
 		sh.proved(sh.stranded, now) // a closed connection delivers nothing after its lease

@@ -89,36 +89,56 @@ func (p *period) join(later *period) {
 	}
 }
 
-// assumeSummary counts the summary in those windows that reach back into it.
-func (s *Session) assumeSummary() {
+// pourSummary counts the summary in those windows that reach back into it.
+func (s *Session) pourSummary(into contents) {
 	all := s.allLimits()
-	for _, p := range slices.Backward(s.history.summary.periods) {
-		if p.last+s.history.retain <= s.clock.Now() {
-			return
+	for _, p := range s.history.summary.periods {
+		if !slices.ContainsFunc(all, func(l *Limit) bool { return l.pool.reachesBackTo(p.last) }) {
+			continue
 		}
-		inWindow, inPool := map[Window]int{}, map[*pool]int{}
-		for of, n := range p.counts {
-			limits := s.limitsOf(&entry{sender: of.sender})
-			if of.msgType == "" {
-				limits = all
-			}
-			for _, l := range limits {
-				switch {
-				case of.msgType == "":
-					inPool[l.pool] += n * l.heaviest()
-				case of.anywhere:
-					inPool[l.pool] += n * l.weight(of.msgType)
-				default:
-					inWindow[Window{l.pool, l.key(of.place)}] += n * l.weight(of.msgType)
-				}
-			}
-		}
+		inWindow, inPool := s.weigh(p, all)
 		for name, slots := range inWindow {
-			w := name.get()
-			w.assumed = append(w.assumed, name.pool.assume(slots, p.last))
+			if name.pool.isBucket() {
+				into.add(name, p.useOf(name.pool, slots))
+			} else {
+				w := name.get()
+				w.assumed = append(w.assumed, name.pool.assume(slots, p.last))
+			}
 		}
 		for pool, slots := range inPool {
-			pool.keep(pool.assume(slots, p.last))
+			if pool.isBucket() {
+				into.addEverywhere(pool, p.useOf(pool, slots))
+			} else {
+				pool.keep(pool.assume(slots, p.last))
+			}
 		}
 	}
+}
+
+// useOf returns a period's use of a bucket. Only a new or slower bucket can find one so recent that it
+// is still owed by itself, and that is assumed. An older one is how a busy bucket came to be empty.
+func (p *period) useOf(bucket *pool, slots int) use {
+	return use{stamp{p.last, slots}, p.last+bucket.span > bucket.clock.Now()}
+}
+
+// weigh returns the slots that a period took from single windows, and from any window of a pool.
+func (s *Session) weigh(p *period, all []*Limit) (inWindow map[Window]int, inPool map[*pool]int) {
+	inWindow, inPool = map[Window]int{}, map[*pool]int{}
+	for of, n := range p.counts {
+		limits := s.limitsOf(&entry{sender: of.sender})
+		if of.msgType == "" {
+			limits = all
+		}
+		for _, l := range limits {
+			switch {
+			case of.msgType == "":
+				inPool[l.pool] += n * l.heaviest()
+			case of.anywhere:
+				inPool[l.pool] += n * l.weight(of.msgType)
+			default:
+				inWindow[Window{l.pool, l.key(of.place)}] += n * l.weight(of.msgType)
+			}
+		}
+	}
+	return inWindow, inPool
 }

@@ -1,5 +1,5 @@
 // Package throttle keeps the limits: which windows count a message, when they have room for it, and
-// when its slots are free again. Every message that leaves passes CheckRateLimit, in window.take.
+// when its slots are free again. Every message that leaves passes CheckRateLimit, in counter.go.
 //
 // A slot is freed one window after the venue has proved that it got the message. The throttle knows
 // what the gateway sent itself; what it cannot know it assumes, and assumed use holds up orders, but a
@@ -60,7 +60,7 @@ func (t *Throttle) Configure(cfg *config.Config) {
 		sender.own = t.newLimits(venue, cfg.Strategies[i].Limits, status.Scope{Strategy: sender.name}, shared)
 		sender.limits = slices.Concat(sender.own, sender.session.limits)
 	}
-	contents := contents{}
+	contents := newContents()
 	for i, s := range t.sessions {
 		s.configure(&cfg.Venues[i], cfg.Lease)
 		s.pour(contents)
@@ -85,8 +85,11 @@ func (t *Throttle) newLimits(venue *config.Venue, configured []config.Limit, own
 		if c.Shared != "" && !l.pool.remote {
 			shared[c.Shared] = l.pool
 		}
-		l.pool.sessions++
-		l.pool.span = max(l.pool.span, venue.Span(c))
+		if c.IsBucket() && owner.Strategy != "" {
+			l.pool.pace()
+		} else {
+			l.pool.join(venue, c)
+		}
 		limits = append(limits, l)
 	}
 	return limits

@@ -23,9 +23,15 @@ func usage(limits []*Limit) []status.Limit {
 func (l *Limit) usage() status.Limit {
 	now := l.pool.clock.Now()
 	use := status.Limit{Name: l.name, Max: l.Max, Per: l.pool.per, MaxReserve: l.reserve(l.Max), Shared: l.Shared, Used: -1}
+	if l.IsBucket() {
+		use.Refill = l.Refill.String()
+	}
 	l.pool.window("") // there may be none yet to show what is assumed
 	for key, w := range l.pool.windows {
 		_, assumed := w.binding(nil, Ordinary, now)
+		if w.presumed != nil {
+			assumed += w.left(now) - w.presumed.left(now)
+		}
 		isFuller := func() bool {
 			used := min(w.atMost+assumed, l.Max)
 			return used > use.Used || used == use.Used && key < use.Key

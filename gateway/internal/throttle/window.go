@@ -1,17 +1,14 @@
 package throttle
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/clock"
-	"github.com/sluice/sluice/ratelimit"
 )
 
-// Window names one sliding window. It can be compared, and used as the key of a map.
+// Window names one sliding window or bucket. It can be compared, and used as the key of a map.
 type Window struct {
 	pool *pool
 	key  string
@@ -24,19 +21,40 @@ func (w Window) get() *window { return w.pool.window(w.key) }
 type pool struct {
 	clock    *clock.Clock
 	max      int
-	per      time.Duration
+	per      time.Duration // in which all slots come back
 	span     time.Duration // per, plus the margin
 	remote   bool          // Redis holds the limit, and the pool counts only one session's part
 	sessions int           // how many draw on it
+
+	refill         config.Rate   // of a bucket
+	delay          time.Duration // a bucket's margin
+	countsFromSend bool          // it needs no proofs
 
 	whole   *window // that of the empty key, kept at hand
 	windows map[string]*window
 	pruneAt int
 	assumed []*assumption // in every window
+	debts   []stamp       // likewise, for buckets: what each has been presumed to owe, oldest first
 }
 
 func newPool(l config.Limit, c *clock.Clock, remote bool) *pool {
-	return &pool{clock: c, max: l.Max, per: time.Duration(l.Per), remote: remote, windows: map[string]*window{}}
+	return &pool{clock: c, max: l.Max, per: l.Period(), refill: l.Refill, remote: remote, windows: map[string]*window{}}
+}
+
+// join adds a session to those that draw on the pool. The widest of their margins holds for all.
+func (p *pool) join(venue *config.Venue, l config.Limit) {
+	p.sessions++
+	p.span = max(p.span, venue.Span(l))
+	if refill, delay := venue.Refill(l); p.isBucket() && delay >= p.delay {
+		p.refill = refill
+		p.delay = delay
+	}
+}
+
+// pace makes the pool a strategy's own bucket. No venue counts that, so it needs neither proof nor margin.
+func (p *pool) pace() {
+	p.span = p.per
+	p.countsFromSend = true
 }
 
 func (p *pool) window(key string) *window {
@@ -49,7 +67,11 @@ func (p *pool) window(key string) *window {
 	if len(p.windows) >= p.pruneAt {
 		p.prune()
 	}
-	return p.open(key)
+	w := p.open(key)
+	for _, debt := range p.debts {
+		w.presume(debt)
+	}
+	return w
 }
 
 // prune forgets the windows that hold nothing, each time that their number has doubled.
@@ -64,9 +86,10 @@ func (p *pool) prune() {
 }
 
 func (p *pool) open(key string) *window {
-	known, err := ratelimit.New(p.max, p.span, ratelimit.UntilConfirmed())
-	must(err)
-	w := &window{pool: p, known: known, lastProof: p.clock.Now()}
+	w := &window{pool: p, known: p.newCounter(), lastProof: p.clock.Now()}
+	if p.isBucket() {
+		w.presumed = p.newCounter()
+	}
 	p.windows[key] = w
 	if key == "" {
 		p.whole = w
@@ -74,14 +97,14 @@ func (p *pool) open(key string) *window {
 	return w
 }
 
-// window is one sliding window.
+// window is one sliding window or bucket.
 type window struct {
-	pool    *pool
-	known   *ratelimit.RateLimit // what this gateway has sent
-	assumed []*assumption
+	pool     *pool
+	known    counter // what this gateway has sent
+	presumed counter // of a bucket: that, and what is assumed
+	assumed  []*assumption
 
 	unproved  int // slots whose window has not begun
-	excess    int // those of them that known had no room for
 	lastProof time.Duration
 	atMost    int // no less than the slots that known holds, so that a status need not count every window
 	toCancel  toCancel
@@ -96,78 +119,31 @@ type toCancel struct {
 
 // take charges a message to the window. Only a Logon may find less room than it needs.
 func (w *window) take(slots int, now time.Duration) {
-	accepted, err := w.known.CheckRateLimit(slots, now)
-	must(err)
+	w.known.take(slots, now)
+	if w.presumed != nil {
+		w.presumed.take(slots, now)
+	}
 	w.unproved += slots
-	w.excess += slots - accepted
 	w.atMost += slots
 }
 
 // confirm begins the window of the oldest unproved slots.
 func (w *window) confirm(slots int, now time.Duration) {
-	unseated := min(slots, w.excess)
+	w.known.confirm(slots, now)
+	if w.presumed != nil {
+		w.presumed.confirm(slots, now)
+	}
 	w.unproved -= slots
-	w.excess -= unseated
 	w.lastProof = max(w.lastProof, now)
-	must(w.known.Confirm(slots-unseated, now))
 }
 
 // left returns how many slots known use leaves free.
-func (w *window) left(now time.Duration) int {
-	n, err := w.known.Left(now)
-	must(err)
-	return n
-}
-
-// knownOpens returns when known use will leave so many slots free. If that waits on a proof, it
-// returns the earliest that it could be, since a proof can come no sooner than now.
-func (w *window) knownOpens(slots int, now time.Duration) time.Duration {
-	at, ok, err := w.known.NextSlot(slots, now)
-	must(err)
-	if !ok {
-		return now + w.pool.span
-	}
-	return at
-}
+func (w *window) left(now time.Duration) int { return w.known.left(now) }
 
 // stamp is a number of slots whose window began at a time.
 type stamp struct {
 	at    time.Duration
 	slots int
-}
-
-// contents gathers, from the histories, what new windows are to hold.
-type contents map[Window]*content
-
-type content struct {
-	proved   []stamp
-	unproved int
-}
-
-func (c contents) of(w Window) *content {
-	if c[w] == nil {
-		c[w] = new(content)
-	}
-	return c[w]
-}
-
-// open fills the windows. If that is more than fits, as after a limit was lowered, the newest slots
-// decide when there is room again.
-func (c contents) open(now time.Duration) {
-	for name, held := range c {
-		w := name.get()
-		slices.SortStableFunc(held.proved, func(a, b stamp) int { return cmp.Compare(a.at, b.at) })
-		room := max(w.pool.max-held.unproved, 0)
-		for i := range slices.Backward(held.proved) {
-			held.proved[i].slots = min(held.proved[i].slots, room)
-			room -= held.proved[i].slots
-		}
-		for _, s := range held.proved {
-			w.take(s.slots, s.at)
-			w.confirm(s.slots, s.at)
-		}
-		w.take(held.unproved, now)
-	}
 }
 
 // must guards calls that cannot fail: limits are validated, and the clock never goes back.

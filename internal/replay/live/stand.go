@@ -225,7 +225,7 @@ func (s *Stand) Finish(ctx context.Context) (*report.Result, error) {
 	var longest config.Duration
 	for i, strategy := range p.Gateway.Strategies {
 		for _, l := range slices.Concat(strategy.Limits, p.Gateway.Venues[p.VenueOf[i]].Limits) {
-			longest = max(longest, l.Per)
+			longest = max(longest, config.Duration(l.Period()))
 		}
 	}
 	if err := s.await(ctx, patience+2*time.Duration(longest), s.watch.unanswered); err != nil {

@@ -113,7 +113,7 @@ func (x LimitIndex) Find(owner status.Scope, name string) int {
 
 // Describe names a limit and its owners for the report.
 func (p *Plan) Describe(l Limit, gateway status.Gateway) report.Limit {
-	d := report.Limit{Use: report.Use{Limit: l.String()}, KeptBy: l.KeptBy, Max: l.Max, Per: l.Per}
+	d := report.Limit{Use: report.Use{Limit: l.String()}, KeptBy: l.KeptBy, Max: l.Max, Per: config.Duration(l.Period()), IsBucket: l.IsBucket()}
 	for _, o := range l.Owners {
 		if o.kept != None {
 			kept, _ := o.in(gateway)

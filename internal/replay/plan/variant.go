@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/config"
 )
@@ -20,7 +19,7 @@ type Place struct{ venue, index int }
 func (p *Plan) LimitAt(at Place) *config.Limit { return &p.Gateway.Venues[at.venue].Limits[at.index] }
 
 // PlacesFor returns the limits that a size with this window replaces: in each venue session the one
-// with that window or, if no session has one, the first.
+// with that window or, if no session has one, the first. Buckets have the window zero.
 func (p *Plan) PlacesFor(per config.Duration) (places []Place) {
 	for v, venue := range p.Gateway.Venues {
 		i := slices.IndexFunc(venue.Limits, func(l config.Limit) bool { return l.Per == per && l.By == "" && len(l.Types) == 0 })
@@ -71,14 +70,23 @@ func (p *Plan) variant(change func(*Plan)) (*Plan, error) {
 
 // Resized returns a variant with other limits in some places. The venue follows, unless it was
 // given limits of its own.
-func (p *Plan) Resized(places []Place, size int, per config.Duration) (*Plan, error) {
+func (p *Plan) Resized(places []Place, size int, like config.Limit) (*Plan, error) {
 	return p.variant(func(q *Plan) {
 		for _, at := range places {
-			q.LimitAt(at).Max = size
-			q.LimitAt(at).Per = per
+			resize(q.LimitAt(at), size, like)
 		}
 		q.Label = p.difference(q, places)
 	})
+}
+
+// resize gives a limit a size, and the window or refill of another.
+func resize(l *config.Limit, size int, like config.Limit) {
+	l.Max = size
+	l.Per = like.Per
+	l.Refill = like.Refill
+	if size == Unbounded && l.IsBucket() {
+		l.Refill.Count = Unbounded // or it would take years to refill, which no configuration may
+	}
 }
 
 // Unhindered returns a variant in which no limit binds and the link never fails.
@@ -88,7 +96,7 @@ func (p *Plan) Unhindered() (*Plan, error) {
 		q.Network.Outages.Longest = 0
 		for _, venue := range q.Gateway.Venues {
 			for i := range venue.Limits {
-				venue.Limits[i].Max = Unbounded
+				resize(&venue.Limits[i], Unbounded, venue.Limits[i])
 			}
 		}
 		for s := range q.Gateway.Strategies {
@@ -161,7 +169,7 @@ func TighterFirst(a, b *Plan) int { return cmp.Compare(a.sumOfRates(), b.sumOfRa
 func (p *Plan) sumOfRates() (sum float64) {
 	for _, venue := range p.Gateway.Venues {
 		for _, l := range venue.Limits {
-			sum += float64(l.Max) / time.Duration(l.Per).Seconds()
+			sum += l.Rate().PerSecond()
 		}
 	}
 	return sum

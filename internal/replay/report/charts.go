@@ -56,7 +56,11 @@ var (
 )
 
 func (l *Limit) chart() chart {
-	return chart{Title: "Rate against " + l.Title(), Unit: "messages in " + l.Per.String(), Limit: l.Max, Lines: []line{
+	unit := "messages in " + l.Per.String()
+	if l.IsBucket {
+		unit = "slots taken from the bucket"
+	}
+	return chart{Title: "Rate against " + l.Title(), Unit: unit, Limit: l.Max, Lines: []line{
 		{Name: "offered", Track: l.OfferedTrack, Colour: grey, Filled: true},
 		{Name: "sent", Track: l.SentTrack, Colour: blue, Filled: true},
 	}}

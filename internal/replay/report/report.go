@@ -143,6 +143,7 @@ type Limit struct {
 	KeptBy   Keeper          `json:"kept_by"`
 	Max      int             `json:"max"`
 	Per      config.Duration `json:"-"`
+	IsBucket bool            `json:"-"`
 	Reserve  int             `json:"reserve"` // the most that it keeps for cancels
 	Held
 	Strategies []HeldOf `json:"strategies,omitempty"`

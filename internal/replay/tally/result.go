@@ -103,6 +103,9 @@ func budgetUsed(l config.Limit, taken int, span time.Duration) *float64 {
 	if l.By != "" {
 		return nil
 	}
+	if l.IsBucket() {
+		return new(float64(taken) / (float64(l.Max) + l.Refill.PerSecond()*span.Seconds()))
+	}
 	return new(float64(taken) / float64(l.Max) / float64(span/time.Duration(l.Per)+1))
 }
 
