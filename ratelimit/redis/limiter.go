@@ -4,7 +4,8 @@
 // Each call is one round trip and one atomic script, on the server's clock. It fails closed: an
 // error grants nothing, and after the server may have lost slots, nothing is granted until they
 // would have expired. A server that was never used looks the same as one that lost everything, so
-// it starts with that quarantine too, unless Trust is called.
+// it starts with that quarantine too, unless Trust is called. A process that remembers its own use
+// can put it back instead of waiting: see Report.
 package redis
 
 import (
@@ -90,31 +91,16 @@ func (l *Limiter) CheckRateLimit(ctx context.Context, limit Limit, n int) (int, 
 // A call with nothing in it checks the server. To make one every second or so also lets the
 // limiter notice steps of the server's clock, and starts any quarantine early.
 func (l *Limiter) Exchange(ctx context.Context, settlements []Settlement, requests []Request) ([]Grant, error) {
-	if max(len(settlements), len(requests)) > MaxBatch {
-		return nil, fmt.Errorf("%d settlements and %d requests: a call takes at most %d of each", len(settlements), len(requests), MaxBatch)
-	}
-	c := call{ID: l.id, Lease: micros(l.lease), prefix: l.prefix, keys: []string{l.stateKey()}, indexes: map[string]int{}}
-	for i := range settlements {
-		if err := settlements[i].check(); err != nil {
-			return nil, err
-		}
-		c.settle(&settlements[i])
-	}
-	grants := make([]Grant, len(requests))
-	for i := range requests {
-		if grants[i].Err = requests[i].check(); grants[i].Err == nil {
-			c.request(&requests[i])
-		}
-	}
-	now, reply, err := l.run(ctx, &c)
+	c := l.newCall()
+	grants, err := c.prepare(settlements, requests)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use Redis: %w", err)
+		return nil, err
 	}
-	for i := range requests {
-		if grants[i].Err == nil {
-			grants[i], reply = c.grant(&requests[i], now, reply)
-		}
+	r, err := l.run(ctx, c)
+	if err != nil {
+		return nil, err
 	}
+	c.fill(grants, requests, r)
 	return grants, nil
 }
 
@@ -138,8 +124,11 @@ func (l *Limiter) Quarantine(limit Limit) time.Duration {
 
 func (l *Limiter) stateKey() string { return l.prefix + "state" }
 
-// run makes the call, and returns the server's time and the grants' part of the reply.
-func (l *Limiter) run(ctx context.Context, c *call) (int64, []int64, error) {
+func (l *Limiter) newCall() *call {
+	return &call{ID: l.id, Lease: micros(l.lease), prefix: l.prefix, keys: []string{l.stateKey()}, indexes: map[string]int{}}
+}
+
+func (l *Limiter) run(ctx context.Context, c *call) (reply, error) {
 	last := l.last.Load()
 	sent := l.local()
 	if last != nil {
@@ -155,15 +144,18 @@ func (l *Limiter) run(ctx context.Context, c *call) (int64, []int64, error) {
 	}
 	arg, err := json.Marshal(c)
 	if err != nil {
-		return 0, nil, err
+		return reply{}, err
 	}
-	reply, err := script.Run(ctx, l.client, c.keys, arg).Int64Slice()
+	values, err := script.Run(ctx, l.client, c.keys, arg).Slice()
 	if err != nil {
-		return 0, nil, err
+		return reply{}, fmt.Errorf("cannot use Redis: %w", err)
 	}
-	if err := c.checkReply(reply); err != nil {
-		return 0, nil, err
+	r, err := c.parseReply(values)
+	if err != nil {
+		return reply{}, err
 	}
-	l.last.Store(&reading{epoch: reply[0], now: reply[1], trusted: reply[2] == 1, sent: sent, received: l.local()})
-	return reply[1], reply[replyHeader:], nil
+	r.sent = sent
+	r.received = l.local()
+	l.last.Store(new(r.reading))
+	return r, nil
 }

@@ -31,6 +31,8 @@ type Charge struct {
 	Limit
 	Weight int // slots; 0 means 1
 	Keep   int // slots that this request must leave free
+	// KeepForOthers is the most that a member's request leaves free besides, for other holders' Reserves.
+	KeepForOthers int
 }
 
 // Request asks for up to Want messages, each charged to all of Charges or to none.
@@ -40,6 +42,9 @@ type Request struct {
 	Least   int    // grant none rather than fewer; 0 means 1
 	Hold    bool   // grant a Lease, instead of counting the slots from now
 	Holder  string // tells apart the callers of one Limiter, which then take turns like separate ones
+	// Urgent goes ahead of requests that are not. Once it has waited 0.8 s, it also disregards slots
+	// that other holders have left unconfirmed for that long, at the risk of exceeding the limit.
+	Urgent bool
 }
 
 // Grant answers a Request.
@@ -62,9 +67,10 @@ type Grant struct {
 // not settled within the limiter's lease time count from its end. The server starts that time, so
 // a holder must count it from before its call.
 type Lease struct {
+	Ends time.Duration // on the server's clock
+
 	holder string
 	n      int
-	ends   int64
 	parts  []leasePart
 }
 
@@ -119,14 +125,22 @@ func (r *Request) check() error {
 	return nil
 }
 
-func (c *Charge) check(least int) error {
+func (l *Limit) check() error {
 	switch {
-	case c.Max < 1 || c.Max > MaxSlots:
-		return fmt.Errorf("the maximum must be from 1 to %d, not %d", MaxSlots, c.Max)
-	case c.Window < 1 || c.Margin < 0 || max(c.Window, c.Margin) > MaxWindow:
-		return fmt.Errorf("window %v or margin %v is out of range", c.Window, c.Margin)
-	case c.Weight < 0 || c.Keep < 0:
-		return fmt.Errorf("weight %d or keep %d is negative", c.Weight, c.Keep)
+	case l.Max < 1 || l.Max > MaxSlots:
+		return fmt.Errorf("the maximum must be from 1 to %d, not %d", MaxSlots, l.Max)
+	case l.Window < 1 || l.Margin < 0 || max(l.Window, l.Margin) > MaxWindow:
+		return fmt.Errorf("window %v or margin %v is out of range", l.Window, l.Margin)
+	}
+	return nil
+}
+
+func (c *Charge) check(least int) error {
+	switch err := c.Limit.check(); {
+	case err != nil:
+		return err
+	case min(c.Weight, c.Keep, c.KeepForOthers) < 0:
+		return fmt.Errorf("weight %d or keep %d is negative", c.Weight, min(c.Keep, c.KeepForOthers))
 	case least > (c.Max-c.Keep)/max(c.Weight, 1):
 		return fmt.Errorf("%d of weight %d can never fit in %d with %d kept", least, max(c.Weight, 1), c.Max, c.Keep)
 	}

@@ -3,6 +3,7 @@ package redis
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -13,12 +14,16 @@ var (
 	epochLua string
 	//go:embed lua/window.lua
 	windowLua string
+	//go:embed lua/past.lua
+	pastLua string
 	//go:embed lua/line.lua
 	lineLua string
+	//go:embed lua/members.lua
+	membersLua string
 	//go:embed lua/exchange.lua
 	exchangeLua string
 
-	script = goredis.NewScript(epochLua + windowLua + lineLua + exchangeLua)
+	script = goredis.NewScript(epochLua + windowLua + pastLua + lineLua + membersLua + exchangeLua)
 )
 
 // call is the script's argument. Times are microseconds, and a key is an index into KEYS.
@@ -29,6 +34,7 @@ type call struct {
 	Seen        *seen            `json:"seen,omitempty"`
 	Settlements []wireSettlement `json:"settlements,omitempty"`
 	Requests    []wireRequest    `json:"requests,omitempty"`
+	Member      *wireMember      `json:"member,omitempty"`
 
 	prefix  string
 	keys    []string
@@ -57,16 +63,22 @@ type wireRequest struct {
 	Want    int          `json:"want"`
 	Least   int          `json:"least"`
 	Hold    bool         `json:"hold,omitempty"`
+	Urgent  bool         `json:"urgent,omitempty"`
 	Charges []wireCharge `json:"charges"`
 }
 
-type wireCharge struct {
+type wireLimit struct {
 	Key    int   `json:"key"`
 	Max    int   `json:"max"`
 	Window int64 `json:"window"`
 	Span   int64 `json:"span"`
-	Weight int   `json:"weight"`
-	Keep   int   `json:"keep"`
+}
+
+type wireCharge struct {
+	wireLimit
+	Weight int `json:"weight"`
+	Keep   int `json:"keep"`
+	Others int `json:"others,omitempty"`
 }
 
 func micros(d time.Duration) int64 { return (d + time.Microsecond - 1).Microseconds() }
@@ -82,29 +94,30 @@ func (c *call) key(name string) int {
 	return c.indexes[name]
 }
 
+func (c *call) limit(l Limit) wireLimit {
+	return wireLimit{Key: c.key(l.Name), Max: l.Max, Window: micros(l.Window), Span: micros(l.Window + l.Margin)}
+}
+
 func (c *call) settle(s *Settlement) {
 	for _, part := range s.Lease.parts {
 		c.Settlements = append(c.Settlements, wireSettlement{
-			Holder: s.Lease.holder, Key: c.key(part.name), ID: part.id, Ends: s.Lease.ends,
+			Holder: s.Lease.holder, Key: c.key(part.name), ID: part.id, Ends: s.Lease.Ends.Microseconds(),
 			Confirmed: int64(s.Confirmed) * part.weight, Returned: int64(s.Returned) * part.weight,
 		})
 	}
 }
 
 func (c *call) request(r *Request) {
-	w := wireRequest{Holder: r.Holder, Want: min(r.Want, MaxSlots), Least: max(r.Least, 1), Hold: r.Hold}
+	w := wireRequest{Holder: r.Holder, Want: min(r.Want, MaxSlots), Least: max(r.Least, 1), Hold: r.Hold, Urgent: r.Urgent}
 	for _, charge := range r.Charges {
-		w.Charges = append(w.Charges, wireCharge{
-			Key: c.key(charge.Name), Max: charge.Max, Window: micros(charge.Window), Span: micros(charge.Window + charge.Margin),
-			Weight: max(charge.Weight, 1), Keep: charge.Keep,
-		})
+		w.Charges = append(w.Charges, wireCharge{c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers})
 	}
 	c.Requests = append(c.Requests, w)
 }
 
-// The script's reply is the epoch, the time and whether the epoch is trusted; then for each request
-// a verdict, the count, the wait, whether it may be shorter, four numbers on any dispute, and a
-// lease ID for each charge.
+// The script's reply is the epoch, the time and whether the epoch is trusted; a lease ID for each
+// hold; then for each request a verdict, the count, the wait, whether it may be shorter, four numbers
+// on any dispute, and a lease ID for each charge; and last the notes, if a member is to read them.
 const (
 	replyHeader = 3
 	grantHeader = 8
@@ -113,21 +126,80 @@ const (
 	refused     = 2
 )
 
-func (c *call) checkReply(reply []int64) error {
-	want := replyHeader
+// reply is the script's answer.
+type reply struct {
+	reading
+	numbers []int64 // those after the header
+	notes   string
+}
+
+func (c *call) parseReply(values []any) (r reply, err error) {
+	for _, value := range values {
+		switch value := value.(type) {
+		case int64:
+			r.numbers = append(r.numbers, value)
+		case string:
+			r.notes = value
+		}
+	}
+	if len(r.numbers) < replyHeader || len(r.numbers) != replyHeader+c.answerLength(r.numbers[0]) {
+		return reply{}, errors.New("the script's reply has the wrong length")
+	}
+	r.reading = reading{epoch: r.numbers[0], now: r.numbers[1], trusted: r.numbers[2] == 1}
+	r.numbers = r.numbers[replyHeader:]
+	return r, nil
+}
+
+func (c *call) answerLength(epoch int64) (length int) {
+	if c.Member != nil {
+		if c.Member.Epoch != epoch {
+			return 0
+		}
+		length = len(c.Member.Holds)
+	}
 	for _, r := range c.Requests {
-		want += grantHeader + len(r.Charges)
+		length += grantHeader + len(r.Charges)
 	}
-	if len(reply) != want {
-		return errors.New("the script's reply has the wrong length")
+	return length
+}
+
+// prepare adds settlements and requests to the call. It returns a grant for each request, which so
+// far says only whether the request is malformed.
+func (c *call) prepare(settlements []Settlement, requests []Request) ([]Grant, error) {
+	if max(len(settlements), len(requests)) > MaxBatch {
+		return nil, fmt.Errorf("%d settlements and %d requests: a call takes at most %d of each", len(settlements), len(requests), MaxBatch)
 	}
-	return nil
+	for i := range settlements {
+		if err := settlements[i].check(); err != nil {
+			return nil, err
+		}
+		c.settle(&settlements[i])
+	}
+	grants := make([]Grant, len(requests))
+	for i := range requests {
+		grants[i].Err = requests[i].check()
+		if grants[i].Err == nil {
+			c.request(&requests[i])
+		}
+	}
+	return grants, nil
+}
+
+// fill completes the grants that prepare returned.
+func (c *call) fill(grants []Grant, requests []Request, r reply) {
+	for i := range requests {
+		if grants[i].Err == nil {
+			grants[i], r.numbers = c.grant(&requests[i], r.now, r.numbers)
+		}
+	}
 }
 
 // grant reads the answer to r, which the server gave at now, and returns the rest of the reply.
-func (c *call) grant(r *Request, now int64, reply []int64) (Grant, []int64) {
-	verdict, dispute, ids := reply[0], reply[4:], reply[grantHeader:]
-	g := Grant{N: int(reply[1]), RetryAfter: duration(reply[2]), MaybeSooner: reply[3] == 1}
+func (c *call) grant(r *Request, now int64, numbers []int64) (Grant, []int64) {
+	verdict := numbers[0]
+	dispute := numbers[4:grantHeader]
+	ids := numbers[grantHeader:]
+	g := Grant{N: int(numbers[1]), RetryAfter: duration(numbers[2]), MaybeSooner: numbers[3] == 1}
 	if dispute[0] > 0 {
 		ours := r.Charges[dispute[0]-1]
 		g.Rival = &Disagreement{
@@ -140,9 +212,10 @@ func (c *call) grant(r *Request, now int64, reply []int64) (Grant, []int64) {
 	case verdict == quarantined:
 		g.Err = ErrQuarantine
 	case verdict == refused:
-		g.Err, g.Rival = g.Rival, nil
+		g.Err = g.Rival
+		g.Rival = nil
 	case r.Hold && g.N > 0:
-		g.Lease = Lease{holder: r.Holder, n: g.N, ends: now + c.Lease}
+		g.Lease = Lease{holder: r.Holder, n: g.N, Ends: duration(now + c.Lease)}
 		for i, charge := range r.Charges {
 			g.Lease.parts = append(g.Lease.parts, leasePart{charge.Name, ids[i], int64(max(charge.Weight, 1))})
 		}

@@ -1,6 +1,7 @@
 local DECIDED, QUARANTINED, REFUSED = 0, 1, 2 -- as in wire.go
 
-local windows, missing = {}, false
+local windows = {}
+local missing = false
 for i = 2, #KEYS do
   windows[i] = get({ key = KEYS[i] }, 'w')
   missing = missing or not windows[i]
@@ -10,9 +11,27 @@ for i, w in pairs(windows) do
   if w.epoch == epoch.began then
     w.key = KEYS[i]
     prune(w)
+    prunePast(w)
   else
     windows[i] = nil
   end
+end
+
+local function sizeOf(limit)
+  return { max = limit.max, window = limit.window, lease = call.lease }
+end
+
+local function windowOf(limit)
+  if not windows[limit.key] then
+    windows[limit.key] = newWindow(KEYS[limit.key], sizeOf(limit), limit.span)
+  end
+  local w = windows[limit.key]
+  if call.member then
+    w.members = true
+  elseif w.members then
+    noteStranger(now)
+  end
+  return w
 end
 
 -- admit prepares the windows of a request. It returns whether they can be charged, how long to wait
@@ -20,10 +39,8 @@ end
 local function admit(request)
   local verdict, wait, dispute = DECIDED, 0, { 0, 0, 0, 0 }
   for i, charge in ipairs(request.charges) do
-    local size = { max = charge.max, window = charge.window, lease = call.lease }
-    local w = windows[charge.key] or newWindow(KEYS[charge.key], size)
-    windows[charge.key] = w
-    local agreed, theirs = agree(w, size)
+    local w = windowOf(charge)
+    local agreed, theirs = agree(w, sizeOf(charge))
     if theirs then
       dispute = { i, theirs.max, theirs.window, theirs.lease }
     end
@@ -33,10 +50,12 @@ local function admit(request)
     if charge.span > w.span then
       w.span = charge.span
       prune(w) -- a resize may have shortened the window
+      prunePast(w)
     end
     local unsafe = epoch.began + call.lease + w.span - now
-    if unsafe > 0 and not epoch.trusted then
-      verdict, wait = QUARANTINED, math.max(wait, unsafe)
+    if unsafe > 0 and not epoch.trusted and not call.member then
+      verdict = QUARANTINED
+      wait = math.max(wait, unsafe)
     end
   end
   return verdict, wait, dispute
@@ -46,12 +65,19 @@ end
 -- how long the rest should wait, whether a settlement could shorten that, and each window's lease.
 local function decide(request)
   local holder = call.id .. request.holder
-  local n, indexes, fit = request.want, {}, {}
+  local n = request.want
+  local indexes, fit = {}, {}
   for i, charge in ipairs(request.charges) do
     local w = windows[charge.key]
-    local place, index = enter(w, holder, charge.keep)
-    place.want, place.least = request.want * charge.weight, request.least * charge.weight
-    indexes[i], fit[i] = index, math.floor(room(w, index) / charge.weight)
+    local keep = charge.keep
+    if call.member and charge.others then
+      keep = keep + math.min(charge.others, reservedByOthers(w, request.holder))
+    end
+    local place, index = enter(w, holder, keep, request.urgent)
+    place.want = request.want * charge.weight
+    place.least = request.least * charge.weight
+    indexes[i] = index
+    fit[i] = math.floor(room(w, index) / charge.weight)
     n = math.min(n, fit[i])
   end
   if n < request.least then
@@ -59,31 +85,21 @@ local function decide(request)
   end
   local wait, sooner, leases = 0, 0, {}
   for i, charge in ipairs(request.charges) do
-    local w, slots = windows[charge.key], n * charge.weight
+    local w = windows[charge.key]
+    local slots = n * charge.weight
     local heldBack = fit[i] < math.min(request.want, n + request.least)
     if heldBack and w.leaseHead < w.leaseTail then
       sooner = 1
     end
     w.used = w.used + slots
     if n > 0 and request.hold then
-      leases[i] = lend(w, slots)
+      leases[i] = lend(w, slots, holder, now)
     elseif n > 0 then
       record(w, slots)
     end
     wait = math.max(wait, leave(w, indexes[i], slots, heldBack))
   end
   return n, wait, sooner, leases
-end
-
-for _, s in ipairs(call.settlements or {}) do
-  local w = windows[s.key]
-  if w then
-    local returned, all = settle(w, s)
-    if returned > 0 then
-      standAside(w, call.id .. s.holder, returned, all)
-    end
-    prune(w)
-  end
 end
 
 local reply = { epoch.began, now, epoch.trusted and 1 or 0 }
@@ -93,19 +109,69 @@ local function say(...)
   end
 end
 
-for _, request in ipairs(call.requests or {}) do
-  local n, sooner, leases = 0, 0, {}
-  local verdict, wait, dispute = admit(request)
-  if verdict == DECIDED then
-    n, wait, sooner, leases = decide(request)
+-- takeReport counts what a member has used already, whether that fits or not.
+local function takeReport(member)
+  if isNews(member) then
+    for _, use in ipairs(member.uses or {}) do
+      addPast(windowOf(use), use.span, use.batches)
+    end
   end
-  say(verdict, n, wait, sooner, unpack(dispute))
-  for i = 1, #request.charges do
-    say(leases[i] or 0)
+  for _, hold in ipairs(member.holds or {}) do
+    local w = windowOf(hold)
+    w.used = w.used + hold.slots
+    say(lend(w, hold.slots, call.id .. hold.holder, now - hold.age))
+  end
+  for _, reserve in ipairs(member.reserves or {}) do
+    putReserve(windowOf(reserve), reserve.holder, reserve.slots)
+  end
+  postNotes(member)
+end
+
+local function takeSettlements()
+  for _, s in ipairs(call.settlements or {}) do
+    local w = windows[s.key]
+    if w then
+      local returned, all = settle(w, s)
+      if returned > 0 then
+        standAside(w, call.id .. s.holder, returned, all)
+      end
+      prune(w)
+    end
   end
 end
 
+-- takeRequests returns how many messages it granted.
+local function takeRequests()
+  local granted = 0
+  for _, request in ipairs(call.requests or {}) do
+    local n, sooner, leases = 0, 0, {}
+    local verdict, wait, dispute = admit(request)
+    if verdict == DECIDED then
+      n, wait, sooner, leases = decide(request)
+    end
+    granted = granted + n
+    say(verdict, n, wait, sooner, unpack(dispute))
+    for i = 1, #request.charges do
+      say(leases[i] or 0)
+    end
+  end
+  return granted
+end
+
+local member = call.member
+local upToDate = not member or member.epoch == epoch.began
+if not member then
+  takeSettlements()
+  takeRequests()
+elseif upToDate then
+  takeReport(member)
+  takeSettlements()
+  signOff(member, takeRequests())
+end
 for _, w in pairs(windows) do
   save(w)
+end
+if member and (member.read or not upToDate) then
+  say(readNotes())
 end
 return reply

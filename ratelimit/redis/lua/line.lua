@@ -7,21 +7,24 @@ local RECHECK = 0.02 * SECOND -- how long free slots may wait for a claim that w
 local LONGEST_LINE = 256
 
 -- enter drops those who did not come back, and returns the holder's place and its index. A new
--- place is at the back, and counts only once leave has kept it.
-local function enter(w, holder, keep)
-  local line, index = {}, nil
+-- place is at the back, and counts only once leave has kept it. What a member keeps free may change
+-- while it waits.
+local function enter(w, holder, keep, urgent)
+  local line = {}
+  local index
   for _, place in ipairs(w.line) do
     if place.expires > now then
       line[#line + 1] = place
-      if place.holder == holder and place.keep == keep then
+      if place.holder == holder and place.urgent == urgent and (call.member or place.keep == keep) then
         index = #line
       end
     end
   end
   if not index then
     index = #line + 1
-    line[index] = { holder = holder, keep = keep, served = 0 }
+    line[index] = { holder = holder, urgent = urgent, since = now, served = 0 }
   end
+  line[index].keep = keep
   w.line = line
   return line[index], index
 end
@@ -32,7 +35,8 @@ end
 local function standAside(w, holder, returned, usedNone)
   for i, place in ipairs(w.line) do
     if place.holder == holder then
-      place.want, place.served = 0, math.max(place.served - returned, 0)
+      place.want = 0
+      place.served = math.max(place.served - returned, 0)
       if usedNone then
         table.insert(w.line, 1, table.remove(w.line, i))
       end
@@ -48,12 +52,17 @@ local function claim(w, place)
   return math.min(place.want, math.max(place.least, shareLeft(w, place)))
 end
 
--- claims sums what the others claim, before index and after it. A holder that may use more of the
--- reserve does not wait for one that may not.
+-- overtakes reports whether a place need not wait for one ahead: it is the more urgent, or may use
+-- more of the reserve.
+local function overtakes(place, other)
+  return place.keep < other.keep or place.urgent and not other.urgent
+end
+
+-- claims sums what the others claim, before index and after it.
 local function claims(w, index)
   local ahead, behind = 0, 0
   for i, other in ipairs(w.line) do
-    if i < index and other.keep <= w.line[index].keep then
+    if i < index and not overtakes(w.line[index], other) then
       ahead = ahead + claim(w, other)
     elseif i > index then
       behind = behind + claim(w, other)
@@ -66,21 +75,28 @@ end
 local function room(w, index)
   local place = w.line[index]
   local ahead, behind = claims(w, index)
-  local free = w.size.max - w.used - place.keep - ahead
-  return math.max(math.min(free, math.max(free - behind, claim(w, place))), 0)
+  local open = free(w) - place.keep - ahead
+  if place.urgent and place.since + OVERDUE <= now and open < place.want then
+    open = open + overdue(w, place.holder)
+  end
+  return math.max(math.min(open, math.max(open - behind, claim(w, place))), 0)
 end
 
 -- leave ends a holder's visit, in which it took that many slots. If the window held it back, it
 -- stays in line, and leave returns how long it should wait.
 local function leave(w, index, took, heldBack)
-  local place, wait = w.line[index], 0
-  place.served, place.want = place.served + took, place.want - took
+  local place = w.line[index]
+  local wait = 0
+  place.served = place.served + took
+  place.want = place.want - took
   if heldBack then
     if shareLeft(w, place) <= 0 then
       table.insert(w.line, table.remove(w.line, index))
-      place.served, index = 0, #w.line
+      place.served = 0
+      index = #w.line
     end
-    local need, ahead = place.keep + math.min(place.least, place.want), claims(w, index)
+    local need = place.keep + math.min(place.least, place.want)
+    local ahead = claims(w, index)
     wait = opensIn(w, need)
     if ahead > 0 then
       wait = math.min(opensIn(w, need + ahead), wait + RECHECK)

@@ -1,10 +1,13 @@
 -- A window is one hash, so that it is lost whole or not at all. Field 'w' holds its size and its
 -- running sum. The other fields are two queues, each in order of time:
---   c<i> = (from, slots)                       slots that count from a known time
---   l<i> = (ends, slots, confirmed, returned)  a lease, whose unsettled slots count from its end
+--   c<i> = (from, slots): slots that count from a known time
+--   l<i> = (ends, slots, confirmed, returned, holder, since): a lease, whose unsettled slots count
+--          from its end
+-- Field 'p' holds what members have reported afterwards: see past.lua.
 
 local PATIENCE = 10 * SECOND -- how long a limiter's word on the size stands after its last request
 local LOOKAHEAD = 64 -- entries read to tell when slots open; past that the answer is early
+local OVERDUE = 0.8 * SECOND -- how long unconfirmed slots may hold up another holder's urgent request
 
 local function get(w, field)
   local entry = redis.call('HGET', w.key, field)
@@ -17,19 +20,24 @@ local function put(w, field, ...)
   redis.call('HSET', w.key, field, cmsgpack.pack(...))
 end
 
-local function newWindow(key, size)
+local function newWindow(key, size, span)
   redis.call('UNLINK', key) -- it may be left over from an earlier epoch
   return {
-    key = key, epoch = epoch.began, size = size, span = 0, used = 0,
+    key = key, epoch = epoch.began, size = size, span = span, used = 0,
     head = 0, tail = 0, leaseHead = 0, leaseTail = 0, users = {}, line = {},
   }
 end
 
+local function free(w)
+  return w.size.max - w.used - (w.past and w.past.slots or 0)
+end
+
 local function save(w)
   local key = w.key
+  local span = math.max(w.span, w.past and w.past.span or 0)
   w.key = nil
   redis.call('HSET', key, 'w', cmsgpack.pack(w))
-  redis.call('PEXPIRE', key, math.ceil((w.size.lease + w.span + IDLE) / 1000))
+  redis.call('PEXPIRE', key, math.ceil((w.size.lease + span + IDLE) / 1000))
 end
 
 local function record(w, slots)
@@ -37,8 +45,8 @@ local function record(w, slots)
   w.tail = w.tail + 1
 end
 
-local function lend(w, slots)
-  put(w, 'l' .. w.leaseTail, now + call.lease, slots, 0, 0)
+local function lend(w, slots, holder, since)
+  put(w, 'l' .. w.leaseTail, now + call.lease, slots, 0, 0, holder, since)
   w.leaseTail = w.leaseTail + 1
   return w.leaseTail - 1
 end
@@ -51,7 +59,8 @@ local function prune(w)
       break
     end
     redis.call('HDEL', w.key, 'c' .. w.head)
-    w.used, w.head = w.used - slots, w.head + 1
+    w.used = w.used - slots
+    w.head = w.head + 1
   end
   while w.leaseHead < w.leaseTail do
     local ends, slots, confirmed, returned = get(w, 'l' .. w.leaseHead)
@@ -70,12 +79,13 @@ end
 -- slots that gave back, and whether that was all of them.
 local function settle(w, s)
   local field = 'l' .. s.id
-  local ends, slots, confirmed, returned = get(w, field)
+  local ends, slots, confirmed, returned, holder, since = get(w, field)
   if ends ~= s.ends then
     return 0
   end
   local unused = math.min(math.max(s.returned - returned, 0), slots - confirmed - returned)
-  w.used, returned = w.used - unused, returned + unused
+  w.used = w.used - unused
+  returned = returned + unused
   local proved = math.min(s.confirmed, slots - returned) - confirmed
   if proved > 0 and now <= ends then
     record(w, proved)
@@ -84,14 +94,36 @@ local function settle(w, s)
   if confirmed + returned == slots then
     redis.call('HDEL', w.key, field)
   else
-    put(w, field, ends, slots, confirmed, returned)
+    put(w, field, ends, slots, confirmed, returned, holder, since)
   end
   return unused, returned == slots
 end
 
+-- overdue sums the slots that other holders have left unconfirmed for long. It keeps a list of the
+-- open leases, so that those which were settled in full are looked for only once.
+local function overdue(w, asker)
+  local candidates = w.open or {}
+  for id = math.max(w.listed or 0, w.leaseHead), w.leaseTail - 1 do
+    candidates[#candidates + 1] = id
+  end
+  w.open = {}
+  w.listed = w.leaseTail
+  local sum = 0
+  for _, id in ipairs(candidates) do
+    local ends, slots, confirmed, returned, holder, since = get(w, 'l' .. id)
+    if ends then
+      w.open[#w.open + 1] = id
+      if holder ~= asker and (since or ends - w.size.lease) + OVERDUE <= now then
+        sum = sum + slots - confirmed - returned
+      end
+    end
+  end
+  return sum
+end
+
 -- opensIn returns how long it is at least until that many slots are free, if none is returned.
 local function opensIn(w, slots)
-  local short = slots - (w.size.max - w.used)
+  local short = slots - free(w)
   if short <= 0 then
     return 0
   end
@@ -107,18 +139,26 @@ local function opensIn(w, slots)
   if w.leaseHead < w.leaseTail then
     from = math.min(from, (get(w, 'l' .. w.leaseHead)))
   end
-  return from + w.span - now
+  return math.min(from + w.span, w.past and w.past.opens or math.huge) - now
 end
 
 -- resize keeps the slots that are counted. What a longer window would have counted besides is no
--- longer known, so it is taken to have been full at the old rate.
+-- longer known. Members report it; for others, it is taken to have been full at the old rate.
 local function resize(w, size)
-  if size.window > w.size.window then
+  local allReport = call.member and not (epoch.stranger and epoch.stranger + size.window > now)
+  if size.window > w.size.window and not allReport then
     local unknown = math.min(math.ceil(size.window / w.size.window - 1) * w.size.max, size.max)
-    w.head, w.used = w.head - 1, w.used + unknown
+    w.head = w.head - 1
+    w.used = w.used + unknown
     put(w, 'c' .. w.head, now - w.span, unknown)
   end
-  w.size, w.span, w.rival = size, 0, nil
+  if size.window < w.size.window and w.past then
+    w.past.span = 0
+    w.past.opens = now
+  end
+  w.size = size
+  w.span = 0
+  w.rival = nil
 end
 
 -- agree reports whether the caller may use the window at that size, and returns the size that some
@@ -131,7 +171,8 @@ local function agree(w, size)
   end
   if size.max ~= w.size.max or size.window ~= w.size.window or size.lease ~= w.size.lease then
     if other and other.at + PATIENCE > now then
-      w.users, w.rival = { other }, { id = call.id, at = now, size = size }
+      w.users = { other }
+      w.rival = { id = call.id, at = now, size = size }
       return false, w.size
     end
     resize(w, size)

@@ -1,0 +1,107 @@
+
+-- Members leave notes for each other in the state's hash, so that notes and epoch are lost together.
+--   m:<name> = a record of the member's calls
+--   n:<name> = its note, which only members read
+
+local function getRecord(name)
+  local record = get({ key = KEYS[1] }, 'm:' .. name)
+  if record and record.epoch == epoch.began then
+    return record
+  end
+  return { epoch = epoch.began, heard = now, keep = IDLE, taken = 0 }
+end
+
+local function putRecord(name, record)
+  put({ key = KEYS[1] }, 'm:' .. name, record)
+end
+
+local own -- the caller's record
+
+local function ownRecord()
+  own = own or getRecord(call.member.name)
+  return own
+end
+
+-- isNews reports whether the member's uses have yet to be counted, and notes that they now are.
+local function isNews(member)
+  local record = ownRecord()
+  if record.caller == call.id and record.serial >= member.serial then
+    return false
+  end
+  record.caller = call.id
+  record.serial = member.serial
+  return true
+end
+
+-- postNotes stores the member's own note, and what it last heard of others, unless better is known.
+local function postNotes(member)
+  for _, note in ipairs(member.notes or {}) do
+    local isOwn = note.name == member.name
+    local record = isOwn and ownRecord() or getRecord(note.name)
+    local heard = now - tonumber(note.age)
+    if isOwn or not record.noted or not record.firsthand and record.heard < heard then
+      record.noted = true
+      record.firsthand = isOwn
+      record.heard = heard
+      record.keep = tonumber(note.keep)
+      record.taken = note.taken
+      putRecord(note.name, record)
+      redis.call('HSET', KEYS[1], 'n:' .. note.name, note.text)
+    end
+  end
+end
+
+local function putReserve(w, holder, slots)
+  w.reserves = w.reserves or {}
+  w.reserves[call.member.name .. ':' .. holder] = slots > 0 and { slots = slots, at = now } or nil
+end
+
+-- reservedByOthers sums what other holders have asked to be left free.
+local function reservedByOthers(w, holder)
+  local sum = 0
+  for whose, reserve in pairs(w.reserves or {}) do
+    if reserve.at + w.span <= now then
+      w.reserves[whose] = nil
+    elseif whose ~= call.member.name .. ':' .. holder then
+      sum = sum + reserve.slots
+    end
+  end
+  return sum
+end
+
+local function signOff(member, granted)
+  local record = ownRecord()
+  record.taken = record.taken + granted
+  if member.mark then
+    record.mark = member.mark
+    record.heard = now
+  end
+  putRecord(member.name, record)
+end
+
+-- readNotes drops the records that have had their time, and returns the rest as JSON. Durations are
+-- text, since cjson would round large numbers.
+local function readNotes()
+  local function text(number)
+    return string.format('%.0f', number)
+  end
+  local notes = {}
+  for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
+    local name = string.match(field, '^m:(.*)')
+    local record = name and get({ key = KEYS[1] }, field)
+    if record and (record.epoch ~= epoch.began or record.heard + record.keep <= now) then
+      redis.call('HDEL', KEYS[1], field, 'n:' .. name)
+    elseif record and record.noted then
+      notes[name] = {
+        text = redis.call('HGET', KEYS[1], 'n:' .. name),
+        firsthand = record.firsthand,
+        age = text(now - record.heard),
+        keep = text(record.keep),
+        taken = record.taken,
+        mark = record.mark,
+      }
+    end
+  end
+  return cjson.encode({ notes = notes, stranger = epoch.stranger and text(now - epoch.stranger) })
+end
+
