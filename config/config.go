@@ -17,7 +17,7 @@ type Config struct {
 	Redis      string     `toml:"redis"` // URL of the server that holds shared limits
 	RedisAuth  Login      `toml:"redis_auth"`
 	RedisTLS   *TLS       `toml:"redis_tls"`
-	Lease      Duration   `toml:"lease"`     // how long a slot of a shared limit may stay unproved
+	Lease      Duration   `toml:"lease"`     // how long a closed connection or a dead gateway keeps its shared slots
 	Drain      Duration   `toml:"drain"`     // how long a shutdown lets waiting cancels go
 	BusyPoll   *Duration  `toml:"busy_poll"` // how long to poll the sockets after a message, rather than sleep
 	Forget     []string   `toml:"forget"`    // venues and strategies whose stored state a change may drop

@@ -46,7 +46,7 @@ groups:
         for: 30s
         labels: { severity: critical }
         annotations:
-          summary: "Shared limits grant nothing at {{ $labels.instance }}"
+          summary: "Shared limits hold orders back at {{ $labels.instance }}"
 
       - alert: SluiceReportsWithNoOwner
         expr: delta(sluice_venue_orphaned_reports[10m]) > 0

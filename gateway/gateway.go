@@ -126,7 +126,7 @@ func (g *Gateway) configure(cfg *config.Config, opts Options) (err error) {
 		g.strategies = append(g.strategies, s)
 	}
 	if cfg.Redis != "" {
-		g.remote, err = shared.Open(cfg, g.log, g.granted)
+		g.remote, err = shared.Open(cfg, g.log)
 	}
 	return err
 }
@@ -161,6 +161,9 @@ func (g *Gateway) open(cfg *config.Config) error {
 	}
 	if err != nil {
 		return err
+	}
+	if g.remote != nil {
+		g.remote.Start(g.loop.now, g.granted)
 	}
 	return g.loop.Do(func(c *core.Core) error {
 		for _, v := range g.venues {

@@ -56,10 +56,7 @@ func (c *Core) prepare(v *venue) {
 	c.expire(v, c.clock.Now()-1) // a request may still leave at the instant of its deadline
 	v.limits.Advance()
 	c.throttle.TakeEased(c.queue.Ease)
-	switch {
-	case v.limits.OverstaysLease():
-		c.cut(v, "a message under a shared limit went unproved for most of its lease")
-	case v.link.IsDeadlocked():
+	if v.link.IsDeadlocked() {
 		c.cut(v, "a session message waits for slots of an admin limit that only a new logon can free")
 	}
 	c.updateGate(v)

@@ -1,6 +1,8 @@
-// Package shared connects the throttle to the limits that are held in Redis. The throttle must never wait,
-// so its asks and settlements are only noted, and one goroutine carries all that has gathered, for
-// every venue, in a single round trip.
+// Package shared connects the throttle to the limits that are held in Redis. It is the I/O around
+// package member: a goroutine, a connection, and a file in the data directory.
+//
+// The throttle must never wait, so its calls are only noted. All that has gathered, for every venue,
+// goes in a single round trip.
 package shared
 
 import (
@@ -9,49 +11,50 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/internal/shared/member"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
-const (
-	callTimeout = 500 * time.Millisecond // an ask waits for at most the call in flight and its own
-	checkEvery  = 500 * time.Millisecond // keeps the status, and the watch on Redis's clock, fresh
-	pollEvery   = 20 * time.Millisecond  // when slots may open without notice
-	perCall     = 1000                   // asks or settlements, so that one call does not hog Redis
-)
-
 // Client is a throttle.Remote on Redis. It is safe for concurrent use.
 type Client struct {
+	log     *slog.Logger
 	conn    io.Closer
 	limiter *redis.Limiter
+	lease   time.Duration
+	file    *memoryFile
+
+	wake    chan struct{}
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	events []event
+	err    error
+
+	// These belong to the client's goroutine.
+	member  *member.Member
+	now     func() time.Duration
 	granted func(venue int, grants []throttle.Grant)
-	longest redis.Limit // the shared limit that a quarantine holds back longest
-	health  health
-
-	wake chan struct{}
-	stop context.CancelFunc
-	done chan struct{}
-
-	mu      sync.Mutex
-	pending []question
-	ledger  ledger
+	trouble member.Trouble
 }
 
-// question is one venue's call of Ask.
-type question struct {
-	venue int
-	asks  []throttle.Ask
+// event is a call of the throttle that the member has yet to see.
+type event func(m *member.Member, now time.Duration)
+
+// outcome is that of a call to Redis.
+type outcome struct {
+	receipt redis.Receipt
+	err     error
 }
 
-// Open starts a client for a validated configuration. It fails on a bad URL, password source or
-// certificate, but not because Redis is unreachable. Until Close, granted is called once for each
-// Ask, from the client's goroutine.
-func Open(cfg *config.Config, log *slog.Logger, granted func(venue int, grants []throttle.Grant)) (*Client, error) {
+// Open returns a client for a validated configuration. It fails on a bad URL, password source or
+// certificate. It touches neither Redis nor the data directory before Start.
+func Open(cfg *config.Config, log *slog.Logger) (*Client, error) {
 	password, err := cfg.RedisAuth.Password()
 	if err != nil {
 		return nil, fmt.Errorf("redis_auth: %w", err)
@@ -68,41 +71,48 @@ func Open(cfg *config.Config, log *slog.Logger, granted func(venue int, grants [
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
+	return &Client{
+		log: log, conn: conn, limiter: limiter, lease: time.Duration(cfg.Lease), file: newMemoryFile(cfg.DataDir, log),
+		wake: make(chan struct{}, 1), stop: func() {}, err: member.ErrNoAnswer,
+	}, nil
+}
+
+// Start must follow the throttle's first Recall, and now must be its clock. Until Close, granted is
+// called once for each Ask, from the client's goroutine.
+func (c *Client) Start(now func() time.Duration, granted func(venue int, grants []throttle.Grant)) {
+	memory, pause := c.file.load()
+	c.now = now
+	c.granted = granted
+	c.member = member.New(memory, pause, c.lease, now())
 	ctx, stop := context.WithCancel(context.Background())
-	c := &Client{
-		conn: conn, limiter: limiter, granted: granted,
-		health: health{log: log, err: errors.New("no answer from Redis yet")},
-		wake:   make(chan struct{}, 1), stop: stop, done: make(chan struct{}),
-		ledger: ledger{loans: map[account][]*loan{}},
-	}
-	for _, v := range cfg.Venues {
-		for _, l := range v.Limits {
-			if l.Shared != "" {
-				c.longest.Window = max(c.longest.Window, v.Span(l))
-			}
-		}
-	}
-	go c.run(ctx)
-	return c, nil
+	c.stop = stop
+	c.running.Go(func() { c.run(ctx) })
 }
 
-// Ask requests slots for a venue, after all settlements so far. It does not wait.
+// Recall takes the limits and their past. Like the throttle's other calls, it does not wait.
+func (c *Client) Recall(limits []throttle.RemoteLimit) {
+	c.note(func(m *member.Member, now time.Duration) { m.Recall(limits, now) })
+}
+
+// Ask requests slots for a venue, after all settlements so far.
 func (c *Client) Ask(venue int, asks []throttle.Ask) {
-	c.mu.Lock()
-	c.pending = append(c.pending, question{venue, asks})
-	c.mu.Unlock()
-	c.nudge()
+	c.note(func(m *member.Member, _ time.Duration) { m.Ask(venue, asks) })
 }
 
-// Settle accounts for slots that a venue was granted. It does not wait.
+// Settle accounts for slots that a venue was granted.
 func (c *Client) Settle(venue int, s throttle.Settlement) {
-	c.mu.Lock()
-	c.ledger.settle(accountOf(venue, s.Window), s.Proved, s.Unused)
-	c.mu.Unlock()
-	c.nudge()
+	c.note(func(m *member.Member, now time.Duration) { m.Settle(venue, s, now) })
 }
 
-func (c *Client) nudge() {
+// Reserve asks the other sessions to leave slots free for a venue's cancels.
+func (c *Client) Reserve(venue int, w throttle.RemoteWindow, slots int) {
+	c.note(func(m *member.Member, _ time.Duration) { m.Reserve(venue, w, slots) })
+}
+
+func (c *Client) note(e event) {
+	c.mu.Lock()
+	c.events = append(c.events, e)
+	c.mu.Unlock()
 	select {
 	case c.wake <- struct{}{}:
 	default:
@@ -110,115 +120,118 @@ func (c *Client) nudge() {
 }
 
 // Err returns what is wrong with the shared limits at present, or nil.
-func (c *Client) Err() error { return c.health.current() }
+func (c *Client) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
 
 // Close tries once more to deliver the settlements, and takes about a second at most. It waits for a
 // call of granted to return, so it must not be called with a lock that granted takes.
 func (c *Client) Close() {
 	c.stop()
-	<-c.done
+	c.running.Wait()
+	_ = c.conn.Close() // nothing is in flight
 }
 
+// run never waits for Redis itself, so that cancels are answered while a call hangs.
 func (c *Client) run(ctx context.Context) {
-	defer close(c.done)
-	defer c.conn.Close()
-	check := time.NewTimer(0)
+	calls, outcomes := make(chan *redis.Report), make(chan outcome)
+	defer close(calls)
+	c.running.Go(func() {
+		for report := range calls {
+			outcomes <- c.call(report)
+		}
+	})
+	timer, inFlight := time.NewTimer(0), false
 	for {
 		select {
 		case <-c.wake:
-		case <-check.C:
+		case <-timer.C:
+		case o := <-outcomes:
+			c.member.Done(o.receipt, o.err, c.now())
+			inFlight = false
 		case <-ctx.Done():
-			_, _ = c.exchange(nil) // what stays unsettled comes back when its lease ends
+			if inFlight {
+				o := <-outcomes
+				c.member.Done(o.receipt, o.err, c.now())
+			}
+			c.leave()
 			return
 		}
 		c.answer()
-		check.Reset(checkEvery)
+		if report := c.member.Next(c.now()); report != nil {
+			calls <- report
+			inFlight = true
+		}
+		c.answer() // Next refuses what cannot fit
+		if !inFlight {
+			timer.Reset(c.member.Wake() - c.now())
+		}
+		c.publishTrouble()
+		c.file.saveIfDue(c.member, c.now())
 	}
 }
 
-// answer makes one round of calls, and hands each venue its grants.
+// answer takes the throttle's calls again afterwards, so that the slots that it returns at once, and
+// what it asks next, share the next round trip.
 func (c *Client) answer() {
+	c.takeEvents()
+	for _, a := range c.member.Answers(c.now()) {
+		c.granted(a.Venue, a.Grants)
+	}
+	c.takeEvents()
+}
+
+func (c *Client) takeEvents() {
 	c.mu.Lock()
-	questions := c.pending
-	c.pending = nil
+	events := c.events
+	c.events = nil
+	c.mu.Unlock()
+	now := c.now()
+	for _, e := range events {
+		e(c.member, now)
+	}
+}
+
+func (c *Client) call(report *redis.Report) (o outcome) {
+	ctx, cancel := context.WithTimeout(context.Background(), member.CallTimeout)
+	defer cancel()
+	o.receipt, o.err = c.limiter.Report(ctx, report)
+	return o
+}
+
+// leave tells Redis the last of the ledger. What it cannot, the next run reports from the journal.
+func (c *Client) leave() {
+	c.answer() // the throttle returns what it cannot use
+	c.member.Leave()
+	for giveUpAt := c.now() + member.CallTimeout; c.now() < giveUpAt; {
+		report := c.member.Next(c.now())
+		if report == nil {
+			break
+		}
+		o := c.call(report)
+		c.member.Done(o.receipt, o.err, c.now())
+	}
+	c.file.close(c.member, c.now())
+}
+
+func (c *Client) publishTrouble() {
+	trouble, err := c.member.Trouble(c.now())
+	c.mu.Lock()
+	c.err = err
 	c.mu.Unlock()
 
-	var requests []redis.Request
-	for _, q := range questions {
-		for _, ask := range q.asks {
-			requests = append(requests, request(q.venue, ask))
-		}
+	switch trouble {
+	case c.trouble:
+	case member.Starting:
+		return
+	case member.None:
+		c.log.Info("shared limits work again")
+	case member.Gathering, member.Assuming:
+		c.log.Warn("shared limits hold orders back", "why", err)
+	default:
+		c.log.Error("shared limits are in trouble", "why", err)
 	}
-	grants, err := c.exchange(requests)
-	for i, g := range grants {
-		c.health.note(requests[i].Charges[0].Name, g)
-	}
-	c.health.update(err, c.limiter.Quarantine(c.longest))
-	for len(grants) < len(requests) {
-		grants = append(grants, redis.Grant{Err: err})
-	}
-	for _, q := range questions {
-		c.granted(q.venue, c.accept(q, grants))
-		grants = grants[len(q.asks):]
-	}
-}
-
-// exchange sends the due settlements and then the requests, in one call unless there are very many.
-// After an error it returns the grants so far.
-func (c *Client) exchange(requests []redis.Request) (grants []redis.Grant, err error) {
-	c.mu.Lock()
-	loans, settlements := c.ledger.takeDue()
-	c.mu.Unlock()
-	for {
-		settled, asked := min(len(settlements), perCall), min(len(requests), perCall)
-		if settled < len(settlements) {
-			asked = 0
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-		more, err := c.limiter.Exchange(ctx, settlements[:settled], requests[:asked])
-		cancel()
-		if err != nil {
-			c.mu.Lock()
-			c.ledger.markDue(loans...)
-			c.mu.Unlock()
-			return grants, err
-		}
-		grants = append(grants, more...)
-		loans, settlements, requests = loans[settled:], settlements[settled:], requests[asked:]
-		if len(settlements)+len(requests) == 0 {
-			return grants, nil
-		}
-	}
-}
-
-func request(venue int, ask throttle.Ask) redis.Request {
-	w := ask.Window
-	limit := redis.Limit{Name: w.Name, Max: w.Max, Window: w.Per, Margin: w.Span - w.Per}
-	if w.Key != "" {
-		limit.Name += "=" + w.Key
-	}
-	return redis.Request{
-		Charges: []redis.Charge{{Limit: limit, Keep: ask.Keep}},
-		Want:    ask.Want, Least: ask.Least, Hold: true, Holder: strconv.Itoa(venue),
-	}
-}
-
-// accept enters the leases that answer q, which are the first of grants, in the ledger.
-func (c *Client) accept(q question, grants []redis.Grant) []throttle.Grant {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	answers := make([]throttle.Grant, len(q.asks))
-	for i, ask := range q.asks {
-		g := grants[i]
-		if g.N > 0 {
-			c.ledger.lend(accountOf(q.venue, ask.Window), g)
-		}
-		// The venue itself returns these slots if another window has none for the same messages, and
-		// an operator may end a quarantine early.
-		if mayReturn := g.N > 0 && len(q.asks) > 1; mayReturn || g.MaybeSooner || g.Err != nil {
-			g.RetryAfter = min(g.RetryAfter, pollEvery)
-		}
-		answers[i] = throttle.Grant{N: g.N, RetryAfter: g.RetryAfter, Err: g.Err}
-	}
-	return answers
+	c.trouble = trouble
 }

@@ -61,34 +61,61 @@ func TestThreeGatewaysFloodOneLimit(t *testing.T) {
 	}
 }
 
+// stallable must precede Serve. It returns a function that has the venue stop reading until resume.
+func stallable(t *testing.T, venue *fixtest.Venue) (stall func() (resume func())) {
+	var armed atomic.Bool
+	stalled, resumed := make(chan struct{}), make(chan struct{})
+	venue.BeforeRead = func() {
+		if armed.Swap(false) {
+			close(stalled)
+			select {
+			case <-resumed:
+			case <-t.Context().Done():
+			}
+		}
+	}
+	return func() func() {
+		armed.Store(true)
+		venue.Send("35=1|112=ends-the-present-read")
+		<-stalled
+		return func() { close(resumed) }
+	}
+}
+
+func TestAVenueStopsReadingForLongerThanALease(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	trust(t, url)
+	slow := newVenue(t)
+	stall := stallable(t, slow)
+	gateways := []*process{run(t, url, perSecond, slow), run(t, url, perSecond, newVenue(t))}
+	resume := stall()
+	gateways[0].logOn("QUEUE").Send(fixtest.Orders("o", perSecond.Max)...)
+	gateways[0].await("it has the whole window", func(s status.Gateway) bool { return s.Venues[0].Sent == uint64(perSecond.Max) })
+	flood(gateways[1])
+	time.Sleep(8 * time.Second)
+	resume()
+	if orders := awaitOrders(t, 2*perSecond.Max, perSecond, gateways); len(slow.Received("35=D")) != perSecond.Max || len(slow.Received("35=A")) != 1 {
+		t.Errorf("the session was cut, or lost some of %d orders", len(orders))
+	}
+}
+
 // The dead gateway's orders reach its venue over a window after they left, so that to count them
 // from the grant would be a breach.
 func TestAKilledGatewaysSlotsComeBackAfterItsLease(t *testing.T) {
 	t.Parallel()
 	url := redistest.Start(t).URL()
 	trust(t, url)
-	var stall atomic.Bool
-	stalled, resume := make(chan struct{}), make(chan struct{})
 	slow := newVenue(t)
-	slow.BeforeRead = func() {
-		if stall.Swap(false) {
-			close(stalled)
-			select {
-			case <-resume:
-			case <-t.Context().Done():
-			}
-		}
-	}
+	stall := stallable(t, slow)
 	victim := run(t, url, perSecond, slow)
 	gateways := []*process{victim, run(t, url, perSecond, newVenue(t)), run(t, url, perSecond, newVenue(t))}
-	stall.Store(true)
-	slow.Send("35=1|112=ends-the-present-read")
-	<-stalled
+	resume := stall()
 
 	flood(victim)
 	victim.await("it has the whole window", func(s status.Gateway) bool { return s.Venues[0].Sent == uint64(perSecond.Max) })
 	victim.kill()
-	time.AfterFunc(perSecond.Window+200*time.Millisecond, func() { close(resume) })
+	time.AfterFunc(perSecond.Window+200*time.Millisecond, resume)
 	flood(gateways[1:]...)
 	slow.Expect("35=D")
 	awaitOrders(t, 3*perSecond.Max, perSecond, gateways)

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// The limit counts only new orders. QUEUE waits for it, and REJECT does not.
+// QUEUE waits for the limits, and REJECT does not.
 const configuration = `
 data_dir = "data"
 redis = %q
@@ -50,7 +50,7 @@ address = %q
 begin_string = "FIX.4.4"
 sender_comp_id = "FIRM"
 target_comp_id = "EXCH"
-limits = [{ max = %d, per = %q, types = ["D"], shared = "account" }]
+limits = [%s]
 
 [[strategy]]
 name = "QUEUE"
@@ -68,39 +68,63 @@ on_limit = "reject"
 // process is one `sluice run`, with a venue session of its own.
 type process struct {
 	t         *testing.T
+	file      string
 	cmd       *exec.Cmd
+	log       *fixtest.Log
 	fix, http string
 	venue     *fixtest.Venue
 }
 
 func newVenue(t *testing.T) *fixtest.Venue { return fixtest.NewVenue(t, fix.FIX44) }
 
-// run starts a gateway, and waits until it can trade.
+// run starts a gateway whose limit counts only new orders, and waits until it can trade.
 func run(t *testing.T, url string, limit redis.Limit, venue *fixtest.Venue) *process {
 	t.Helper()
-	if out, err := build(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	limits := fmt.Sprintf(`{ max = %d, per = %q, types = ["D"], shared = "account" }`, limit.Max, limit.Window)
+	return configure(t, url, limits, venue).start().awaitReady()
+}
+
+// runTwo starts two gateways on a Redis that has never been used, and leaves it to them.
+func runTwo(t *testing.T, url, limits string) (a, b *process) {
+	a = configure(t, url, limits, newVenue(t)).start()
+	b = configure(t, url, limits, newVenue(t)).start()
+	return a.awaitReady(), b.awaitReady()
+}
+
+func configure(t *testing.T, url, limits string, venue *fixtest.Venue) *process {
+	t.Helper()
 	free := func() string { return fmt.Sprint("127.0.0.1:", redistest.FreePort(t)) }
-	p := &process{t: t, fix: free(), http: free(), venue: venue.Serve()}
-	file := filepath.Join(t.TempDir(), "sluice.toml")
-	text := fmt.Sprintf(configuration, url, p.fix, p.http, venue.Addr(), limit.Max, limit.Window)
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
+	p := &process{t: t, file: filepath.Join(t.TempDir(), "sluice.toml"), log: fixtest.NewLog(t), fix: free(), http: free(), venue: venue.Serve()}
+	text := fmt.Sprintf(configuration, url, p.fix, p.http, venue.Addr(), limits)
+	fixtest.Check(t, os.WriteFile(p.file, []byte(text), 0o600))
+	return p
+}
+
+func (p *process) start() *process {
+	if out, err := build(); err != nil {
+		p.t.Fatalf("%v: %s", err, out)
 	}
-	var log strings.Builder
-	p.cmd = exec.Command(binary, "run", "--config", file)
-	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), "PASSWORD=secret"), &log
-	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if p.kill(); t.Failed() {
-			t.Logf("the log of %s:\n%s", p.fix, &log)
-		}
-	})
+	return p.startAs(binary)
+}
+
+func (p *process) startAs(program string) *process {
+	p.cmd = exec.Command(program, "run", "--config", p.file)
+	p.cmd.Env = append(os.Environ(), "PASSWORD=secret")
+	p.cmd.Stderr = p.log
+	fixtest.Check(p.t, p.cmd.Start())
+	p.t.Cleanup(p.kill)
+	return p
+}
+
+func (p *process) awaitReady() *process {
+	p.t.Helper()
 	p.await("the gateway is ready", func(s status.Gateway) bool { return s.Venues[0].State == status.Up && s.Redis == "" })
 	return p
+}
+
+func (p *process) shutDown() {
+	fixtest.Check(p.t, p.cmd.Process.Signal(os.Interrupt))
+	fixtest.Check(p.t, p.cmd.Wait())
 }
 
 // runThree starts three gateways on a Redis that has never been used.
@@ -109,7 +133,7 @@ func runThree(t *testing.T, url string, limit redis.Limit) []*process {
 	return []*process{run(t, url, limit, newVenue(t)), run(t, url, limit, newVenue(t)), run(t, url, limit, newVenue(t))}
 }
 
-// trust spares a test the first quarantine.
+// trust spares a test the first lease of waiting.
 func trust(t *testing.T, url string) {
 	client, err := redis.NewClient(url, redis.Access{})
 	if err != nil {
@@ -149,5 +173,5 @@ func (p *process) awaitTrouble(text string) {
 }
 
 func (p *process) logOn(strategy string) fixtest.Client {
-	return fixtest.NewClient(p.t, fix.FIX44, strategy).LogOn(p.fix, "554=secret")
+	return fixtest.NewClient(p.t, fix.FIX44, strategy).LogOn(p.fix, "554=secret|141=Y")
 }

@@ -51,7 +51,6 @@ type Cost struct {
 	Class uint64
 
 	sender *Sender
-	serial uint64 // among its session's
 }
 
 // Charge is what a message takes from one window.
@@ -65,8 +64,7 @@ type Charge struct {
 
 // Price returns the cost of a message. It appends the charges to room, which may be nil.
 func (s *Sender) Price(m Message, room []Charge) Cost {
-	s.session.priced++
-	cost := Cost{Message: m, Charges: room, sender: s, serial: s.session.priced}
+	cost := Cost{Message: m, Charges: room, sender: s}
 	for i, l := range s.limits {
 		if weight := l.weight(m.Type); weight > 0 {
 			cost.Class |= 1 << (i % 64)
@@ -150,7 +148,7 @@ func (c *Cost) Take() (position uint64) {
 		if w.pool.countsFromSend {
 			w.confirm(ch.Slots, s.clock.Now())
 		}
-		w.grant.spend(ch)
+		s.spendGrant(ch, &w.grant)
 	}
 	for _, place := range c.Places {
 		s.record(entry{sender: c.sender, msgType: c.Type, place: place})
@@ -169,8 +167,10 @@ func (s *Sender) CountOpen(place Place, open, untried int) {
 		w, weight := name.get(), l.weight(fix.OrderCancelRequest)
 		w.toCancel.all += open * weight
 		w.toCancel.untried += untried * weight
+		s.session.reserveRemotely(l, name.key, w.toCancel.all)
 		if min(open, untried) < 0 && w.toCancel.untried < l.Reserve+l.defaultReserve {
 			*s.eased = append(*s.eased, name)
+			clear(w.grant.retryAt[:])
 		}
 	}
 }

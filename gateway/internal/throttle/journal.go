@@ -112,7 +112,6 @@ func (s *Session) Restore(store record.Store, in *record.Decoder, venue string, 
 	if tailLost {
 		h.entries.Push(entry{at: in.Now, lost: int32(cmp.Or(h.lease, anyNumber))})
 	}
-	s.remote.settled = s.End() // the last run's leases end by themselves
 	s.sharing.closedAt = in.Now
 }
 

@@ -5,14 +5,20 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/internal/deque"
 )
 
 // Remote holds the slots of shared limits somewhere else. The throttle asks, and the driver passes the
 // answer to Granted later. Its methods must not wait, nor call the gateway.
 type Remote interface {
+	// Recall comes first, and again after each reload. It ends every Reserve.
+	Recall(limits []RemoteLimit)
 	// Ask requests slots. A venue has at most one Ask outstanding.
 	Ask(venue int, asks []Ask)
+	// Settle accounts for every granted slot in the end. Until then the Remote keeps it taken.
 	Settle(venue int, s Settlement)
+	// Reserve says how many slots of a window the other sessions are to leave free for a venue's cancels.
+	Reserve(venue int, w RemoteWindow, slots int)
 }
 
 // RemoteWindow names one window of a shared limit.
@@ -26,6 +32,8 @@ type RemoteWindow struct {
 type Ask struct {
 	Window            RemoteWindow
 	Want, Least, Keep int
+	KeepForOthers     int  // the most that it must leave free besides, for what other sessions Reserve
+	Cancel            bool // only known use may hold it up for long
 }
 
 // Grant answers an Ask. RetryAfter says when to ask again if N is less than was wanted.
@@ -58,10 +66,18 @@ func (g *grant) nextTry(slots int, u Urgency) time.Duration {
 	return g.retryAt[u]
 }
 
-func (g *grant) spend(ch *Charge) {
+// spendGrant uses the remote slots of the message that is about to enter the history.
+func (s *Session) spendGrant(ch *Charge, g *grant) {
 	if ch.Limit.pool.remote {
 		g.credit -= ch.Slots
+		s.remote.unsettled.Push(spent{s.End(), Settlement{Window: ch.Limit.remoteWindow(ch.Key()), Proved: ch.Slots}})
 	}
+}
+
+// spent is remote slots as they were charged, which a reload does not change.
+type spent struct {
+	entry uint64
+	Settlement
 }
 
 // Trouble returns why the charge's limit cannot be checked at present, or nil.
@@ -82,8 +98,7 @@ type asking struct {
 	wanted, asked, credited []demand
 	wantedAt                map[Window]int // index into wanted
 	askedAt                 time.Duration
-	askedFor, answeredFor   uint64 // the last cost that had been priced by then
-	settled                 uint64 // the Remote has been told of the entries below this
+	unsettled               deque.Deque[spent]
 }
 
 func (a *asking) configure(limits []*Limit) {
@@ -131,7 +146,11 @@ func (a *asking) want(ch *Charge, u Urgency, messages, keep int) {
 	if !ok {
 		i = len(a.wanted)
 		a.wantedAt[ch.Window] = i
-		a.wanted = append(a.wanted, demand{ch.Window, u, Ask{Window: ch.Limit.remoteWindow(ch.Key()), Least: ch.Slots, Keep: keep}})
+		ask := Ask{Window: ch.Limit.remoteWindow(ch.Key()), Least: ch.Slots, Keep: keep, Cancel: u != Ordinary}
+		if u != FirstCancel {
+			ask.KeepForOthers = max(ch.Limit.defaultReserve-keep, 0)
+		}
+		a.wanted = append(a.wanted, demand{ch.Window, u, ask})
 	}
 	// Cancels may dip into the reserve, so they ask alone.
 	if d := &a.wanted[i]; d.urgency == u {
@@ -141,16 +160,21 @@ func (a *asking) want(ch *Charge, u Urgency, messages, keep int) {
 
 // AwaitsGrant reports whether it is too early to say that the message does not fit.
 func (c *Cost) AwaitsGrant() bool {
-	a := &c.sender.session.remote
-	return a.asked != nil && c.serial > a.answeredFor &&
-		slices.ContainsFunc(c.Charges, func(ch Charge) bool { return ch.Limit.pool.remote })
+	s := c.sender.session
+	isRemote := func(ch Charge) bool { return ch.Limit.pool.remote }
+	isRefused := func(ch Charge) bool { return ch.Window.get().grant.nextTry(ch.Slots, c.Urgency) > s.clock.Now() }
+	return s.remote.asked != nil && slices.ContainsFunc(c.Charges, isRemote) && !slices.ContainsFunc(c.Charges, isRefused)
 }
 
 // AskRemote gives back what was not spent, and asks for what is wanted.
 func (s *Session) AskRemote() {
 	a := &s.remote
 	for _, d := range a.credited {
-		if g := &d.window.get().grant; g.credit > 0 {
+		g := &d.window.get().grant
+		if g.credit >= d.Least { // something else held the messages up, and these slots can be had again
+			clear(g.retryAt[:])
+		}
+		if g.credit > 0 {
 			a.remote.Settle(s.index, Settlement{Window: d.Window, Unused: g.credit})
 			g.credit = 0
 		}
@@ -162,7 +186,6 @@ func (s *Session) AskRemote() {
 	if a.asked == nil {
 		a.asked = a.wanted
 		a.askedAt = s.clock.Now()
-		a.askedFor = s.priced
 		asks := make([]Ask, len(a.asked))
 		for i, d := range a.asked {
 			asks[i] = d.Ask
@@ -180,19 +203,16 @@ func (s *Session) Granted(grants []Grant) {
 	for i, d := range a.asked {
 		w, g := d.window.get(), grants[i]
 		w.grant = grant{credit: g.N, urgency: d.urgency, trouble: g.Err}
-		refused := d.urgency
 		if g.Err != nil {
 			g.RetryAfter = max(g.RetryAfter, afterTrouble)
-			refused = FirstCancel
 		}
-		for u := Ordinary; u <= refused && g.N < d.Want; u++ {
+		for u := Ordinary; u <= d.urgency && g.N < d.Want; u++ {
 			w.grant.retryAt[u] = now + max(g.RetryAfter, time.Millisecond)
 		}
 	}
 	a.credited = a.asked
 	a.asked = nil
-	a.answeredFor = a.askedFor
-	if now-a.askedAt > s.sharing.lease/4 { // too little of the lease is left to prove the message in
+	if now-a.askedAt > s.sharing.lease/4 { // the lease may end before it is renewed
 		s.AskRemote()
 	}
 }
@@ -200,36 +220,37 @@ func (s *Session) Granted(grants []Grant) {
 // settle tells the Remote that the windows of the entries below a position have begun.
 func (s *Session) settle(position uint64) {
 	a := &s.remote
-	for ; len(a.limits) > 0 && a.settled < position; a.settled++ {
-		e := s.history.entries.At(a.settled)
-		for _, l := range a.limits {
-			if slots := l.weight(e.msgType); slots > 0 && e.lost == 0 {
-				a.remote.Settle(s.index, Settlement{Window: l.remoteWindow(l.key(e.place)), Proved: slots})
-			}
-		}
+	for a.unsettled.Len() > 0 && a.unsettled.Oldest().entry < position {
+		a.remote.Settle(s.index, a.unsettled.Pop().Settlement)
 	}
-	a.settled = max(a.settled, position)
 }
 
-// settlementDue returns when the oldest remote lease runs out. A slot may have been granted a quarter
-// of a lease before it was used, so a connection is given up with time to spare.
-func (s *Session) settlementDue() time.Duration {
-	a := &s.remote
-	switch {
-	case len(a.limits) == 0 || a.settled == s.End():
-		return clock.Never
-	case s.connected:
-		return s.history.entries.At(a.settled).at + s.sharing.lease*7/10
-	default:
-		return s.history.entries.At(a.settled).at + s.sharing.lease
+// settledBelow returns the first entry that has remote slots yet to be settled, or else end.
+func (a *asking) settledBelow(end uint64) uint64 {
+	if a.unsettled.Len() == 0 {
+		return end
 	}
+	return a.unsettled.Oldest().entry
+}
+
+// settlementDue returns when unproved remote slots stop being held. They are held for as long as their
+// connection is open. A closed one delivers nothing after a lease.
+func (s *Session) settlementDue() time.Duration {
+	if s.connected || s.remote.unsettled.Len() == 0 {
+		return clock.Never
+	}
+	return s.sharing.closedAt + s.sharing.lease
 }
 
 func (s *Session) settleLapsed() {
-	for !s.connected && s.settlementDue() <= s.clock.Now() {
-		s.settle(s.remote.settled + 1)
+	if s.settlementDue() <= s.clock.Now() {
+		s.settle(s.End())
 	}
 }
 
-// OverstaysLease reports whether the connection must be cut, since it holds remote slots that it does not prove.
-func (s *Session) OverstaysLease() bool { return s.connected && s.settlementDue() <= s.clock.Now() }
+// reserveRemotely has other sessions leave free what it would cost to cancel this one's orders.
+func (s *Session) reserveRemotely(l *Limit, key string, toCancelAll int) {
+	if l.pool.remote && l.defaultReserve > 0 {
+		s.remote.remote.Reserve(s.index, l.remoteWindow(key), min(toCancelAll, l.defaultReserve))
+	}
+}

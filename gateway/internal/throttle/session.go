@@ -15,7 +15,6 @@ type Session struct {
 	clock   *clock.Clock
 	limits  []*Limit // the venue's
 	senders []*Sender
-	priced  uint64 // numbers the costs
 
 	anchorsAtSend bool
 	countsAdmin   bool // some limit counts session messages

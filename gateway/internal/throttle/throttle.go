@@ -67,6 +67,9 @@ func (t *Throttle) Configure(cfg *config.Config) {
 	}
 	contents.open(t.clock.Now())
 	t.eased = nil
+	if t.remote != nil {
+		t.remote.Recall(t.remoteLimits())
+	}
 }
 
 func (t *Throttle) newLimits(venue *config.Venue, configured []config.Limit, owner status.Scope, shared map[string]*pool) (limits []*Limit) {

@@ -1,0 +1,63 @@
+package member
+
+import (
+	"errors"
+	"time"
+
+	"github.com/sluice/sluice/ratelimit/redis"
+)
+
+// shownFor is how long a trouble is reported after the last ask that met it.
+const shownFor = 10 * time.Second
+
+// Trouble is a kind of fault, so that a log can tell when it changes, and not each time that it is met.
+type Trouble int
+
+// The kinds of trouble.
+const (
+	None Trouble = iota
+	Starting
+	Unreachable
+	Disputed  // the gateways give a limit different sizes
+	Gathering // the gateways are reporting what they have used
+	Assuming  // orders are held up by use that is only assumed
+)
+
+// health remembers the troubles that only an ask can meet.
+type health struct {
+	dispute      *redis.Disagreement
+	disputeUntil time.Duration
+	assumed      error
+	assumedUntil time.Duration
+}
+
+func (h *health) noteGrant(window string, g redis.Grant, now time.Duration) {
+	if d := g.Rival; d != nil || errors.As(g.Err, &d) {
+		h.dispute = d
+		h.disputeUntil = now + shownFor
+	} else if h.dispute != nil && h.dispute.Name == window {
+		h.disputeUntil = now
+	}
+}
+
+func (h *health) noteAssumed(why error, now time.Duration) {
+	h.assumed = why
+	h.assumedUntil = now + shownFor
+}
+
+// Trouble returns what is wrong with the shared limits at present.
+func (m *Member) Trouble(now time.Duration) (Trouble, error) {
+	switch why := m.link.unusable(m.lease, now); {
+	case m.link.isStarting(now):
+		return Starting, ErrNoAnswer
+	case m.link.err != nil:
+		return Unreachable, why
+	case why != nil:
+		return Gathering, why
+	case now < m.health.disputeUntil:
+		return Disputed, m.health.dispute
+	case now < m.health.assumedUntil && !m.link.trusted:
+		return Assuming, m.health.assumed
+	}
+	return None, nil
+}

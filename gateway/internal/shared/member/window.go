@@ -1,0 +1,109 @@
+package member
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/throttle"
+	"github.com/sluice/sluice/ratelimit/redis"
+)
+
+// limit is one shared limit, over all of this gateway's sessions.
+type limit struct {
+	throttle.RemoteWindow // with no key
+	rate                  throttle.Rate
+	windows               map[string]*window
+
+	unrecorded []throttle.Stamp // use that the journal has lost, in any of the windows
+	unknown    bool             // Redis has lost it too, so the others must allow for it
+}
+
+// window is this gateway's part in one window.
+type window struct {
+	limit    *limit
+	key      string
+	accounts []*account // one for each session that has used it
+
+	proved   tally            // all that is in the window
+	recalled []throttle.Stamp // the same from the journal, exactly, until it is known what Redis lacks
+	owed     tally            // what Redis has yet to count
+	alone    tally            // what left on the gateway's share, without a grant from Redis
+}
+
+// account is one session's part in a window.
+type account struct {
+	window *window
+	venue  int
+	loans  []*loan // oldest first
+
+	reserve    int // what the others are to leave free for its cancels
+	reservedAt time.Duration
+}
+
+// loan is slots that a session was given, and has neither proved nor returned.
+type loan struct {
+	open  int
+	since time.Duration
+	alone bool
+	lease *lease // nil until Redis holds the slots
+}
+
+// lease is one in Redis, and what has become of it so far.
+type lease struct {
+	redis.Settlement
+	renewAt time.Duration
+}
+
+func (l *limit) window(key string) *window {
+	if l.windows[key] == nil {
+		l.windows[key] = &window{limit: l, key: key}
+	}
+	return l.windows[key]
+}
+
+func (l *limit) unrecordedAt(now time.Duration) (slots int) {
+	for _, s := range l.unrecorded {
+		if l.unknown && s.At+l.Span > now {
+			slots += s.Slots
+		}
+	}
+	return min(slots, l.Max)
+}
+
+func (w *window) account(venue int) *account {
+	i := slices.IndexFunc(w.accounts, func(a *account) bool { return a.venue == venue })
+	if i < 0 {
+		i = len(w.accounts)
+		w.accounts = append(w.accounts, &account{window: w, venue: venue})
+	}
+	return w.accounts[i]
+}
+
+func (w *window) inRedis() redis.Limit {
+	l := w.limit
+	limit := redis.Limit{Name: l.Name, Max: l.Max, Window: l.Per, Margin: l.Span - l.Per}
+	if w.key != "" {
+		limit.Name += "=" + w.key
+	}
+	return limit
+}
+
+// used returns how many slots this gateway has in the window, and how many of them left on its share.
+func (w *window) used(now time.Duration) (all, alone int) {
+	all = w.proved.count(w.limit.Span, now)
+	alone = w.alone.count(w.limit.Span, now)
+	for _, a := range w.accounts {
+		for _, l := range a.loans {
+			all += l.open
+			if l.alone {
+				alone += l.open
+			}
+		}
+	}
+	return all, alone
+}
+
+func (w *window) isEmpty(now time.Duration) bool {
+	used, _ := w.used(now)
+	return used == 0 && !slices.ContainsFunc(w.accounts, func(a *account) bool { return a.reserve > 0 })
+}
