@@ -41,9 +41,10 @@ const (
 
 // MessageLog configures the log of each session's messages.
 type MessageLog struct {
-	Off   bool `toml:"off"`
-	MaxMB int  `toml:"max_mb"` // size at which a file is rotated
-	Keep  int  `toml:"keep"`   // rotated files kept for each session
+	Off      bool `toml:"off"`
+	MaxMB    int  `toml:"max_mb"`    // size at which a file is rotated
+	Keep     int  `toml:"keep"`      // rotated files kept for each session; 0, with KeepDays, means any number
+	KeepDays int  `toml:"keep_days"` // age at which a rotated file is deleted; 0 means none
 }
 
 // Listen holds the gateway's own addresses. An empty address is not listened on.

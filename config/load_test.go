@@ -226,6 +226,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		`:18: strategy "ALPHA": max_queue: must be a whole number from 1`:   {"#strategy", "max_queue = 0"},
 		`:13: venue "exch": margin: must not be negative`:                   {"#venue", `margin = "-1ms"`},
 		`per: must not be negative or above 744h`:                           {`"1s"`, `"745h"`},
+		`:2: message_log.keep_days: must be`:                                {"#top", "message_log.keep_days = -1"},
 		`:2: message_log.keep: must be`:                                     {"#top", "message_log.keep = 0"},
 		`:18: max_order_qty: "1e9" is not a plain decimal`:                  {"#strategy", "max_order_qty = 1e9"},
 		`"1,000" is not a plain decimal`:                                    {"#strategy", `max_order_qty = "1,000"`},

@@ -30,8 +30,7 @@ func (c *Config) validate(file *source) error {
 		c.BusyPoll = new(Duration(200 * time.Microsecond))
 	}
 	t.durationOrZero("busy_poll", *c.BusyPoll)
-	t.sub("message_log").count("max_mb", &c.MessageLog.MaxMB, 1, 100)
-	t.sub("message_log").count("keep", &c.MessageLog.Keep, 1, 10)
+	c.MessageLog.check(t.sub("message_log"))
 	c.checkRedis(t)
 	c.Listen.check(t.sub("listen"))
 	c.checkVenues(t)
@@ -40,6 +39,19 @@ func (c *Config) validate(file *source) error {
 }
 
 var redisScheme = regexp.MustCompile(`^rediss?(\+sentinel|\+cluster)?$`)
+
+func (l *MessageLog) check(t table) {
+	const century = 36_500
+	t.count("max_mb", &l.MaxMB, 1, 100)
+	if l.KeepDays < 0 || l.KeepDays > century {
+		t.fail("keep_days", "must be a whole number from 0 to %d", century)
+	}
+	if l.KeepDays == 0 {
+		t.count("keep", &l.Keep, 1, 10)
+	} else {
+		t.count("keep", &l.Keep, 0, 0) // or busy days would push out files that are to be kept
+	}
+}
 
 func (c *Config) checkRedis(t table) {
 	// The parser's error would quote the URL, password and all.

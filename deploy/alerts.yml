@@ -41,6 +41,19 @@ groups:
           summary: "Orders of {{ $labels.strategy }} stay open at {{ $labels.venue }}, though the gateway is cancelling them"
           description: "sluice orders --stuck shows the venue's last answers. Cancel them in the venue's own interface."
 
+      - alert: SluiceDiskFull
+        expr: sluice_disk_full == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "Orders are halted at {{ $labels.instance }}, because the disk is full"
+          description: "Cancels go on. Free some space, and orders resume."
+
+      - alert: SluiceMessageLogsStopped
+        expr: sluice_message_logs_stopped == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "The disk at {{ $labels.instance }} is nearly full, and messages are not logged"
+
       - alert: SluiceRedisFailing
         expr: sluice_redis_failing == 1
         for: 30s

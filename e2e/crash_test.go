@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -114,6 +117,11 @@ func TestKills(t *testing.T) {
 	}
 	b.alpha.LogOn(site.start().fix, password)
 	b.balance()
+	log, err := os.ReadFile(filepath.Join(site.dir, "data/messages/venue-exch.log"))
+	fixtest.Check(t, err)
+	if logged, arrived := bytes.Count(log, []byte("\x0135=D\x01")), len(b.venue.Received("35=D")); logged < arrived {
+		t.Errorf("%d orders reached the venue, and its message log has %d", arrived, logged)
+	}
 	if fills := b.alpha.ExpectCount(*kills, "32=1"); len(fills) != *kills || len(countBy(fix.ExecID, fills)) != *kills {
 		t.Errorf("the fills that came are %v", countBy(fix.ExecID, fills))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -148,4 +149,15 @@ func (p *process) wantExit(status int) {
 	if got := p.ProcessState.ExitCode(); got != status {
 		p.t.Errorf("the exit status is %d, want %d", got, status)
 	}
+}
+
+func (p *process) awaitMetric(line string) {
+	p.t.Helper()
+	fixtest.Await(p.t, "the metrics have "+line, func() bool {
+		response, err := http.Get("http://" + p.http + "/metrics")
+		fixtest.Check(p.t, err)
+		defer response.Body.Close()
+		text, _ := io.ReadAll(response.Body)
+		return strings.Contains(string(text), "\n"+line+"\n")
+	})
 }

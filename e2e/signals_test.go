@@ -61,8 +61,8 @@ func TestSecondProcessOnTheSameDirectory(t *testing.T) {
 	alpha.Expect("11=a|39=0")
 }
 
-// A limit on the size of files stands in for a full disk.
-func TestFullDisk(t *testing.T) {
+// A limit on the size of files stands in for a disk that refuses a write.
+func TestAFailingDisk(t *testing.T) {
 	t.Parallel()
 	b := newBooks(t)
 	site := newSite(t, b.venue.Addr(), usualLimit, `{ max = 100000, per = "1s" }`)

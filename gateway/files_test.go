@@ -92,6 +92,9 @@ func TestMessageLogsRotateAndCanBeAudited(t *testing.T) {
 	rec, err := recording.Load(t.Context(), files, recording.Options{})
 	fixtest.Check(t, err)
 	defer rec.Close()
+	if !rec.Paced {
+		t.Error("the files were not recognised as a venue's log")
+	}
 	report, err := audit.Run(t.Context(), rec, audit.Options{Limits: []config.Limit{{Max: 500, Per: config.Duration(100 * time.Millisecond)}}})
 	fixtest.Check(t, err)
 	if len(files) < 2 || len(report.Sessions) != 1 || report.Sessions[0].Messages != orders || report.Breaches() != 0 {

@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,7 +21,6 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix/logon"
 	"github.com/sluice/sluice/gateway/internal/core"
-	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/internal/roster"
 	"github.com/sluice/sluice/gateway/internal/shared"
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -52,11 +49,11 @@ type Options struct {
 type Gateway struct {
 	Control
 	loop *loop
+	disk *disk
 	log  *slog.Logger
 
 	venues     []*venuePeer
 	strategies []*strategyPeer // those that are not embedded
-	logs       []*messageLog
 	secrets    secrets.Set
 	remote     *shared.Client        // nil without Redis
 	reloadErr  atomic.Pointer[error] // the outcome of the last Reload
@@ -135,23 +132,20 @@ func (g *Gateway) granted(venue int, grants []throttle.Grant) {
 	g.loop.step(func(c *core.Core) { c.Granted(venue, grants) })
 }
 
-func (g *Gateway) open(cfg *config.Config) error {
-	if err := os.MkdirAll(filepath.Join(cfg.DataDir, messageLogDir), 0o700); err != nil {
-		return err
-	}
-	j, err := journal.Open(filepath.Join(cfg.DataDir, "journal"))
+func (g *Gateway) open(cfg *config.Config) (err error) {
+	g.disk, err = g.openDisk(cfg)
 	if err != nil {
 		return err
 	}
-	g.loop = newLoop(j, g.log)
+	g.loop = newLoop(g.disk.journal, g.log)
 	g.Control = NewControl(g.loop)
 	if err := g.listen(cfg); err != nil {
 		return err
 	}
-	if j.TailLost() {
-		g.log.Warn("the journal may have lost its tail: windows count as full, and unanswered orders as unknown")
+	opts := core.Options{Journal: g.disk.journal, Logger: g.log, Wall: func(time.Duration) time.Time { return time.Now() }}
+	if share := int(g.disk.size / 8); share < core.DefaultMailboxBytes {
+		opts.MailboxBytes = share // or one absent strategy could fill a small disk, and so halt the others
 	}
-	opts := core.Options{Journal: j, Logger: g.log, Wall: func(time.Duration) time.Time { return time.Now() }}
 	if g.remote != nil {
 		opts.Remote = g.remote
 	}
@@ -184,9 +178,9 @@ func (g *Gateway) openSession(cfg *config.Config, p *peer, role string, stored c
 	p.config.Secrets = &g.secrets
 	p.config.Logger = g.log.With(role, p.name)
 	if !cfg.MessageLog.Off {
-		log := newMessageLog(cfg, role+"-"+p.name, g.log, &g.secrets)
-		g.logs = append(g.logs, log)
-		p.config.Trace = log.add
+		log := g.disk.logs.Log(role, p.name)
+		p.config.Trace = log.Add
+		p.config.BeforeWrite = log.Write // so that a kill loses no line of a message that left
 	}
 	p.session = session.New(p.config)
 	return coreSession{p.session}
@@ -272,7 +266,7 @@ func (g *Gateway) release() {
 	if g.remote != nil {
 		g.remote.Close()
 	}
-	for _, l := range g.logs {
-		l.close()
+	if g.disk != nil {
+		g.disk.logs.Close()
 	}
 }

@@ -225,15 +225,6 @@ func (l *loop) keepFlushed(ctx context.Context) {
 	}
 }
 
-func (l *loop) compact() {
-	if !l.journal.Overgrown() {
-		return
-	}
-	if err := l.journal.Compact(); err != nil {
-		l.View(func(*core.Core) { l.fail(err) })
-	}
-}
-
 // fail stops the gateway as if it had been killed, which a restart recovers from.
 func (l *loop) fail(err error) {
 	if l.err == nil {

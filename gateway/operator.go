@@ -22,6 +22,8 @@ func (g *Gateway) Status() (st status.Gateway) {
 	})
 	st.Time = time.Now()
 	st.Started = g.loop.started
+	st.Disk.Free = g.disk.free.Load()
+	st.Disk.LogsStopped = g.disk.logs.Stopped()
 	if g.remote != nil {
 		if err := g.remote.Err(); err != nil {
 			st.Redis = err.Error()

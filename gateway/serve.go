@@ -20,8 +20,10 @@ func (g *Gateway) serve(ctx context.Context) error {
 	defer stop()
 	running.Go(func() { g.loop.keepTime(background) })
 	running.Go(func() { g.loop.keepFlushed(background) })
-	running.Go(func() { every(background, g.loop.compact) })
-	running.Go(func() { every(background, g.writeLogs) })
+	g.disk.checkRoom(g.loop) // before any order can leave
+	running.Go(func() { every(background, g.disk.journal.Grown(), func() { g.disk.checkRoom(g.loop) }) })
+	running.Go(func() { g.disk.keepCompacted(background, g.loop) })
+	running.Go(func() { every(background, nil, g.disk.logs.Write) })
 	running.Go(func() {
 		if err := g.loop.awake.Run(background); err != nil {
 			g.log.Warn("busy_poll has no effect", "error", err)
@@ -93,20 +95,16 @@ func (g *Gateway) await(limit time.Duration, holds func(*core.Core) bool) {
 	_ = g.loop.Await(ctx, holds, nil) // the shutdown goes on either way
 }
 
-func every(ctx context.Context, job func()) {
+// every runs a job regularly, and sooner when signalled.
+func every(ctx context.Context, sooner <-chan struct{}, job func()) {
 	tick := time.Tick(flushEvery)
 	for {
 		select {
 		case <-tick:
-			job()
+		case <-sooner:
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func (g *Gateway) writeLogs() {
-	for _, l := range g.logs {
-		l.write()
+		job()
 	}
 }

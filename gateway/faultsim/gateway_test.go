@@ -62,6 +62,7 @@ func (g *gateway) start() {
 	g.onOpen.fire(&opts)
 	g.core, err = core.Open(g.toldConfig(), opts, g.clock())
 	must(err)
+	g.tellRoom()
 	g.strategyLegs = nil
 	for i, s := range g.strategies {
 		g.strategyLegs = append(g.strategyLegs, newStrategyLeg(g, s))

@@ -18,6 +18,7 @@ type sabotage struct {
 
 	misconfigure func(*config.Config)
 	ignoreLoss   bool   // the core is not told of a lost tail
+	ignoreRoom   bool   // nor of a full disk
 	ignoreLeases bool   // nothing waits for a flush
 	reuseNumbers bool   // sessions skip no numbers after a lost tail
 	dropTable    string // records of tables with this prefix are not written
@@ -39,6 +40,7 @@ var sabotages = map[string]sabotage{
 	"numbers reused":       {want: numberReused, reuseNumbers: true, onlyFaults: powerCuts},
 	"requests dropped":     {want: unanswered, dropTable: "requests/", onlyFaults: kills},
 	"reports dropped":      {want: fillLost, dropTable: "mail/", onlyFaults: kills},
+	"full disk ignored":    {want: tradedOnFullDisk, ignoreRoom: true, onlyFaults: []string{"full disk"}},
 	"owners dropped":       {want: notCancelled, dropTable: "orders/", onlyFaults: kills},
 }
 
@@ -112,6 +114,17 @@ func (j faultyJournal) Table(name string) record.Table {
 	}
 	return j.Journal.Table(name)
 }
+
+func (j faultyJournal) Queue(name string) record.Queue {
+	if j.g.dropTable != "" && strings.HasPrefix(name, j.g.dropTable) {
+		return deafQueue{j.Journal.Queue(name)}
+	}
+	return j.Journal.Queue(name)
+}
+
+type deafQueue struct{ record.Queue }
+
+func (deafQueue) Put(uint64, []byte) {}
 
 type deafTable struct{ record.Table }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -33,6 +34,7 @@ type part struct {
 var parts = []part{
 	networkFaults,
 	machineFaults,
+	fullDisk,
 	operatorActions,
 	breachChecker,
 	finalAudit,
@@ -69,6 +71,7 @@ type world struct {
 	*rand.Rand
 	sabotage
 	hooks
+	room   record.Room // on the gateway's disk
 	now    time.Duration
 	agenda []appointment // latest first
 	calm   bool

@@ -11,10 +11,18 @@ type Gateway struct {
 	Stopping   bool       `json:"stopping"`
 	Halted     bool       `json:"halted"` // a halt on everything
 	Redis      string     `json:"redis_error,omitempty"`
+	Disk       Disk       `json:"disk"`
 	Venues     []Venue    `json:"venues"`
 	Strategies []Strategy `json:"strategies"`
 
 	ReloadError string `json:"reload_error,omitempty"` // why the last reload failed, if it did
+}
+
+// Disk is the file system that holds the journal.
+type Disk struct {
+	Full        bool  `json:"full"`         // orders are halted until it has room; cancels go on
+	LogsStopped bool  `json:"logs_stopped"` // messages are not logged, for lack of room
+	Free        int64 `json:"free_bytes"`   // beside what the journal has set aside
 }
 
 // Session is the state of a FIX session.

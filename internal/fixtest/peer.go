@@ -169,6 +169,21 @@ func (p *Peer) Received(fields string) []Message {
 	return slices.DeleteFunc(all, func(m Message) bool { return !m.Has(fields) })
 }
 
+// Forget drops the messages that have come so far, for a test that gets more than memory should hold.
+func (p *Peer) Forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.received = nil
+	clear(p.taken)
+}
+
+// ForgetSent drops the messages that were sent so far, which nobody may then ask for again.
+func (p *Peer) ForgetSent() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.sent)
+}
+
 // Expect waits for a message with the given fields that no earlier Expect returned.
 func (p *Peer) Expect(fields string) (found Message) {
 	p.t.Helper()

@@ -162,11 +162,12 @@ func (g *guard) writeStaged() {
 	o.batch = o.batch[:0]
 	for _, out := range staged {
 		o.batch = append(o.batch, out.frame...)
-	}
-	_, _ = g.Conn.Write(o.batch) // the spool closes the connection on an error, which the reader reports
-	for _, out := range staged {
 		g.session.cfg.Trace(true, out.frame)
 	}
+	if before := g.session.cfg.BeforeWrite; before != nil {
+		before()
+	}
+	_, _ = g.Conn.Write(o.batch) // the spool closes the connection on an error, which the reader reports
 	o.pending.list = slices.Delete(o.pending.list, 0, o.staged)
 	o.pending.bytes -= len(o.batch)
 	o.staged = 0

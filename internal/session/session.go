@@ -38,8 +38,10 @@ type Config struct {
 	// Sign returns fields to add to each outgoing Logon. It runs under the engine's send lock.
 	Sign func(logon *fix.Message) (fix.Builder, error)
 	// Trace sees every frame that crosses the socket, secrets included. It must not block for long.
-	Trace  func(outgoing bool, frame []byte)
-	Logger *slog.Logger
+	Trace func(outgoing bool, frame []byte)
+	// BeforeWrite, if set, runs when Trace has seen the frames that are about to leave.
+	BeforeWrite func()
+	Logger      *slog.Logger
 
 	// Secrets are masked in what the peer sends, before anything else sees it. The session adds
 	// what Sign returns. Sessions may share a set; nil gives this one its own.

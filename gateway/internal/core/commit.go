@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ type Journal interface {
 	Names() []string
 	// TailLost reports whether the last run's latest commits may be missing, as after a power cut.
 	TailLost() bool
+	// Unrecorded returns for how long a gateway may have run on since the last commit, if this is a copy.
+	Unrecorded() time.Duration
 	// Risk counts a share of what a power cut may lose.
 	Risk(share float64)
 	// Append writes all changes since the last call, as one commit.
@@ -30,6 +33,7 @@ type noJournal struct{ record.Discard }
 
 func (noJournal) Names() []string                      { return nil }
 func (noJournal) TailLost() bool                       { return false }
+func (noJournal) Unrecorded() time.Duration            { return 0 }
 func (noJournal) Risk(float64)                         {}
 func (noJournal) Append(time.Duration) error           { return nil }
 func (noJournal) Progress() (appended, flushed uint64) { return 0, 0 }
@@ -119,9 +123,17 @@ func (c *Core) restoreLeg(l *leg, store record.Store, in *record.Decoder, name s
 		in.Require(min(l.numbers.NextOut, l.numbers.NextIn) >= 1)
 	})
 	if c.opts.Journal.TailLost() && l.numbers != (Numbers{}) {
-		l.numbers.NextOut += c.opts.SeqLease
+		l.numbers.NextOut += c.numbersToSkip(l.numbers.NextOut)
 		l.saveNumbers()
 	}
+}
+
+// numbersToSkip returns how many sequence numbers a lost tail may have used: a lease, and for a copy
+// another for each second since. It leaves room below 2³¹, where many engines overflow.
+func (c *Core) numbersToSkip(next int) int {
+	lease := c.opts.SeqLease
+	seconds := int(math.Ceil(c.opts.Journal.Unrecorded().Seconds()))
+	return lease + max(min(lease*seconds, (math.MaxInt32-next)/2), 0)
 }
 
 func (l *leg) saveNumbers() {
@@ -179,6 +191,9 @@ func (c *Core) Commit() error {
 		c.dirty[i].stage()
 	}
 	c.halt.save()
+	if c.failure != nil {
+		return c.failure
+	}
 	if err := c.opts.Journal.Append(c.clock.Now()); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,18 +15,51 @@ import (
 // halt is one switch: on everything, on a venue or on a strategy.
 type halt struct {
 	on   bool
+	why  string // unless an operator threw it
 	cell *record.Cell
 }
 
 func (h *halt) restore(store record.Store, in *record.Decoder, name string) {
-	h.cell = record.OpenCell(store, name, in, func() { h.on = in.Bool() })
+	h.cell = record.OpenCell(store, name, in, func() {
+		h.on = in.Bool()
+		if in.More() {
+			h.why = in.Text()
+		}
+	})
 }
 
-func (h *halt) save() { h.cell.Set(h.cell.Draft().Bool(h.on)) }
+func (h *halt) save() {
+	if !h.on {
+		h.why = ""
+	}
+	h.cell.Set(h.cell.Draft().Bool(h.on).String(h.why))
+}
 
 var halted = orders.Because(status.Halted, "an operator has halted trading")
 
-func (c *Core) isHalted(s *strategy) bool { return s.halt.on || s.venue.halt.on || c.halt.on }
+func (h *halt) refusal() orders.Refusal {
+	return orders.Because(status.Halted, cmp.Or(h.why, halted.Detail))
+}
+
+// haltOf returns the narrowest halt that is in force on a strategy, or nil.
+func (c *Core) haltOf(s *strategy) *halt {
+	for _, h := range [...]*halt{&s.halt, &s.venue.halt, &c.halt} {
+		if h.on {
+			return h
+		}
+	}
+	return nil
+}
+
+func (c *Core) isHalted(s *strategy) bool { return c.isDiskFull() || c.haltOf(s) != nil }
+
+// whyHalted returns the reason that a halted strategy is given.
+func (c *Core) whyHalted(s *strategy) orders.Refusal {
+	if h := c.haltOf(s); h != nil {
+		return h.refusal()
+	}
+	return diskFull
+}
 
 // reach is what a scope covers.
 type reach struct {
@@ -109,7 +143,7 @@ func (c *Core) Resume(scope status.Scope) error {
 		return errors.New("a wider halt is in force: resume that instead")
 	}
 	for _, s := range r.strategies {
-		if c.isHalted(s) {
+		if c.isHalted(s) && !c.isDiskFull() {
 			s.venue.book.Notify(s.owner, "resumed", "an operator has resumed trading")
 		}
 		s.halt.on = false

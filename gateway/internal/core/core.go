@@ -38,6 +38,8 @@ type Options struct {
 	Remote throttle.Remote
 	// Remember is how many finished orders stay known. The default is a million.
 	Remember int
+	// MailboxBytes of waiting reports get a strategy halted, and its orders cancelled.
+	MailboxBytes int
 	// SeqLease overrides how many sequence numbers a session may use beyond what is flushed, for tests.
 	SeqLease int
 	// Decided, if set, learns what became of each of a strategy's messages. For one that is sent, it is
@@ -63,16 +65,15 @@ type Core struct {
 	waiting    map[uint64]*waiter // by the number of their request
 
 	halt     halt // on everything
+	room     record.Room
 	stopping bool
+	failure  error // the journal could not be read
 	batch    batch
 
 	active []*venue      // of the round in progress
 	dirty  []*leg        // have something to commit
 	held   []*leg        // wait for the journal to be flushed
 	mailAt time.Duration // when the mailboxes next need a commit
-
-	// OverflowBytes of unsent reports make the gateway stop reading the strategy's venue.
-	OverflowBytes int
 }
 
 // Open returns a core whose venues are all down, with what the journal holds. cfg must be valid. A
@@ -83,7 +84,7 @@ func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 	if opts.Journal == nil {
 		opts.Journal = noJournal{}
 	}
-	c := &Core{cfg: cfg, opts: opts, clock: clock.New(now, opts.Wall), waiting: map[uint64]*waiter{}, mailAt: clock.Never, OverflowBytes: 256 << 20}
+	c := &Core{cfg: cfg, opts: opts, clock: clock.New(now, opts.Wall), waiting: map[uint64]*waiter{}, mailAt: clock.Never}
 	c.throttle = throttle.New(cfg, c.clock, opts.Remote)
 	c.queue = queue.New(c.clock)
 	c.wire()

@@ -1,7 +1,7 @@
 package core
 
 import (
-	"slices"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/mailbox"
+	"github.com/sluice/sluice/gateway/internal/record"
 )
 
 // A strategy is asked to prove that it has its reports this long after the first, or after this many
@@ -24,7 +25,7 @@ const (
 type courier struct {
 	loggedOn, flowing bool
 	muted             bool // it sent a request to a full mailbox, and is not read until there is room
-	overflowing       bool
+	shutOut           bool // it was refused on a full disk, and is not read until there is room
 	compareClocks     bool // a TestRequest is wanted for the time in its answer
 
 	receiptID     string // of the TestRequest that is outstanding
@@ -71,7 +72,7 @@ func (s *strategy) takeReceipt(heartbeat *fix.Message) (asked time.Duration, ok 
 }
 
 func (c *Core) stageStrategy(s *strategy) {
-	c.watchOverflow(s)
+	c.watchMailbox(s)
 	if s.session != nil {
 		c.offer(s)
 		c.scheduleReceipt(s)
@@ -85,16 +86,34 @@ func (c *Core) stageStrategy(s *strategy) {
 // offer passes waiting reports to the session, as many as one commit should carry.
 func (c *Core) offer(s *strategy) {
 	const most = 256 << 10
+	var at time.Time // the same for all, so that their numbers are stored as one run
 	for offered := 0; s.canTakeReport() && !s.isHeld() && offered < most; {
-		bare := s.box.Next()
+		bare := c.nextWaiting(s)
+		if bare == nil {
+			return
+		}
+		if at.IsZero() {
+			at = c.clock.Wall()
+		}
 		seq := s.session.Send(bare)
 		if seq == 0 {
 			s.courier.loggedOn = false
 			return
 		}
-		s.box.MarkSent(seq, c.clock.Wall())
+		s.box.MarkSent(seq, at)
 		offered += len(bare)
 	}
+}
+
+// nextWaiting returns the oldest report that waits. If that cannot be read, it returns nil, and the next
+// commit fails.
+func (c *Core) nextWaiting(s *strategy) []byte {
+	bare, err := s.box.Next()
+	if err != nil {
+		c.failure = fmt.Errorf("cannot read the reports of %s from the journal: %w", s.cfg.Name, err)
+		c.mailAt = c.clock.Now()
+	}
+	return bare
 }
 
 func (s *strategy) canTakeReport() bool {
@@ -152,33 +171,17 @@ func (c *Core) AskForReceipts() (allDelivered bool) {
 
 func (c *Core) releaseStrategy(s *strategy) {
 	cr := &s.courier
+	s.box.Committed()
 	cr.visible = s.box.Posted()
+	cr.shutOut = cr.shutOut && c.room == record.RoomLastHalf
 	if s.session == nil {
 		s.signalIfMail()
 		return
 	}
 	cr.flowing = s.session.Release()
 	cr.muted = cr.muted && s.box.IsFull()
-	s.session.Pause(cr.muted)
+	s.session.Pause(cr.muted || cr.shutOut)
 	if s.canTakeReport() {
 		c.mailAt = c.clock.Now()
 	}
-}
-
-// watchOverflow stops and resumes the reading of the strategy's venue.
-func (c *Core) watchOverflow(s *strategy) {
-	cr := &s.courier
-	switch waiting := s.box.WaitingBytes(); {
-	case !cr.overflowing && waiting > c.OverflowBytes:
-		c.opts.Logger.Error("the venue is not read until a strategy takes its reports", "strategy", s.cfg.Name, "reports", s.box.Waiting())
-	case cr.overflowing && waiting < c.OverflowBytes/8*7:
-	default:
-		return
-	}
-	cr.overflowing = !cr.overflowing
-	c.markDirty(&s.venue.leg)
-}
-
-func (v *venue) isOverflowing() bool {
-	return slices.ContainsFunc(v.strategies, func(s *strategy) bool { return s.courier.overflowing })
 }

@@ -64,13 +64,13 @@ func (c *Core) NextReport(strategy int) []byte {
 	}
 	s.box.Prove(s.box.Sent())
 	c.markDirty(&s.leg) // the next commit saves it
-	if s.courier.overflowing {
-		c.mailAt = c.clock.Now() // nothing else brings a commit while the venue is not read
-	}
 	if s.box.Sent() >= s.courier.visible {
 		return nil
 	}
-	bare := s.box.Next()
+	bare := c.nextWaiting(s)
+	if bare == nil {
+		return nil
+	}
 	s.box.MarkSent(0, time.Time{})
 	s.signalIfMail() // for another receiver
 	return bare
@@ -111,6 +111,9 @@ func (c *Core) SubmitBatch(strategy int, messages []fix.Message) (Result, error)
 	const firstRef = 1 << 63 // apart from those that a driver gives to Submit
 	if c.strategies[strategy].box.IsFull() {
 		return Result{}, ErrBacklog
+	}
+	if c.strategies[strategy].courier.shutOut {
+		return Result{}, errors.New(diskFull.Detail)
 	}
 	result := Result{Queued: len(messages)}
 	c.batch = batch{max(c.batch.ref+1, firstRef), &result}

@@ -11,7 +11,7 @@ import (
 
 // Status describes all that the core knows. The state of the FIX sessions is the driver's to add.
 func (c *Core) Status() status.Gateway {
-	g := status.Gateway{Halted: c.halt.on, Stopping: c.stopping}
+	g := status.Gateway{Halted: c.halt.on, Stopping: c.stopping, Disk: status.Disk{Full: c.isDiskFull()}}
 	for _, v := range c.venues {
 		g.Venues = append(g.Venues, v.describe())
 	}

@@ -22,9 +22,10 @@ import (
 // strategy holds the parts that serve one strategy.
 type strategy struct {
 	leg
-	cfg   *config.Strategy
-	venue *venue
-	halt  halt
+	cfg         *config.Strategy
+	venue       *venue
+	halt        halt
+	overflowing bool // its mailbox is over the bound
 
 	owner   *orders.Owner
 	desk    *intake.Desk
@@ -69,7 +70,7 @@ func (c *Core) restoreStrategy(s *strategy, store record.Store, in *record.Decod
 		c.restoreLeg(&s.leg, store, in, strategySessionName(c.cfg, c.venueConfig(v), s.cfg))
 	}
 	s.halt.restore(store, in, "halt/"+label)
-	s.box = mailbox.Open(store, in, s.cfg.Name, history, tailLost)
+	s.box = mailbox.Open(c.opts.Journal, in, s.cfg.Name, history, tailLost)
 	s.resends = recovery.OpenResends(c.clock, store, in, label, tailLost)
 	if c.opts.Journal == (noJournal{}) {
 		s.resends.Trust()
@@ -110,7 +111,7 @@ func (c *Core) StrategyHasOutput(strategy int) { c.markDirty(&c.strategies[strat
 func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time) {
 	s := c.strategies[strategy]
 	s.box.Renumber(epoch)
-	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never, overflowing: s.courier.overflowing}
+	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never}
 	s.resends.LoggedOn()
 	s.transit = transit.Meter{}
 	if !sent.IsZero() {

@@ -51,12 +51,16 @@ func (c *Core) Submit(strategy int, m *fix.Message, ref uint64, age time.Duratio
 		return
 	}
 	s.counts.received++
+	posted := s.box.Posted()
 	arrival := c.arrival(s, m, ref, age)
 	if candidate := s.desk.Take(arrival); candidate.Request != nil {
 		c.admit(s, candidate, arrival.MayHaveLeft)
 	}
 	c.touch(v)
 	c.settle(v)
+	if s.box.Posted() > posted {
+		c.refused(s)
+	}
 }
 
 func (c *Core) arrival(s *strategy, m *fix.Message, ref uint64, age time.Duration) intake.Arrival {
@@ -87,7 +91,7 @@ func (c *Core) admit(s *strategy, candidate intake.Candidate, mayHaveLeft bool) 
 	case c.stopping && !r.NeverExpires():
 		book.Reject(r, shuttingDown)
 	case r.MayTrade() && c.isHalted(s):
-		book.Reject(r, halted)
+		book.Reject(r, c.whyHalted(s))
 	default:
 		if err := s.risk.Check(r.Type(), candidate.Orders); err != nil {
 			book.Reject(r, orders.Because(status.Risk, err.Error()))

@@ -58,7 +58,10 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 	tailLost := c.opts.Journal.TailLost()
 	c.restoreLeg(&v.leg, store, in, venueSessionName(c.venueConfig(v)))
 	v.halt.restore(store, in, "halt/"+v.name)
-	v.limits.Restore(store, in, v.name, tailLost)
+	v.limits.Restore(store, in, v.name)
+	if tailLost {
+		v.limits.AssumeLostTail(c.cfg, c.venueConfig(v), c.opts.Journal.Unrecorded())
+	}
 	v.staged = v.limits.End()
 	v.router.Restore(store, in, v.name)
 	messages := v.book.Restore(store, in, v.name, forget)
@@ -221,5 +224,4 @@ func (c *Core) releaseVenue(v *venue) {
 	if v.link.SetCongested(!isFlowing) || v.gate != c.gateOf(v) {
 		v.wake = 0
 	}
-	v.session.Pause(v.isOverflowing())
 }

@@ -48,6 +48,9 @@ func (j *Journal) Names() []string { return slices.Collect(maps.Keys(j.opened)) 
 // TailLost reports whether the last run ended in a power cut.
 func (j *Journal) TailLost() bool { return j.tailLost }
 
+// Unrecorded returns 0: the journal is never a copy.
+func (*Journal) Unrecorded() time.Duration { return 0 }
+
 // Risk does nothing.
 func (*Journal) Risk(float64) {}
 

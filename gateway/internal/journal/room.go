@@ -44,22 +44,30 @@ type claim struct {
 	bytes int64
 }
 
-// SetAside tops up the room that the journal keeps for a full disk, and reports how things stand.
-// First it calls giveWay, which may delete files that matter less. One goroutine at a time may call it.
-func (j *Journal) SetAside(giveWay func(Space)) (record.Room, Space, error) {
+// Space measures the disk.
+func (j *Journal) Space() (Space, error) {
 	idle := j.compacting.TryLock() // or else a compaction is using the drafts
 	if idle {
 		defer j.compacting.Unlock()
 	}
 	space, _, err := j.survey(idle)
-	if err != nil {
-		return 0, space, err
+	return space, err
+}
+
+// SetAside tops up the room that the journal keeps for a full disk, and reports how things stand.
+func (j *Journal) SetAside() (record.Room, error) {
+	idle := j.compacting.TryLock()
+	if idle {
+		defer j.compacting.Unlock()
 	}
-	giveWay(space)
+	space, _, err := j.survey(idle)
+	if err != nil {
+		return 0, err
+	}
 	refused := j.takeRoom(space, idle)
 	space, logRoom, err := j.survey(idle)
 	if err != nil {
-		return 0, space, err
+		return 0, err
 	}
 	if refused { // as by a quota, which the free space does not show
 		space.Spare = min(space.Spare, -1)
@@ -77,7 +85,7 @@ func (j *Journal) SetAside(giveWay func(Space)) (record.Room, Space, error) {
 	default:
 		j.room.level = record.RoomLastHalf
 	}
-	return j.room.level, space, nil
+	return j.room.level, nil
 }
 
 // survey measures the disk, and the room that is left in the log.

@@ -18,7 +18,7 @@ var page = strings.Repeat("x", 16<<10)
 
 func setAside(t *testing.T, j *journal.Journal) record.Room {
 	t.Helper()
-	room, _, err := j.SetAside(func(journal.Space) {})
+	room, err := j.SetAside()
 	check(t, err)
 	return room
 }

@@ -21,7 +21,7 @@ const (
 )
 
 // Mailbox holds, in order: reports that were proved, kept for resends; reports that were sent; and
-// reports that wait. Only Between may be called beside its other methods.
+// reports that wait, all but the first of which are on disk alone. Only Between may be called beside its other methods.
 type Mailbox struct {
 	// mu guards what Between reads. The engine calls that under its own locks, so nothing else is done under mu.
 	mu      sync.Mutex
@@ -29,7 +29,8 @@ type Mailbox struct {
 	cursors
 
 	history                                  int // bytes of proved reports to keep
-	provedBytes, unprovedBytes, waitingBytes int
+	provedBytes, unprovedBytes, waitingBytes int // in memory
+	spill                                    spill
 	tables                                   tables
 }
 
@@ -48,40 +49,54 @@ type report struct {
 
 // Post adds a copy of a bare message.
 func (b *Mailbox) Post(bare []byte) {
-	r := report{bare: bytes.Clone(bare)}
+	bare = bytes.Clone(bare)
+	if b.mustSpill() {
+		b.spill.add(bare)
+	} else {
+		b.hold(bare)
+	}
+}
+
+// hold adds a waiting report to those in memory.
+func (b *Mailbox) hold(bare []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.reports.Push(r)
+	b.reports.Push(report{bare: bare})
 	b.waitingBytes += len(bare)
 }
 
 // Posted returns how many reports there have ever been, and so the number of the next.
-func (b *Mailbox) Posted() uint64 { return b.reports.End() }
+func (b *Mailbox) Posted() uint64 { return b.reports.End() + b.spill.count }
 
 // Sent returns the number of the first report that waits.
 func (b *Mailbox) Sent() uint64 { return b.sent }
 
 // Waiting returns how many reports have not been sent.
-func (b *Mailbox) Waiting() int { return int(b.reports.End() - b.sent) }
+func (b *Mailbox) Waiting() int { return int(b.Posted() - b.sent) }
 
 // WaitingBytes returns their size.
-func (b *Mailbox) WaitingBytes() int { return b.waitingBytes }
+func (b *Mailbox) WaitingBytes() int { return b.waitingBytes + b.spill.bytes }
 
 // UnprovedBytes returns the size of those that were sent, and may not have arrived.
 func (b *Mailbox) UnprovedBytes() int { return b.unprovedBytes }
 
 // IsFull reports whether so much waits that the strategy's requests should not be taken.
-func (b *Mailbox) IsFull() bool { return b.waitingBytes > backlogBytes }
+func (b *Mailbox) IsFull() bool { return b.WaitingBytes() > backlogBytes }
 
-// Next returns the oldest report that waits, which must exist.
-func (b *Mailbox) Next() []byte {
+// Next returns the oldest report that waits, which must exist. It fails if the disk cannot be read.
+func (b *Mailbox) Next() ([]byte, error) {
+	if b.sent == b.reports.End() {
+		if err := b.refill(); err != nil {
+			return nil, err
+		}
+	}
 	r := b.reports.At(b.sent)
 	if b.sent < b.seenBefore {
 		b.waitingBytes -= len(r.bare)
 		r.bare = fix.MarkResent(r.bare)
 		b.waitingBytes += len(r.bare)
 	}
-	return r.bare
+	return r.bare, nil
 }
 
 // MarkSent notes that Next has left. An embedded strategy's reports have no MsgSeqNum.
@@ -93,7 +108,7 @@ func (b *Mailbox) MarkSent(seq int, at time.Time) {
 	b.sent++
 	b.mu.Unlock()
 	if seq != 0 {
-		b.rewrite(b.sent - 1)
+		b.noteNumber(b.sent - 1)
 	}
 	b.waitingBytes -= len(r.bare)
 	b.unprovedBytes += len(r.bare)

@@ -1,7 +1,6 @@
 package throttle
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -95,9 +94,8 @@ func (s *Session) saveSummary() {
 	}
 }
 
-// Restore reads back a venue's history, before Configure. If the journal has lost its tail, a whole
-// lease of messages is assumed to have left.
-func (s *Session) Restore(store record.Store, in *record.Decoder, venue string, tailLost bool) {
+// Restore reads back a venue's history, before Configure.
+func (s *Session) Restore(store record.Store, in *record.Decoder, venue string) {
 	t, h := &s.tables, &s.history
 	t.sent = store.Table("sent/" + venue)
 	t.proofs = store.Table("proofs/" + venue)
@@ -109,9 +107,6 @@ func (s *Session) Restore(store record.Store, in *record.Decoder, venue string, 
 	t.first = h.entries.First()
 	t.proved = h.proved
 	t.end = h.entries.End()
-	if tailLost {
-		h.entries.Push(entry{at: in.Now, lost: int32(cmp.Or(h.lease, anyNumber))})
-	}
 	s.sharing.closedAt = in.Now
 }
 

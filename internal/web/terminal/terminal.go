@@ -19,6 +19,8 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	t.row(fmt.Sprintf("Running for %s.", g.Time.Sub(g.Started).Round(time.Second)))
 	t.note(g.Stopping, "Stopping.")
 	t.note(g.Halted, "Everything is halted.")
+	t.note(g.Disk.Full, "The disk is full: orders are halted, and cancels go on.")
+	t.note(g.Disk.LogsStopped, "Messages are not logged, for lack of disk space.")
 	t.note(g.Redis != "", "Shared limits grant nothing: %s", g.Redis)
 	t.note(g.ReloadError != "", "The last reload failed, and changed nothing: %s", g.ReloadError)
 

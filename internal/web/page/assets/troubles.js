@@ -48,6 +48,8 @@ export function allTroubles(gateway) {
   const halts = haltsByName(gateway);
   return [
     gateway.halted && ["Everything is halted:", "new orders and replaces are rejected, and cancels pass", "bad"],
+    gateway.disk.full && ["The disk is full:", "new orders and replaces are rejected, and cancels pass", "bad"],
+    gateway.disk.logs_stopped && ["The disk lacks room:", "messages are not logged", "warn"],
     gateway.redis_error && ["Redis is failing:", gateway.redis_error, "bad"],
     gateway.reload_error && ["The last reload failed, and changed nothing:", gateway.reload_error, "warn"],
     ...gateway.venues.flatMap((v) => venueTroubles(v).map((trouble) => [`Venue ${v.name}`, ...trouble])),
