@@ -20,7 +20,7 @@ type sharedUse struct {
 	limit *Limit
 }
 
-func (v *Venue) checkLimits(t table, shared sharedLimits, onRedis bool) {
+func (v *Venue) checkLimits(t table, shared sharedLimits) {
 	oneOf(t, "anchor", &v.Anchor, AnchorReply, AnchorSend)
 	if v.Margin != nil {
 		t.durationOrZero("margin", *v.Margin)
@@ -33,9 +33,6 @@ func (v *Venue) checkLimits(t table, shared sharedLimits, onRedis bool) {
 		l.check(t)
 		if l.Admin > 0 && (l.By != "" || l.Shared != "") {
 			t.fail("admin", "cannot go with by or shared: session messages belong to one session, and have no symbol or account")
-		}
-		if l.Shared != "" && l.IsBucket() && onRedis {
-			t.fail("refill", "a bucket cannot be shared through Redis: give each gateway a part of it, without shared, or use per")
 		}
 		if l.Shared != "" {
 			shared.add(t, v, l)

@@ -118,7 +118,7 @@ func (c *Config) checkVenues(top table) {
 		t := top.named("venue", i, v.Name)
 		names.add(t, v.Name)
 		v.checkSession(t)
-		v.checkLimits(t, shared, c.Redis != "")
+		v.checkLimits(t, shared)
 		id := identity{
 			v.BeginString,
 			[3]string{v.SenderCompID, v.SenderSubID, v.SenderLocationID},

@@ -69,6 +69,4 @@ func TestRefillTakesThePlaceOfPer(t *testing.T) {
 		_, err := config.Load(write(t, "sluice.toml", edit(t, baseLimit, limit)))
 		wantError(t, err, want)
 	}
-	_, err := config.Load(write(t, "sluice.toml", `redis = "redis://127.0.0.1:6379"`+"\n"+edit(t, baseLimit, `{ max = 60, refill = "1/1s", shared = "a" }`)))
-	wantError(t, err, where+"a bucket cannot be shared through Redis")
 }

@@ -159,3 +159,22 @@ func TestClusterAgreesWithMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestABucketAgreesWithMemory(t *testing.T) {
+	b := newBed(t)
+	l := b.limiter()
+	for seed := range uint64(10) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		limit := redis.Limit{Name: fmt.Sprint(seed), Max: 1 + random.IntN(40), Window: time.Duration(10+random.IntN(200)) * ms, Bucket: true}
+		model := must(ratelimit.NewBucket(limit.Max, limit.Max, limit.Window))
+		for step := range 100 {
+			b.now += time.Duration(random.IntN(20)) * ms
+			want := 1 + random.IntN(limit.Max)
+			g := b.expect(must(model.CheckRateLimit(want, b.now)), l, request(limit, want))
+			at, _, _ := model.NextSlot(1, b.now)
+			if off := g.RetryAfter - (at - b.now); g.N < want && off.Abs() > time.Microsecond {
+				t.Fatalf("seed %d, step %d: told to wait %v, want %v", seed, step, g.RetryAfter, at-b.now)
+			}
+		}
+	}
+}

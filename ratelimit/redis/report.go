@@ -31,7 +31,7 @@ type Report struct {
 // Use is slots that were used without a grant in this epoch. They count whether they fit or not.
 type Use struct {
 	Limit
-	Batches []Batch
+	Batches []Batch // oldest first
 }
 
 // Batch is a number of slots whose window began that long ago.

@@ -24,6 +24,9 @@ type Limit struct {
 	Max    int
 	Window time.Duration
 	Margin time.Duration // keeps slots that much longer; the largest among the sharers applies
+	// Bucket makes it a bucket of Max, which regains all its slots evenly in the course of Window. Each
+	// starts to come back after the margin.
+	Bucket bool
 }
 
 // Charge is what one message costs in one limit.
@@ -33,6 +36,9 @@ type Charge struct {
 	Keep   int // slots that this request must leave free
 	// KeepForOthers is the most that a member's request leaves free besides, for other holders' Reserves.
 	KeepForOthers int
+	// Assumed is use of a bucket that Redis has not been told of, but that may have been. It is counted
+	// once in an epoch, and does not bind urgent requests.
+	Assumed int
 }
 
 // Request asks for up to Want messages, each charged to all of Charges or to none.
@@ -91,9 +97,13 @@ type Settlement struct {
 type Size struct {
 	Max           int
 	Window, Lease time.Duration
+	Bucket        bool
 }
 
 func (s Size) String() string {
+	if s.Bucket {
+		return fmt.Sprintf("a bucket of %d that refills in %v with a lease of %v", s.Max, s.Window, s.Lease)
+	}
 	return fmt.Sprintf("%d per %v with a lease of %v", s.Max, s.Window, s.Lease)
 }
 

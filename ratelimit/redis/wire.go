@@ -12,6 +12,8 @@ import (
 var (
 	//go:embed lua/epoch.lua
 	epochLua string
+	//go:embed lua/bucket.lua
+	bucketLua string
 	//go:embed lua/window.lua
 	windowLua string
 	//go:embed lua/past.lua
@@ -23,7 +25,7 @@ var (
 	//go:embed lua/exchange.lua
 	exchangeLua string
 
-	script = goredis.NewScript(epochLua + windowLua + pastLua + lineLua + membersLua + exchangeLua)
+	script = goredis.NewScript(epochLua + bucketLua + windowLua + pastLua + lineLua + membersLua + exchangeLua)
 )
 
 // call is the script's argument. Times are microseconds, and a key is an index into KEYS.
@@ -72,13 +74,15 @@ type wireLimit struct {
 	Max    int   `json:"max"`
 	Window int64 `json:"window"`
 	Span   int64 `json:"span"`
+	Bucket bool  `json:"bucket,omitempty"`
 }
 
 type wireCharge struct {
 	wireLimit
-	Weight int `json:"weight"`
-	Keep   int `json:"keep"`
-	Others int `json:"others,omitempty"`
+	Weight  int `json:"weight"`
+	Keep    int `json:"keep"`
+	Others  int `json:"others,omitempty"`
+	Assumed int `json:"assumed,omitempty"`
 }
 
 func micros(d time.Duration) int64 { return (d + time.Microsecond - 1).Microseconds() }
@@ -95,7 +99,7 @@ func (c *call) key(name string) int {
 }
 
 func (c *call) limit(l Limit) wireLimit {
-	return wireLimit{Key: c.key(l.Name), Max: l.Max, Window: micros(l.Window), Span: micros(l.Window + l.Margin)}
+	return wireLimit{Key: c.key(l.Name), Max: l.Max, Window: micros(l.Window), Span: micros(l.Window + l.Margin), Bucket: l.Bucket}
 }
 
 func (c *call) settle(s *Settlement) {
@@ -110,17 +114,17 @@ func (c *call) settle(s *Settlement) {
 func (c *call) request(r *Request) {
 	w := wireRequest{Holder: r.Holder, Want: min(r.Want, MaxSlots), Least: max(r.Least, 1), Hold: r.Hold, Urgent: r.Urgent}
 	for _, charge := range r.Charges {
-		w.Charges = append(w.Charges, wireCharge{c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers})
+		w.Charges = append(w.Charges, wireCharge{c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers, charge.Assumed})
 	}
 	c.Requests = append(c.Requests, w)
 }
 
 // The script's reply is the epoch, the time and whether the epoch is trusted; a lease ID for each
-// hold; then for each request a verdict, the count, the wait, whether it may be shorter, four numbers
+// hold; then for each request a verdict, the count, the wait, whether it may be shorter, five numbers
 // on any dispute, and a lease ID for each charge; and last the notes, if a member is to read them.
 const (
 	replyHeader = 3
-	grantHeader = 8
+	grantHeader = 9
 
 	quarantined = 1
 	refused     = 2
@@ -204,8 +208,8 @@ func (c *call) grant(r *Request, now int64, numbers []int64) (Grant, []int64) {
 		ours := r.Charges[dispute[0]-1]
 		g.Rival = &Disagreement{
 			Name:   ours.Name,
-			Ours:   Size{ours.Max, ours.Window, duration(c.Lease)},
-			Theirs: Size{int(dispute[1]), duration(dispute[2]), duration(dispute[3])},
+			Ours:   Size{ours.Max, ours.Window, duration(c.Lease), ours.Bucket},
+			Theirs: Size{int(dispute[1]), duration(dispute[2]), duration(dispute[3]), dispute[4] == 1},
 		}
 	}
 	switch {

@@ -53,6 +53,7 @@ func (s *Session) recall(l *Limit, into *RemoteLimit) {
 	rate := s.fullRate(l)
 	into.Rate.Burst += rate.Burst
 	into.Rate.PerSecond += rate.PerSecond
+	into.Window.Per = max(into.Window.Per, l.remoteWindow("").Per)
 	into.Window.Span = max(into.Window.Span, l.pool.span)
 	for n := h.entries.First(); n < s.remote.settledBelow(s.End()); n++ {
 		e := h.entries.At(n)
@@ -71,6 +72,9 @@ func (s *Session) recall(l *Limit, into *RemoteLimit) {
 	}
 	for _, a := range l.pool.assumed {
 		into.Unrecorded = append(into.Unrecorded, Stamp{a.until - l.pool.span, a.slots})
+	}
+	for _, debt := range l.pool.debts {
+		into.Unrecorded = append(into.Unrecorded, Stamp{debt.at, debt.slots})
 	}
 }
 

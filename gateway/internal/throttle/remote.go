@@ -26,6 +26,7 @@ type RemoteWindow struct {
 	Name, Key string // Key is the symbol or account, if the limit is split
 	Max       int
 	Per, Span time.Duration // Span is Per plus the margin
+	Bucket    bool          // it regains Max slots evenly in the course of Per
 }
 
 // Ask wants up to Want slots, but none unless it can have Least, and must leave Keep free.
@@ -114,7 +115,11 @@ func (a *asking) configure(limits []*Limit) {
 }
 
 func (l *Limit) remoteWindow(key string) RemoteWindow {
-	return RemoteWindow{l.Shared, key, l.Max, l.pool.per, l.pool.span}
+	w := RemoteWindow{Name: l.Shared, Key: key, Max: l.Max, Per: l.pool.per, Span: l.pool.span, Bucket: l.pool.isBucket()}
+	if w.Bucket {
+		w.Per = l.pool.span - l.pool.delay // a little slow, for the drift between the clocks
+	}
+	return w
 }
 
 // IsGranted reports whether a message that fits this gateway's own windows has its remote slots. If

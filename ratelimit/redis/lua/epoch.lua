@@ -1,5 +1,5 @@
--- The script is these files joined: epoch, window, past, line, members, exchange. KEYS[1] is the
--- namespace's state, and the other keys are windows. ARGV[1] is a call (see wire.go). Times are
+-- The script is these files joined: epoch, bucket, window, past, line, members, exchange. KEYS[1] is
+-- the namespace's state, and the other keys are windows. ARGV[1] is a call (see wire.go). Times are
 -- microseconds.
 --
 -- Release 0.1.0 runs its own script on the same keys during an upgrade. What it reads keeps its

@@ -18,7 +18,7 @@ for i, w in pairs(windows) do
 end
 
 local function sizeOf(limit)
-  return { max = limit.max, window = limit.window, lease = call.lease }
+  return { max = limit.max, window = limit.window, lease = call.lease, bucket = limit.bucket }
 end
 
 local function windowOf(limit)
@@ -35,14 +35,14 @@ local function windowOf(limit)
 end
 
 -- admit prepares the windows of a request. It returns whether they can be charged, how long to wait
--- if not, and any dispute as (charge, max, window, lease).
+-- if not, and any dispute as (charge, max, window, lease, bucket).
 local function admit(request)
-  local verdict, wait, dispute = DECIDED, 0, { 0, 0, 0, 0 }
+  local verdict, wait, dispute = DECIDED, 0, { 0, 0, 0, 0, 0 }
   for i, charge in ipairs(request.charges) do
     local w = windowOf(charge)
     local agreed, theirs = agree(w, sizeOf(charge))
     if theirs then
-      dispute = { i, theirs.max, theirs.window, theirs.lease }
+      dispute = { i, theirs.max, theirs.window, theirs.lease, theirs.bucket and 1 or 0 }
     end
     if not agreed then
       return REFUSED, SECOND, dispute
@@ -51,6 +51,9 @@ local function admit(request)
       w.span = charge.span
       prune(w) -- a resize may have shortened the window
       prunePast(w)
+    end
+    if charge.assumed and w.size.bucket then
+      presume(w, charge.assumed)
     end
     local unsafe = epoch.began + call.lease + w.span - now
     if unsafe > 0 and not epoch.trusted and not call.member then
@@ -113,7 +116,12 @@ end
 local function takeReport(member)
   if isNews(member) then
     for _, use in ipairs(member.uses or {}) do
-      addPast(windowOf(use), use.span, use.batches)
+      local w = windowOf(use)
+      if w.size.bucket and use.bucket then
+        oweReported(w, use.batches)
+      else
+        addPast(w, use.span, use.batches)
+      end
     end
   end
   for _, hold in ipairs(member.holds or {}) do

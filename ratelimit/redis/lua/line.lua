@@ -44,8 +44,10 @@ local function standAside(w, holder, returned, usedNone)
   end
 end
 
+-- shareLeft gives turns of one message in a bucket, whose slots open one by one.
 local function shareLeft(w, place)
-  return math.ceil((w.size.max - place.keep) / #w.line) - place.served
+  local share = w.size.bucket and 1 or math.ceil((w.size.max - place.keep) / #w.line)
+  return share - place.served
 end
 
 local function claim(w, place)
@@ -75,7 +77,7 @@ end
 local function room(w, index)
   local place = w.line[index]
   local ahead, behind = claims(w, index)
-  local open = free(w) - place.keep - ahead
+  local open = math.floor(free(w, place.urgent)) - place.keep - ahead
   if place.urgent and place.since + OVERDUE <= now and open < place.want then
     open = open + overdue(w, place.holder)
   end
@@ -97,9 +99,9 @@ local function leave(w, index, took, heldBack)
     end
     local need = place.keep + math.min(place.least, place.want)
     local ahead = claims(w, index)
-    wait = opensIn(w, need)
+    wait = opensIn(w, need, place.urgent)
     if ahead > 0 then
-      wait = math.min(opensIn(w, need + ahead), wait + RECHECK)
+      wait = math.min(opensIn(w, need + ahead, place.urgent), wait + RECHECK)
     end
     place.expires = now + wait + GRACE
   end

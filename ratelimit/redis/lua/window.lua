@@ -28,8 +28,9 @@ local function newWindow(key, size, span)
   }
 end
 
-local function free(w)
-  return w.size.max - w.used - (w.past and w.past.slots or 0)
+-- free has a fraction in a bucket.
+local function free(w, urgent)
+  return w.size.max - w.used - (w.past and w.past.slots or 0) - owed(w, urgent)
 end
 
 local function save(w)
@@ -51,25 +52,33 @@ local function lend(w, slots, holder, since)
   return w.leaseTail - 1
 end
 
+local function release(w, slots, at)
+  w.used = w.used - slots
+  if w.size.bucket then
+    owe(w, at, slots, slots)
+  end
+end
+
 -- prune frees the slots that have left the window.
 local function prune(w)
+  local held = w.size.bucket and math.max(w.span - w.size.window, 0) or w.span
   while w.head < w.tail do
     local from, slots = get(w, 'c' .. w.head)
-    if from + w.span > now then
+    if from + held > now then
       break
     end
     redis.call('HDEL', w.key, 'c' .. w.head)
-    w.used = w.used - slots
+    release(w, slots, from + held)
     w.head = w.head + 1
   end
   while w.leaseHead < w.leaseTail do
     local ends, slots, confirmed, returned = get(w, 'l' .. w.leaseHead)
     if ends then -- else it was settled in full
-      if ends + w.span > now then
+      if ends + held > now then
         break
       end
       redis.call('HDEL', w.key, 'l' .. w.leaseHead)
-      w.used = w.used - (slots - confirmed - returned)
+      release(w, slots - confirmed - returned, ends + held)
     end
     w.leaseHead = w.leaseHead + 1
   end
@@ -122,10 +131,13 @@ local function overdue(w, asker)
 end
 
 -- opensIn returns how long it is at least until that many slots are free, if none is returned.
-local function opensIn(w, slots)
-  local short = slots - free(w)
+local function opensIn(w, slots, urgent)
+  local short = slots - free(w, urgent)
   if short <= 0 then
     return 0
+  end
+  if w.size.bucket then
+    return math.ceil(short / refillRate(w))
   end
   local from = now -- of a lease that is confirmed at once
   for i = w.head, w.tail - 1 do
@@ -146,11 +158,17 @@ end
 -- longer known. Members report it; for others, it is taken to have been full at the old rate.
 local function resize(w, size)
   local allReport = call.member and not (epoch.stranger and epoch.stranger + size.window > now)
-  if size.window > w.size.window and not allReport then
+  if size.window > w.size.window and not allReport and not size.bucket then
     local unknown = math.min(math.ceil(size.window / w.size.window - 1) * w.size.max, size.max)
     w.head = w.head - 1
     w.used = w.used + unknown
     put(w, 'c' .. w.head, now - w.span, unknown)
+  end
+  if w.debt and not size.bucket then
+    local slots = math.ceil(owed(w))
+    w.used = w.used + slots
+    w.debt = nil
+    record(w, slots)
   end
   if size.window < w.size.window and w.past then
     w.past.span = 0
@@ -169,7 +187,7 @@ local function agree(w, size)
   if other and other.id == call.id then
     other = w.users[2]
   end
-  if size.max ~= w.size.max or size.window ~= w.size.window or size.lease ~= w.size.lease then
+  if size.max ~= w.size.max or size.window ~= w.size.window or size.lease ~= w.size.lease or size.bucket ~= w.size.bucket then
     if other and other.at + PATIENCE > now then
       w.users = { other }
       w.rival = { id = call.id, at = now, size = size }

@@ -69,17 +69,26 @@ func (m *Member) answerAlone(a ask, why error, now time.Duration) {
 		return
 	}
 	w := m.window(a.Window)
-	own, alone := w.used(now)
-	others, _ := m.memory.known(w, now)
-	open := w.limit.Max - a.Keep
-	share := max(open/m.memory.sharers(w.limit), a.Least)
-	n := min(a.Want, share-alone, open-own-others)
+	n := min(a.Want, m.roomAlone(w, a.Ask, now))
 	if n < a.Least {
 		m.answer(a, throttle.Grant{Err: why})
 		return
 	}
 	m.ledger.lend(w.account(a.of.Venue), &loan{open: n, since: now, alone: true})
 	m.answer(a, throttle.Grant{N: n, RetryAfter: pollEvery})
+}
+
+func (m *Member) roomAlone(w *window, a throttle.Ask, now time.Duration) int {
+	open, sharers := w.limit.Max-a.Keep, m.memory.sharers(w.limit)
+	share := max(open/sharers, a.Least)
+	if w.limit.Bucket { // a count says little of what is still owed, but the throttle's own bucket binds too
+		debt := w.regainAlone(sharers, now)
+		_, unproved := w.used(now)
+		return share - debt - unproved
+	}
+	own, alone := w.used(now)
+	others, _ := m.memory.known(w, now)
+	return min(share-alone, open-own-others)
 }
 
 // takeRequests turns waiting asks into requests that leave room for what Redis does not count.
@@ -90,9 +99,13 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 		w := m.window(a.Window)
 		charge := redis.Charge{Limit: w.inRedis(), Keep: a.Keep, KeepForOthers: a.KeepForOthers}
 		uncounted, why := m.uncounted(w, a.Cancel, now)
-		charge.Keep += uncounted
-		a.assumed = why
-		if uncounted > 0 && a.Least > charge.Max-charge.Keep {
+		if charge.Bucket {
+			charge.Assumed = uncounted // there it does not lapse, but has to be regained
+		} else {
+			charge.Keep += uncounted
+			a.assumed = why
+		}
+		if a.assumed != nil && a.Least > charge.Max-charge.Keep {
 			m.health.noteAssumed(why, now)
 			m.answer(a, throttle.Grant{Err: why})
 			continue

@@ -86,7 +86,7 @@ func (m *Member) Recall(limits []throttle.RemoteLimit, now time.Duration) {
 			l = &limit{windows: map[string]*window{}}
 			m.limits[recalled.Window.Name] = l
 		}
-		lengthened := recalled.Window.Per > l.Per
+		lengthened := recalled.Window.Per > l.Per || l.Bucket && !recalled.Window.Bucket
 		l.RemoteWindow = recalled.Window
 		l.rate = recalled.Rate
 		l.unrecorded = recalled.Unrecorded

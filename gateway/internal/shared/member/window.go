@@ -1,6 +1,7 @@
 package member
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -28,6 +29,9 @@ type window struct {
 	recalled []throttle.Stamp // the same from the journal, exactly, until it is known what Redis lacks
 	owed     tally            // what Redis has yet to count
 	alone    tally            // what left on the gateway's share, without a grant from Redis
+
+	aloneDebt float64       // in a bucket, what of that has not come back...
+	aloneAt   time.Duration // ...at this time
 }
 
 // account is one session's part in a window.
@@ -81,7 +85,7 @@ func (w *window) account(venue int) *account {
 
 func (w *window) inRedis() redis.Limit {
 	l := w.limit
-	limit := redis.Limit{Name: l.Name, Max: l.Max, Window: l.Per, Margin: l.Span - l.Per}
+	limit := redis.Limit{Name: l.Name, Max: l.Max, Window: l.Per, Margin: l.Span - l.Per, Bucket: l.Bucket}
 	if w.key != "" {
 		limit.Name += "=" + w.key
 	}
@@ -101,6 +105,23 @@ func (w *window) used(now time.Duration) (all, alone int) {
 		}
 	}
 	return all, alone
+}
+
+// regainAlone moves what left on the gateway's share of a bucket from its tally to a debt, which comes
+// back at that share of the refill. It returns the debt.
+func (w *window) regainAlone(sharers int, now time.Duration) int {
+	regainUntil := func(at time.Duration) {
+		regained := float64(w.limit.Max) / float64(sharers) * float64(at-w.aloneAt) / float64(w.limit.Per)
+		w.aloneDebt = max(w.aloneDebt-regained, 0)
+		w.aloneAt = at
+	}
+	for s := range w.alone.all {
+		regainUntil(s.At)
+		w.aloneDebt += float64(s.Slots)
+	}
+	w.alone = tally{}
+	regainUntil(now)
+	return int(math.Ceil(w.aloneDebt))
 }
 
 func (w *window) isEmpty(now time.Duration) bool {

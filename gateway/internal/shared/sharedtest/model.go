@@ -13,7 +13,7 @@ import (
 const overdue = 800 * time.Millisecond
 
 // Model is what Redis does for members, in memory. It keeps no line, so whoever asks first is served
-// first, and it takes the members to agree on each limit.
+// first. It takes the members to agree on each limit, and knows no buckets.
 type Model struct {
 	now   func() time.Duration
 	lease time.Duration
