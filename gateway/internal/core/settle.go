@@ -173,7 +173,11 @@ func (c *Core) reprice() {
 	for _, w := range all {
 		tickets = append(tickets, &w.Ticket)
 	}
-	c.queue.Reprice(tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting[t.Number].price() })
+	var lines []*queue.Line
+	for _, s := range c.strategies {
+		lines = append(lines, &s.line)
+	}
+	c.queue.Reprice(lines, tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting[t.Number].price() })
 	for _, w := range all {
 		if w.inQueue && w.rejectIfTooHeavy() {
 			c.settle(w.strategy.venue)

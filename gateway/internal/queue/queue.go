@@ -131,11 +131,12 @@ func (q *Queue) SetAside(t *Ticket, aside bool) {
 }
 
 // Reprice sorts the tickets anew, after the limits have changed. all must list them oldest first.
-func (q *Queue) Reprice(all []*Ticket, price func(*Ticket) throttle.Cost) {
+// Empty lines must be given too, since they still have the classes of the old limits.
+func (q *Queue) Reprice(lines []*Line, all []*Ticket, price func(*Ticket) throttle.Cost) {
 	q.parked = newParking()
 	clear(q.savers)
-	for _, t := range all {
-		t.line.classes = [ranks][]*class{}
+	for _, l := range lines {
+		l.classes = [ranks][]*class{}
 	}
 	for _, t := range all {
 		wasAside := t.lane == nil
