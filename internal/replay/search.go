@@ -29,7 +29,7 @@ type search struct {
 	ceiling    *run // with the limit in question lifted
 	unhindered *run // with all of them lifted; may be the same run
 
-	passed sync.Map // by size, the *run of each trial that was enough
+	passed sync.Map // by size, the *run of each trial that needs no more
 }
 
 var errMissed = errors.New("too many requests have missed their time")
@@ -97,13 +97,17 @@ func (s *search) find(ctx context.Context, progress func(done, total int64)) (*r
 	if err != nil {
 		return nil, nil, err
 	}
-	size := smallest.plan.LimitAt(s.places[0]).Max
+	limit := smallest.plan.LimitAt(s.places[0])
+	if smallest.result == nil {
+		answer.Why = limit.Size() + " is more than can be configured, and less is too slow"
+		return answer, nil, nil
+	}
 	if smallest.result.Breaches > 0 {
-		answer.Why = smallest.plan.LimitAt(s.places[0]).Size() + " breaches the venue's limit, and less is too slow"
+		answer.Why = limit.Size() + " breaches the venue's limit, and less is too slow"
 		return answer, nil, nil
 	}
 	answer.Found = true
-	answer.Max = size
+	answer.Max = limit.Max
 	answer.Label = smallest.plan.Label
 	answer.Result = smallest.result
 	return answer, smallest, nil
@@ -159,8 +163,9 @@ func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (
 // try plays the flow with one size, for no longer than it takes to see it fail.
 func (s *search) try(ctx context.Context, size int, progress func(done, total int64)) (enough bool, err error) {
 	p, err := s.plan.Resized(s.places, size, s.like)
-	if err != nil {
-		return false, err
+	if err != nil { // a bucket too large for its refill, so look no higher
+		s.passed.Store(size, &run{plan: p})
+		return true, nil
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)

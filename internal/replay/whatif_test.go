@@ -153,6 +153,18 @@ func TestWhatIfRowsAreSortedAndMarked(t *testing.T) {
 	says(t, found, "40/1s")
 }
 
+func TestBucketsWithOneRefillAreSortedBySize(t *testing.T) {
+	found, _ := play(t, load(t, orders(40, "10")), replay.Options{Limits: limits(t, "60+10/1s"), Compare: limits(t, "90+10/1s", "20+10/1s")})
+	if got := labels(found); got != "20+10/1s | 60+10/1s (present) | 90+10/1s" {
+		t.Error(got)
+	}
+}
+
+func TestNoAdviceIfTheBucketWouldNeverRefill(t *testing.T) {
+	found, _ := play(t, load(t, orders(40, "10")), replay.Options{Limits: limits(t, "5+1/24h"), FindLimit: ms})
+	says(t, found, "32+1/24h is more than can be configured")
+}
+
 // venues returns a configuration with a venue session V0, V1... for each list of limits, and a
 // strategy S0, S1... on each.
 func venues(t *testing.T, limitLists ...string) *config.Config {

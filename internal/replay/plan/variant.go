@@ -163,16 +163,22 @@ func byOwner(owners []string, separator, format string, valueOf func(owner int) 
 	return strings.Join(values, separator)
 }
 
-// TighterFirst orders plans by the sum of the rates that their limits allow.
-func TighterFirst(a, b *Plan) int { return cmp.Compare(a.sumOfRates(), b.sumOfRates()) }
+// TighterFirst orders plans by the rates that their limits allow, and then by the bursts.
+func TighterFirst(a, b *Plan) int {
+	rateA, burstA := a.allowance()
+	rateB, burstB := b.allowance()
+	return cmp.Or(cmp.Compare(rateA, rateB), cmp.Compare(burstA, burstB))
+}
 
-func (p *Plan) sumOfRates() (sum float64) {
+// allowance adds up the venue sessions' limits.
+func (p *Plan) allowance() (rate float64, burst int) {
 	for _, venue := range p.Gateway.Venues {
 		for _, l := range venue.Limits {
-			sum += l.Rate().PerSecond()
+			rate += l.Rate().PerSecond()
+			burst += l.Max
 		}
 	}
-	return sum
+	return rate, burst
 }
 
 // IsHindered reports whether any limit may bind, or the link may fail.

@@ -11,6 +11,8 @@ var errNoCharts = errors.New("the replay kept no charts")
 // mostLimitCharts keeps the page of a large configuration light.
 const mostLimitCharts = 12
 
+const ratePrefix = "Rate against "
+
 // colour is 0xRRGGBB.
 type colour uint32
 
@@ -60,7 +62,7 @@ func (l *Limit) chart() chart {
 	if l.IsBucket {
 		unit = "slots taken from the bucket"
 	}
-	return chart{Title: "Rate against " + l.Title(), Unit: unit, Limit: l.Max, Lines: []line{
+	return chart{Title: ratePrefix + l.Title(), Unit: unit, Limit: l.Max, Lines: []line{
 		{Name: "offered", Track: l.OfferedTrack, Colour: grey, Filled: true},
 		{Name: "sent", Track: l.SentTrack, Colour: blue, Filled: true},
 	}}

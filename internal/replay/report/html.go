@@ -36,6 +36,7 @@ type drawing struct {
 	Tracks    map[int][]int `json:"tracks"`
 	Charts    []chart       `json:"charts"`
 	Moments   []zoom        `json:"moments"`
+	CloseUp   *chart        `json:"closeUp"` // of the limit that held up most in the worst moment
 	TickSteps []int64       `json:"tickSteps"`
 }
 
@@ -112,6 +113,10 @@ func (r *Report) drawing(charts []chart) drawing {
 		}
 	}
 	for _, m := range r.Moments {
+		if m.Rank == 1 {
+			heldMost := func(c chart) bool { return c.Title == ratePrefix+m.Limit }
+			d.CloseUp = &charts[max(0, slices.IndexFunc(charts, heldMost))]
+		}
 		view := m.Surroundings()
 		d.Moments = append(d.Moments, zoom{
 			Rank:   m.Rank,

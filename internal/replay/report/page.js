@@ -4,7 +4,7 @@
   "use strict";
 
   const $ = (selector) => document.querySelector(selector);
-  const { start, lengths, tracks, charts, moments, tickSteps } = JSON.parse($("#drawing").textContent);
+  const { start, lengths, tracks, charts, closeUp, moments, tickSteps } = JSON.parse($("#drawing").textContent);
   const figures = [...document.querySelectorAll("figure:not(#close-up)")];
 
   const second = 1000;
@@ -79,8 +79,8 @@
       const right = Math.min(to, bbox.left + bbox.width);
       if (left > right) continue;
       const middle = (left + right) / 2;
-      const width = Math.max(right - left - ratio, 5 * ratio);
-      ctx.fillStyle = width > 20 * ratio ? "#fff6e6" : "#ffe2ae";
+      const width = Math.max(right - left - 3 * ratio, 5 * ratio);
+      ctx.fillStyle = width > 20 * ratio ? "#fff1d9" : "#ffe2ae";
       ctx.fillRect(middle - width / 2, bbox.top, width, bbox.height);
       labelled = Math.max(middle, labelled + 10 * ratio); // neighbours' ranks stand side by side
       ctx.fillStyle = "#8a4b00";
@@ -156,11 +156,11 @@
   show(...whole);
 
   // Paper cannot zoom, so it gets a close-up of the worst moment.
-  const worst = moments.find(({ rank }) => rank === 1);
-  if (worst) {
-    const closeUp = newPlot(charts[0], $("#close-up"));
-    closeUp.setSize({ width: paperWidth, height });
-    closeUp.setScale("x", { min: Math.max(worst.view[0], whole[0]), max: Math.min(worst.view[1], whole[1]) });
+  if (closeUp) {
+    const [from, to] = moments.find(({ rank }) => rank === 1).view;
+    const plot = newPlot(closeUp, $("#close-up"));
+    plot.setSize({ width: paperWidth, height });
+    plot.setScale("x", { min: Math.max(from, whole[0]), max: Math.min(to, whole[1]) });
   }
 
   $("#whole").onclick = () => show(...whole);

@@ -83,6 +83,9 @@ func (r *Report) limitsTable() table {
 			"Budget used: the share of all that the limit allowed during the run.",
 		},
 	}
+	if slices.ContainsFunc(r.Limits, func(l Limit) bool { return l.IsBucket }) {
+		t.Legend = append(t.Legend, "60+10/1s is a bucket of 60 that regains 10 each second. Its peak is the most slots taken at once.")
+	}
 	for _, l := range r.Limits {
 		used := none
 		if l.Used != nil {
