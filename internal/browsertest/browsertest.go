@@ -50,6 +50,25 @@ func Trust(certificate *x509.Certificate) chromedp.ExecAllocatorOption {
 	return chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(digest[:]))
 }
 
+// WatchConsole fails the test on an exception in the tab, or a breach of its content policy.
+func WatchConsole(tab context.Context, t testing.TB) {
+	ctx, cancel := context.WithCancel(tab)
+	console := chromedp.Console(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for message, err := range console {
+			if err == nil && (message.IsException() || message.Source == "security") {
+				t.Errorf("the page's console: %s", message)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		cancel()
+		<-done
+	})
+}
+
 func find(t testing.TB) string {
 	t.Helper()
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {

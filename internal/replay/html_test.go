@@ -29,21 +29,7 @@ func open(t *testing.T, found *report.Report, before ...chromedp.Action[chromedp
 	path := filepath.Join(t.TempDir(), "report.html")
 	must(t, os.WriteFile(path, []byte(written(t, found.WriteHTML)), 0o600))
 	b := tab{t, browsertest.New(t)}
-	ctx, cancel := context.WithCancel(b.ctx)
-	console := chromedp.Console(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for message, err := range console {
-			if err == nil && (message.IsException() || message.Source == "security") {
-				t.Errorf("the page's console: %s", message)
-			}
-		}
-	}()
-	t.Cleanup(func() {
-		cancel()
-		<-done
-	})
+	browsertest.WatchConsole(b.ctx, t)
 	// The reader's own zone must not move the clock times.
 	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Kolkata"})
 	must(t, err)

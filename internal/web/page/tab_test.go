@@ -41,21 +41,7 @@ type tab struct {
 func (s screen) open(t *testing.T, url string, options ...chromedp.ExecAllocatorOption) tab {
 	t.Helper()
 	b := tab{t, browsertest.New(t, options...), s}
-	ctx, cancel := context.WithCancel(b.ctx)
-	console := chromedp.Console(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for message, err := range console {
-			if err == nil && (message.IsException() || message.Source == "security") {
-				t.Errorf("the page's console: %s", message)
-			}
-		}
-	}()
-	t.Cleanup(func() {
-		cancel()
-		<-done
-	})
+	browsertest.WatchConsole(b.ctx, t)
 	var device []chromedp.EmulateViewportOption
 	if s == phone {
 		device = append(device, chromedp.EmulateMobile, chromedp.EmulatePortrait)
