@@ -21,6 +21,7 @@ type sabotage struct {
 	ignoreRoom   bool   // nor of a full disk
 	ignoreLeases bool   // nothing waits for a flush
 	reuseNumbers bool   // sessions skip no numbers after a lost tail
+	forgetShared bool   // Redis is not refilled from the journal
 	dropTable    string // records of tables with this prefix are not written
 }
 
@@ -32,6 +33,7 @@ var (
 var sabotages = map[string]sabotage{
 	"anchor send":          {want: breach, misconfigure: anchorAtSend},
 	"limits not shared":    {want: breach, misconfigure: unshare},
+	"Redis not refilled":   {want: sharedBreach, forgetShared: true, onlyFaults: []string{"kill", "lost Redis"}},
 	"windows dropped":      {want: breach, dropTable: "sent/", onlyFaults: kills},
 	"leases ignored":       {want: breach, ignoreLeases: true, onlyFaults: powerCuts},
 	"loss ignored, window": {want: breach, ignoreLoss: true, onlyFaults: powerCuts},
@@ -62,6 +64,9 @@ func TestTheCheckersCatchSabotage(t *testing.T) {
 // toldConfig returns the configuration that the core is given.
 func (w *world) toldConfig() *config.Config {
 	cfg := w.editLimits(slices.Clone)
+	if w.redis != nil {
+		w.redis.tell(cfg)
+	}
 	if w.misconfigure != nil {
 		w.misconfigure(cfg)
 	}

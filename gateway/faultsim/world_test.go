@@ -34,6 +34,7 @@ type part struct {
 var parts = []part{
 	networkFaults,
 	machineFaults,
+	redisFaults,
 	fullDisk,
 	operatorActions,
 	breachChecker,
@@ -82,6 +83,7 @@ type world struct {
 	garbling        float64
 	faults          []fault
 	gateway         *gateway
+	redis           *redis // nil in most worlds
 	exchange        *sim.Venue
 	venues          []*venue
 	strategies      []*strategy

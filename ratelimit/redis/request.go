@@ -13,6 +13,9 @@ const (
 	MaxBatch  = 10_000                    // requests, or settlements, in one call
 )
 
+// Overdue is how long slots that another holder leaves unconfirmed may hold up an urgent request.
+const Overdue = 800 * time.Millisecond
+
 // ErrQuarantine is why nothing is granted for one lease plus one window after the server may have
 // lost slots.
 var ErrQuarantine = errors.New("the Redis server is new, restarted, failed over or lost data: waiting until any slot that it forgot has expired")
@@ -48,8 +51,8 @@ type Request struct {
 	Least   int    // grant none rather than fewer; 0 means 1
 	Hold    bool   // grant a Lease, instead of counting the slots from now
 	Holder  string // tells apart the callers of one Limiter, which then take turns like separate ones
-	// Urgent goes ahead of requests that are not. Once it has waited 0.8 s, it also disregards slots
-	// that other holders have left unconfirmed for that long, at the risk of exceeding the limit.
+	// Urgent goes ahead of requests that are not. Once it has waited for Overdue, it also disregards
+	// slots that other holders have left unconfirmed for that long, at the risk of exceeding the limit.
 	Urgent bool
 }
 

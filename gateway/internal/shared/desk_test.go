@@ -133,10 +133,11 @@ func (d *desk) expectPeak(want int, per time.Duration) {
 
 // node is one gateway, and its venue.
 type node struct {
-	desk   *desk
-	dir    string
-	cfg    *config.Config
-	memory sharedtest.Memory
+	desk      *desk
+	dir       string
+	cfg       *config.Config
+	memory    sharedtest.Memory
+	stoppedAt time.Duration
 
 	journal *journal.Journal
 	remote  *sharedtest.Remote
@@ -171,7 +172,7 @@ func (g *node) start() {
 	var err error
 	g.journal, err = journal.Open(filepath.Join(g.dir, "journal"))
 	fixtest.Check(d, err)
-	g.remote = sharedtest.NewRemote(d.connect(), g.memory, lease, d.clock)
+	g.remote = sharedtest.NewRemote(d.connect(), g.memory, d.now-g.stoppedAt, lease, d.clock)
 	g.remote.Latency = ms
 	g.rig, err = coretest.Open(g.cfg, g, core.Options{Journal: flushing{g.journal}, Remote: g.remote}, d.now)
 	fixtest.Check(d, err)
@@ -192,6 +193,7 @@ func (f flushing) Progress() (appended, flushed uint64) {
 func (g *node) kill() {
 	if g.rig != nil {
 		g.memory = g.remote.Memory()
+		g.stoppedAt = g.desk.now
 		fixtest.Check(g.desk, g.journal.Close(g.desk.now))
 		g.rig = nil
 	}

@@ -7,7 +7,7 @@
 
 local PATIENCE = 10 * SECOND -- how long a limiter's word on the size stands after its last request
 local LOOKAHEAD = 64 -- entries read to tell when slots open; past that the answer is early
-local OVERDUE = 0.8 * SECOND -- how long unconfirmed slots may hold up another holder's urgent request
+local OVERDUE = 0.8 * SECOND -- as in request.go
 
 local function get(w, field)
   local entry = redis.call('HGET', w.key, field)

@@ -69,7 +69,7 @@ func (m *Member) answerAlone(a ask, why error, now time.Duration) {
 		return
 	}
 	w := m.window(a.Window)
-	n := min(a.Want, m.roomAlone(w, a.Ask, now))
+	n := min(a.Want, m.roomAlone(w, a, now))
 	if n < a.Least {
 		m.answer(a, throttle.Grant{Err: why})
 		return
@@ -78,7 +78,7 @@ func (m *Member) answerAlone(a ask, why error, now time.Duration) {
 	m.answer(a, throttle.Grant{N: n, RetryAfter: pollEvery})
 }
 
-func (m *Member) roomAlone(w *window, a throttle.Ask, now time.Duration) int {
+func (m *Member) roomAlone(w *window, a ask, now time.Duration) int {
 	open, sharers := w.limit.Max-a.Keep, m.memory.sharers(w.limit)
 	share := max(open/sharers, a.Least)
 	if w.limit.Bucket { // a count says little of what is still owed, but the throttle's own bucket binds too
@@ -88,7 +88,7 @@ func (m *Member) roomAlone(w *window, a throttle.Ask, now time.Duration) int {
 	}
 	own, alone := w.used(now)
 	others, _ := m.memory.known(w, now)
-	return min(share-alone, open-own-others)
+	return min(share-alone, open-own-others+w.stalledBesides(a.of.Venue, now))
 }
 
 // takeRequests turns waiting asks into requests that leave room for what Redis does not count.

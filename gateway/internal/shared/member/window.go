@@ -107,6 +107,19 @@ func (w *window) used(now time.Duration) (all, alone int) {
 	return all, alone
 }
 
+// stalledBesides returns the slots that the gateway's other sessions have left unproved for long. For a
+// session's cancels they are only assumed.
+func (w *window) stalledBesides(venue int, now time.Duration) (slots int) {
+	for _, a := range w.accounts {
+		for _, l := range a.loans {
+			if a.venue != venue && l.since+redis.Overdue <= now {
+				slots += l.open
+			}
+		}
+	}
+	return slots
+}
+
 // regainAlone moves what left on the gateway's share of a bucket from its tally to a debt, which comes
 // back at that share of the refill. It returns the debt.
 func (w *window) regainAlone(sharers int, now time.Duration) int {

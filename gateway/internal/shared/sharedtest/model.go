@@ -9,9 +9,6 @@ import (
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
-// overdue is how long another holder's unproved slots hold up an urgent request.
-const overdue = 800 * time.Millisecond
-
 // Model is what Redis does for members, in memory. It keeps no line, so whoever asks first is served
 // first. It takes the members to agree on each limit, and knows no buckets.
 type Model struct {
@@ -201,7 +198,7 @@ func (m *Model) decide(name string, r redis.Request) (g redis.Grant) {
 	}
 	for _, l := range w.leases {
 		g.MaybeSooner = true
-		if !r.Urgent || l.holder == holder || max(l.since, w.waiting[holder])+overdue > now {
+		if !r.Urgent || l.holder == holder || max(l.since, w.waiting[holder])+redis.Overdue > now {
 			free -= l.open()
 		}
 	}

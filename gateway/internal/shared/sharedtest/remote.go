@@ -59,13 +59,13 @@ func encode(memory member.Memory) Memory {
 	return text
 }
 
-// NewRemote starts a run of a gateway. now is its core's clock.
-func NewRemote(server Server, stored Memory, lease time.Duration, now func() time.Duration) *Remote {
+// NewRemote starts a run of a gateway, whose memory was stored a pause ago. now is its core's clock.
+func NewRemote(server Server, stored Memory, pause, lease time.Duration, now func() time.Duration) *Remote {
 	var memory member.Memory
 	if err := json.Unmarshal(stored, &memory); err != nil {
 		panic(err)
 	}
-	return &Remote{member: member.New(memory, max(now()-memory.At, 0), lease, now()), server: server, now: now}
+	return &Remote{member: member.New(memory, pause, lease, now()), server: server, now: now}
 }
 
 // Memory returns what the next run is to start with.
