@@ -218,6 +218,11 @@ type Strategy struct {
 	Limits             []Limit  `toml:"limits"`
 	MaxOrderQty        *Decimal `toml:"max_order_qty"`
 	MaxOrderNotional   *Decimal `toml:"max_order_notional"`
+	MaxOpenOrders      *int     `toml:"max_open_orders"`
+	MaxPosition        *Decimal `toml:"max_position"`
+	MaxExposure        *Decimal `toml:"max_exposure"`
+	PriceBand          *Percent `toml:"price_band"`
+	HaltAfter          *Rejects `toml:"halt_after"`
 	IDPrefix           string   `toml:"id_prefix"`
 	CancelOnDisconnect bool     `toml:"cancel_on_disconnect"`
 	Notify             bool     `toml:"notify"` // send it News about its venue, halts and unknown orders

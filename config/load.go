@@ -140,6 +140,10 @@ func wrongType(message string) string {
 		return "must be true or false, without quotes"
 	case "string", "fix.Type", "fix.Version", "config.Sync", "config.Anchor", "config.By", "config.OnLimit", "config.Setting":
 		return "must be text in quotes"
+	case "config.Percent":
+		return "must be " + wantPercent
+	case "config.Rejects":
+		return "must be " + wantRejects
 	case "config.Duration":
 		return "must be " + wantDuration
 	case "config.Rate":

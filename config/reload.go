@@ -36,7 +36,8 @@ func (c *Config) fixedChange(next *Config) string {
 	}
 	for i, s := range c.Strategies {
 		if key := firstChange(s, next.Strategies[i], "limits", "on_limit", "max_wait", "max_queue",
-			"max_order_qty", "max_order_notional", "cancel_on_disconnect", "notify"); key != "" {
+			"max_order_qty", "max_order_notional", "max_open_orders", "max_position", "max_exposure", "price_band", "halt_after",
+			"cancel_on_disconnect", "notify"); key != "" {
 			return fmt.Sprintf("strategy %q: %s", s.Name, key)
 		}
 	}

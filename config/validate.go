@@ -251,13 +251,7 @@ func (s *Strategy) check(t table) {
 	t.duration("max_wait", &s.MaxWait, 2*time.Second)
 	t.count("max_queue", &s.MaxQueue, 1, 10_000)
 	t.field("id_prefix", s.IDPrefix)
-	positive := func(key string, d *Decimal) {
-		if d != nil && !d.IsPositive() {
-			t.fail(key, "must be above zero; leave it out for no check")
-		}
-	}
-	positive("max_order_qty", s.MaxOrderQty)
-	positive("max_order_notional", s.MaxOrderNotional)
+	s.checkRisk(t)
 	for i := range s.Limits {
 		l, t := &s.Limits[i], t.item("limits", i, fmt.Sprint("limit ", i+1))
 		l.check(t)

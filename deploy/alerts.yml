@@ -91,6 +91,26 @@ groups:
           summary: "The gateway at {{ $labels.instance }} refused its configuration file, and runs on the old one"
           description: "sluice status shows the error."
 
+      - alert: SluiceRunawayHalted
+        expr: sluice_strategy_halted_by_checks == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.strategy }} had too many risk rejects, and halt_after has halted it"
+          description: "sluice status gives the last reject. Its orders are still open: see sluice halt --cancel and --reduce-only."
+
+      - alert: SluiceRiskRejects
+        expr: increase(sluice_requests_rejected_total{cause="risk check"}[5m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Risk checks are rejecting requests of {{ $labels.strategy }}"
+
+      - alert: SluiceRiskLimitNear
+        expr: sluice_risk_used{check!="halt_after"} > 0.9 * sluice_risk_allowed
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.strategy }} uses over 90% of its {{ $labels.check }}"
+
       - alert: SluiceHalted
         expr: sluice_halted == 1 or sluice_venue_halted == 1 or sluice_strategy_halted == 1
         for: 15m

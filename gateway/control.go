@@ -1,6 +1,11 @@
 package gateway
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
 	"runtime"
 
 	"github.com/sluice/sluice/config"
@@ -63,6 +68,12 @@ func (ctl Control) Halt(scope status.Scope, cancelOpen bool) error {
 	return ctl.command(func(c *core.Core) error { return c.Halt(scope, cancelOpen) })
 }
 
+// HaltReduceOnly is a halt that still lets orders pass which only reduce a position. It also eases a full
+// halt of the same scope, but none that is wider or narrower.
+func (ctl Control) HaltReduceOnly(scope status.Scope, cancelOpen bool) error {
+	return ctl.command(func(c *core.Core) error { return c.HaltReduceOnly(scope, cancelOpen) })
+}
+
 // Resume lifts the halts on a scope and on everything within it, and the pauses of its venues.
 func (ctl Control) Resume(scope status.Scope) error {
 	return ctl.command(func(c *core.Core) error { return c.Resume(scope) })
@@ -76,6 +87,27 @@ func (ctl Control) Cancel(strategy, clOrdID string) error {
 // Settle takes an operator's word: the venue holds an order that is unknown, or any open order is gone.
 func (ctl Control) Settle(strategy, clOrdID string, open bool) error {
 	return ctl.command(func(c *core.Core) error { return c.Settle(strategy, clOrdID, open) })
+}
+
+// Positions lists the positions that are not flat, by strategy and symbol.
+func (ctl Control) Positions(scope status.Scope) (positions []status.Position, err error) {
+	ctl.driver.View(func(c *core.Core) { positions, err = c.Positions(scope) })
+	slices.SortFunc(positions, func(a, b status.Position) int {
+		return cmp.Or(cmp.Compare(a.Strategy, b.Strategy), cmp.Compare(a.Symbol, b.Symbol))
+	})
+	return positions, err
+}
+
+// SetPosition sets a strategy's position in a symbol, negative if short. Later fills count from there.
+// A multiplier of zero leaves the position's ContractMultiplier(231) as it is.
+func (ctl Control) SetPosition(strategy, symbol string, quantity, multiplier decimal.Decimal) error {
+	return ctl.command(func(c *core.Core) error { return c.SetPosition(strategy, symbol, quantity, multiplier) })
+}
+
+// SetPrice gives a symbol its reference price at a venue, until the next fill there. It does not wait for
+// the disk, so a price feed may call it.
+func (ctl Control) SetPrice(venue, symbol string, price decimal.Decimal) error {
+	return ctl.driver.Do(func(c *core.Core) error { return c.SetPrice(venue, symbol, price) })
 }
 
 // Reconfigure changes limits, risk checks and queue policy, with no session dropped and no window

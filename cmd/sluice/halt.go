@@ -20,38 +20,57 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "halt",
 		Short: "Stop new orders and replaces in a running gateway",
-		Long: `Stop new orders and replaces: of everything, or of one venue or strategy.
+		Long: `Stop new orders and replaces: of everything, or of some venues or strategies.
 
 Those that are waiting are rejected too. Cancels still pass. A halt outlasts a restart.
 
 With --cancel it waits until no order is open, unanswered or unknown. It exits with status 1 after 10 s
 without progress, or if the venue has shown a live order that the gateway does not hold.`,
-		Example: "  sluice halt\n  sluice halt --strategy ALPHA --cancel",
+		Example: "  sluice halt\n  sluice halt --strategy ALPHA --cancel\n  sluice halt --strategy ALPHA --strategy BETA --reduce-only",
 		Args:    cobra.NoArgs,
 	}
 	var halt api.Halt
-	scopeFlags(cmd, &halt.Scope)
+	scopes := scopesFlags(cmd)
+	cmd.Flags().BoolVar(&halt.ReduceOnly, "reduce-only", false, "still let orders pass that only reduce a position; this also eases a full halt")
 	cmd.Flags().BoolVar(&halt.Cancel, "cancel", false, "also cancel the open orders, within the limits, and wait until they are gone")
 	noWait := cmd.Flags().Bool("no-wait", false, "return once the gateway has begun to cancel")
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
-		err := changeHalts(cmd, gateway, halt)
-		if err != nil || !halt.Cancel || *noWait {
+		halted, err := changeHalts(cmd, gateway, scopes(), func(scope status.Scope) api.Action {
+			halt.Scope = scope
+			return halt
+		})
+		if !halt.Cancel || *noWait {
 			return err
 		}
-		return awaitCancels(cmd, gateway, halt.Scope)
+		for _, scope := range halted {
+			err = errors.Join(err, awaitCancels(cmd, gateway, scope))
+		}
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "No order is open.")
+		return err
 	}))
 }
 
-// changeHalts performs a halt or a resume, and prints what is halted after it.
-func changeHalts(cmd *cobra.Command, gateway *client.Client, action api.Action) error {
-	if err := gateway.Do(cmd.Context(), action); err != nil {
-		return err
+// changeHalts performs a halt or a resume on each scope, and prints what is halted after that. It
+// returns those for which it was done: one wrong name must not keep the others from being halted.
+func changeHalts(cmd *cobra.Command, gateway *client.Client, scopes []status.Scope, action func(status.Scope) api.Action) (done []status.Scope, err error) {
+	for _, scope := range scopes {
+		refusal := gateway.Do(cmd.Context(), action(scope))
+		if refusal == nil {
+			done = append(done, scope)
+		}
+		err = errors.Join(err, refusal)
 	}
-	now, err := gateway.Status(cmd.Context())
-	if err != nil {
-		return err
+	if done == nil {
+		return nil, err
 	}
-	return terminal.WriteHalts(cmd.OutOrStdout(), now)
+	now, noStatus := gateway.Status(cmd.Context())
+	if noStatus != nil {
+		return done, errors.Join(err, noStatus)
+	}
+	return done, errors.Join(err, terminal.WriteHalts(cmd.OutOrStdout(), now))
 }
 
 func awaitCancels(cmd *cobra.Command, gateway *client.Client, scope status.Scope) error {
@@ -65,8 +84,7 @@ func awaitCancels(cmd *cobra.Command, gateway *client.Client, scope status.Scope
 	if err != nil {
 		return errors.Join(err, errors.New(describeRemaining(gateway, scope, left)))
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), "No order is open.")
-	return err
+	return nil
 }
 
 // describeRemaining names the orders that are left, as far as the gateway still answers.

@@ -2,7 +2,9 @@ package main
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -45,20 +47,47 @@ func remote(cmd *cobra.Command, run func(gateway *client.Client, args []string) 
 	return cmd
 }
 
-// scopeFlags lets cmd be narrowed to one venue or one strategy.
-func scopeFlags(cmd *cobra.Command, scope *status.Scope) {
-	cmd.Flags().StringVar(&scope.Venue, "venue", "", "only the venue with this `name`")
-	cmd.Flags().StringVar(&scope.Strategy, "strategy", "", "only the strategy with this `name`")
-	cmd.MarkFlagsMutuallyExclusive("venue", "strategy")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		// An unset shell variable must not widen the scope to everything.
-		for _, name := range []string{"venue", "strategy"} {
-			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-				return fmt.Errorf("--%s is empty", name)
-			}
+// scopesFlags lets cmd be narrowed to some venues or some strategies. The function that it returns lists
+// them, or else the one scope that covers everything.
+func scopesFlags(cmd *cobra.Command) func() []status.Scope {
+	var scopes []status.Scope
+	addScopeFlags(cmd, "; may be repeated", func(scope status.Scope) error {
+		if !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
 		}
 		return nil
+	})
+	return func() []status.Scope {
+		if scopes == nil {
+			return []status.Scope{{}}
+		}
+		return scopes
 	}
+}
+
+// scopeFlags lets cmd be narrowed to one venue or one strategy.
+func scopeFlags(cmd *cobra.Command, scope *status.Scope) {
+	addScopeFlags(cmd, "", func(given status.Scope) error {
+		if *scope != (status.Scope{}) && *scope != given {
+			return errors.New("this command takes only one venue or strategy")
+		}
+		*scope = given
+		return nil
+	})
+}
+
+func addScopeFlags(cmd *cobra.Command, note string, take func(status.Scope) error) {
+	add := func(kind string, scopeOf func(name string) status.Scope) {
+		cmd.Flags().Func(kind, "only the "+kind+" with this `name`"+note, func(name string) error {
+			if name == "" { // an unset shell variable must not widen the scope to everything
+				return fmt.Errorf("--%s is empty", kind)
+			}
+			return take(scopeOf(name))
+		})
+	}
+	add("venue", func(name string) status.Scope { return status.Scope{Venue: name} })
+	add("strategy", func(name string) status.Scope { return status.Scope{Strategy: name} })
+	cmd.MarkFlagsMutuallyExclusive("venue", "strategy")
 }
 
 // perform does an action, and prints a line once the gateway has accepted it.

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
 )
@@ -17,9 +18,9 @@ It also ends the pause of a venue that has throttled the gateway.
 A venue or strategy cannot be resumed while a wider halt is in force.`,
 		Args: cobra.NoArgs,
 	}
-	var resume api.Resume
-	scopeFlags(cmd, &resume.Scope)
+	scopes := scopesFlags(cmd)
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
-		return changeHalts(cmd, gateway, resume)
+		_, err := changeHalts(cmd, gateway, scopes(), func(scope status.Scope) api.Action { return api.Resume{Scope: scope} })
+		return err
 	}))
 }

@@ -9,7 +9,8 @@ type Gateway struct {
 	Time       time.Time  `json:"time"`
 	Started    time.Time  `json:"started"`
 	Stopping   bool       `json:"stopping"`
-	Halted     bool       `json:"halted"` // a halt on everything
+	Halted     bool       `json:"halted"`      // a halt on everything
+	ReduceOnly bool       `json:"reduce_only"` // that halt lets strategies reduce their positions
 	Redis      string     `json:"redis_error,omitempty"`
 	Disk       Disk       `json:"disk"`
 	Venues     []Venue    `json:"venues"`
@@ -52,18 +53,19 @@ const (
 
 // Venue is one venue session.
 type Venue struct {
-	Name      string          `json:"name"`
-	State     State           `json:"state"`
-	Session   Session         `json:"session"`
-	Halted    bool            `json:"halted"`
-	Limits    []Limit         `json:"limits"`
-	Sent      uint64          `json:"sent"`      // application messages, the gateway's own included
-	Received  uint64          `json:"received"`  // application messages and Rejects
-	Throttled uint64          `json:"throttled"` // times that the venue throttled us
-	Unproved  int             `json:"unproved"`
-	Orphaned  uint64          `json:"orphaned"` // reports with no owner that are kept
-	Orphans   []string        `json:"orphans"`  // the latest of them, with pipes between fields
-	External  []ExternalOrder `json:"external"` // the first 100 of each strategy
+	Name       string          `json:"name"`
+	State      State           `json:"state"`
+	Session    Session         `json:"session"`
+	Halted     bool            `json:"halted"`
+	ReduceOnly bool            `json:"reduce_only"`
+	Limits     []Limit         `json:"limits"`
+	Sent       uint64          `json:"sent"`      // application messages, the gateway's own included
+	Received   uint64          `json:"received"`  // application messages and Rejects
+	Throttled  uint64          `json:"throttled"` // times that the venue throttled us
+	Unproved   int             `json:"unproved"`
+	Orphaned   uint64          `json:"orphaned"` // reports with no owner that are kept
+	Orphans    []string        `json:"orphans"`  // the latest of them, with pipes between fields
+	External   []ExternalOrder `json:"external"` // the first 100 of each strategy
 }
 
 // ExternalOrder is an order that the venue's reports have shown to be live, and that the gateway does
@@ -99,6 +101,11 @@ type Strategy struct {
 	Embedded bool    `json:"embedded"`
 	Halted   bool    `json:"halted"` // by name, not through its venue
 	Limits   []Limit `json:"limits"`
+
+	ReduceOnly bool     `json:"reduce_only"`          // its own halt lets it reduce its positions
+	HaltedFor  string   `json:"halted_for,omitempty"` // why the gateway itself has halted it, as for halt_after
+	Checks     []Check  `json:"checks"`
+	Unbanded   []string `json:"unbanded,omitempty"` // symbols of its latest orders that have no reference price for price_band
 
 	Queued     int           `json:"queued"`
 	OldestWait time.Duration `json:"oldest_wait_ns"`

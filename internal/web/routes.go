@@ -28,12 +28,15 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /history", s.access.readers(s.serveHistory))
 	mux.Handle("GET /activity", s.access.readers(s.serveActivity))
 	mux.Handle("GET /orders", s.access.readers(s.serveOrders))
+	mux.Handle("GET /positions", s.access.operators(s.servePositions))
 
 	route[api.Halt](mux, s)
 	route[api.Resume](mux, s)
 	route[api.Cancel](mux, s)
 	route[api.Settle](mux, s)
 	route[api.SetSeq](mux, s)
+	route[api.SetPosition](mux, s)
+	route[api.SetPrice](mux, s)
 	route[api.Reload](mux, s)
 	return s.access.sameSite(mux)
 }
@@ -113,6 +116,19 @@ func (s *Server) serveOrders(w http.ResponseWriter, r *http.Request) {
 	default:
 		writeJSON(w, list)
 	}
+}
+
+func (s *Server) servePositions(w http.ResponseWriter, r *http.Request) {
+	var list api.PositionList
+	var err error
+	unrecovered(func() {
+		list.Positions, err = s.gateway.Positions(status.Scope{Venue: r.FormValue("venue"), Strategy: r.FormValue("strategy")})
+	})
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		return
+	}
+	writeJSON(w, list)
 }
 
 // unrecovered makes a handler's call to the gateway on a goroutine of its own, where a panic ends the

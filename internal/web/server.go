@@ -25,6 +25,7 @@ import (
 type Gateway interface {
 	Status() status.Gateway
 	FindOrders(status.OrderQuery) (orders []status.Order, total int, err error)
+	Positions(status.Scope) ([]status.Position, error)
 	api.Controls
 }
 

@@ -164,6 +164,7 @@ func (c *Core) Reload(cfg *config.Config) {
 	c.cfg = cfg
 	c.configure()
 	for _, s := range c.strategies {
+		c.recheck(s)
 		if why := s.blocked(); why != "" {
 			c.opts.Logger.Warn("after the reload no order can leave", "strategy", s.cfg.Name, "why", why)
 		}
@@ -179,6 +180,7 @@ func (c *Core) configure() {
 	}
 	for i, s := range c.strategies {
 		s.configure(&c.cfg.Strategies[i])
+		c.configureChecks(s)
 	}
 	c.reprice()
 }

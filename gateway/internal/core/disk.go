@@ -30,7 +30,7 @@ func (c *Core) SetRoom(room record.Room) {
 	for _, s := range c.strategies {
 		c.markDirty(&s.leg) // it may be read again
 		switch {
-		case c.isDiskFull() == wasFull, c.haltOf(s) != nil:
+		case c.isDiskFull() == wasFull, c.haltOf(s).mode == noOrders:
 		case wasFull:
 			s.venue.book.Notify(s.owner, "resumed", "the gateway's disk has room again")
 		default:
@@ -63,13 +63,12 @@ func (c *Core) watchMailbox(s *strategy) {
 		s.overflowing = false
 		return
 	}
-	if s.overflowing && s.halt.on {
+	if s.overflowing && s.halt.mode == noOrders {
 		return
 	}
 	s.overflowing = true
 	c.opts.Logger.Error("a strategy does not take its reports: it is halted, and its orders are cancelled", "strategy", s.cfg.Name, "reports", s.box.Waiting())
-	s.halt.on = true
-	s.halt.why = fmt.Sprintf("halted, since more than %d MiB of reports were waiting", most>>20)
+	s.halt.set(halt{mode: noOrders, why: fmt.Sprintf("halted, since more than %d MiB of reports were waiting", most>>20)})
 	c.emptyQueue(s, s.halt.refusal())
 	c.cancelAll(s)
 }

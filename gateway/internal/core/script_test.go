@@ -211,7 +211,12 @@ func (s *script) command(verb string, args []string) error {
 		s.wallStep += duration
 	case "disconnect":
 		s.p.At(s.now).StrategyLoggedOut(slices.Index(s.names["strategy"], args[0]))
+	case "price", "position", "risk":
+		return s.riskCommand(verb, args)
 	case "halt":
+		if args[1] == "reduce-only" {
+			return s.p.At(s.now).HaltReduceOnly(scope, false)
+		}
 		return s.p.At(s.now).Halt(scope, args[1] == "cancel")
 	case "resume":
 		return s.p.At(s.now).Resume(scope)

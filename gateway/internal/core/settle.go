@@ -38,11 +38,16 @@ type waiter struct {
 func (c *Core) settle(v *venue) {
 	for v.book.HasChanges() {
 		v.book.TakeOutputs(c.output)
+		v.book.TakeTrades(v.market.Count)
 		v.book.TakeRequests(func(r *orders.Request) {
+			c.strategies[r.Owner().Index].risk.Review(r.Order())
 			c.updateTicket(r)
 			v.recovery.Review(r)
 		})
-		v.book.TakeOrders(v.cancels.Review)
+		v.book.TakeOrders(func(o *orders.Order) {
+			c.strategies[o.Owner().Index].risk.Review(o)
+			v.cancels.Review(o)
+		})
 		v.book.TakeExposures(func(e orders.Exposure) {
 			c.strategies[e.Owner.Index].limits.CountOpen(throttle.Place(e.Place), e.Count.Open, e.Count.Untried)
 		})

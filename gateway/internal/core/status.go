@@ -11,7 +11,7 @@ import (
 
 // Status describes all that the core knows. The state of the FIX sessions is the driver's to add.
 func (c *Core) Status() status.Gateway {
-	g := status.Gateway{Halted: c.halt.on, Stopping: c.stopping, Disk: status.Disk{Full: c.isDiskFull()}}
+	g := status.Gateway{Halted: c.halt.isOn(), ReduceOnly: c.halt.mode == reduceOnly, Stopping: c.stopping, Disk: status.Disk{Full: c.isDiskFull()}}
 	for _, v := range c.venues {
 		g.Venues = append(g.Venues, v.describe())
 	}
@@ -23,7 +23,7 @@ func (c *Core) Status() status.Gateway {
 
 func (v *venue) describe() status.Venue {
 	st := status.Venue{
-		Name: v.name, State: v.link.State(), Halted: v.halt.on, Limits: v.limits.Usage(),
+		Name: v.name, State: v.link.State(), Halted: v.halt.isOn(), ReduceOnly: v.halt.mode == reduceOnly, Limits: v.limits.Usage(),
 		Sent: v.sent, Received: v.received, Throttled: v.throttled, Unproved: int(v.limits.End() - v.limits.Proved()),
 		External: v.router.External(),
 	}
@@ -35,7 +35,8 @@ func (v *venue) describe() status.Venue {
 func (c *Core) describe(s *strategy) status.Strategy {
 	v, now := s.venue, c.clock.Now()
 	st := status.Strategy{
-		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Halted: s.halt.on, Limits: s.limits.Usage(),
+		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Limits: s.limits.Usage(),
+		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
 		Blocked: s.blocked(), Cancelling: s.line.Cancels(), StuckCancels: v.cancels.Stuck(s.owner),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,

@@ -31,7 +31,7 @@ type strategy struct {
 	desk    *intake.Desk
 	resends *recovery.Resends
 	transit transit.Meter
-	risk    risk.Checker
+	risk    *risk.Checker
 	limits  *throttle.Sender
 	line    queue.Line
 	box     *mailbox.Mailbox
@@ -54,6 +54,7 @@ func (c *Core) newStrategy(index int) *strategy {
 	s := &strategy{cfg: cfg, venue: v, limits: c.throttle.Sender(index), counts: counts{rejected: map[status.Cause]uint64{}}}
 	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}
 	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
+	s.risk = v.market.NewChecker(s.owner, len(c.cfg.Strategies))
 	s.courier.receiptAt = clock.Never
 	v.strategies = append(v.strategies, s)
 	return s
@@ -87,7 +88,6 @@ func (s *strategy) configure(cfg *config.Strategy) {
 	s.owner.Notify = cfg.Notify
 	s.owner.CancelOnDisconnect = cfg.CancelOnDisconnect
 	s.line.MaxWait = time.Duration(cfg.MaxWait)
-	s.risk.Configure(cfg)
 	for place, count := range s.owner.Exposed(s.limits.ReservesByPlace()) {
 		s.limits.CountOpen(throttle.Place(place), count.Open, count.Untried)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/intake"
 	"github.com/sluice/sluice/gateway/internal/orders"
-	"github.com/sluice/sluice/gateway/status"
 )
 
 // FromStrategy takes any message from a strategy's session but a Logon. held is how long the session
@@ -65,7 +64,7 @@ func (c *Core) Submit(strategy int, m *fix.Message, ref uint64, age time.Duratio
 
 func (c *Core) arrival(s *strategy, m *fix.Message, ref uint64, age time.Duration) intake.Arrival {
 	const rejectIt, queueIt = '0', '1' // ThrottleInst(1685)
-	beforeResend, isKnown := intake.ResendAge(m)
+	beforeResend, isKnown := dialect.ResendAge(m)
 	age += beforeResend
 	if !m.IsResent() {
 		s.resends.SentNew()
@@ -93,8 +92,8 @@ func (c *Core) admit(s *strategy, candidate intake.Candidate, mayHaveLeft bool) 
 	case r.MayTrade() && c.isHalted(s):
 		book.Reject(r, c.whyHalted(s))
 	default:
-		if err := s.risk.Check(r.Type(), candidate.Orders); err != nil {
-			book.Reject(r, orders.Because(status.Risk, err.Error()))
+		if err := s.risk.Check(r); err != nil {
+			c.failCheck(s, r, err)
 			return
 		}
 		book.Enqueue(r)

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/internal/recovery"
 	"github.com/sluice/sluice/gateway/internal/reports"
+	"github.com/sluice/sluice/gateway/internal/risk"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 )
 
@@ -29,6 +30,7 @@ type venue struct {
 	cancels  *cancels.Canceller
 	recovery *recovery.Tracker
 	router   *reports.Router
+	market   *risk.Market
 
 	gate   queue.Gate
 	queued int           // its tickets
@@ -49,6 +51,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.cancels = cancels.New(c.clock, v.book, log)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
+	v.market = risk.NewMarket(c.clock)
 	v.admit = func(m *fix.Message) bool { return c.admitSessionMessage(v, m) }
 	return v
 }
@@ -64,6 +67,7 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 	}
 	v.staged = v.limits.End()
 	v.router.Restore(store, in, v.name)
+	v.market.Restore(store, in, v.name)
 	messages := v.book.Restore(store, in, v.name, forget)
 	return v.recovery.Restore(store, in, v.name, messages, tailLost)
 }
@@ -133,7 +137,7 @@ func (c *Core) FromVenue(venue int, m *fix.Message) {
 	}
 	switch t := m.Type(); {
 	case t == fix.Heartbeat:
-		v.heartbeat(m)
+		c.heartbeat(v, m)
 	case t == fix.ResendRequest:
 		v.recovery.ResendRequested(m, v.link.IsRecovering())
 	case t == fix.SequenceReset:
@@ -155,13 +159,18 @@ func (c *Core) throttled(v *venue, report *dialect.Report) {
 	}
 }
 
-func (v *venue) heartbeat(m *fix.Message) {
+func (c *Core) heartbeat(v *venue, m *fix.Message) {
 	synchronises, recovers := !v.link.IsSynchronised(), v.link.IsRecovering()
 	test, open, ok := v.link.Answered(m.Get(fix.TestReqID))
 	if !ok {
 		return
 	}
 	v.recovery.TestAnswered(test.Seq, open, synchronises)
+	if synchronises { // the venue has resent its reports, which may hold fills and forgotten orders
+		for _, s := range v.strategies {
+			c.recheck(s)
+		}
+	}
 	if recovers {
 		v.notify("venue up", "venue "+v.name+" is up")
 	}

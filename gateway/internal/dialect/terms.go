@@ -13,7 +13,7 @@ const noSymbol = "[N/A]"
 // cancel or a reject must repeat.
 func IsTerm(t fix.Tag) bool {
 	switch t {
-	case fix.Account, fix.Symbol, fix.SecurityID, fix.Side, fix.OrderQty, fix.CashOrderQty, fix.ListID,
+	case fix.Account, fix.Symbol, fix.SecurityID, fix.Side, fix.OrderQty, fix.CashOrderQty, fix.ListID, fix.ContractMultiplier,
 		22, 65, 167, 200, 201, 202, 205, 206, 207, 460, 461, 541, // the rest of Instrument
 		453, 448, 447, 452, 802, 523, 803: // Parties
 		return true

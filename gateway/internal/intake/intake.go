@@ -6,7 +6,6 @@ package intake
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/cancels"
@@ -48,8 +47,6 @@ type Arrival struct {
 // Candidate is a request that is ready for the checks.
 type Candidate struct {
 	Request *orders.Request
-	// Orders holds the fields of each order that it enters or changes.
-	Orders [][]byte
 }
 
 // submission is an arrival on its way to becoming a request.
@@ -74,20 +71,6 @@ func (d *Desk) Take(a Arrival) Candidate {
 	default:
 		return in.aboutOrder()
 	}
-}
-
-// ResendAge returns how long before this send a resent message was first sent. Both times are on the
-// strategy's clock, which need not agree with the gateway's.
-func ResendAge(m *fix.Message) (age time.Duration, known bool) {
-	if !m.IsResent() {
-		return 0, false
-	}
-	first, noFirst := fix.ParseTime(m.Get(fix.OrigSendingTime))
-	again, noAgain := fix.ParseTime(m.Get(fix.SendingTime))
-	if noFirst != nil || noAgain != nil {
-		return 0, false
-	}
-	return min(max(again.Sub(first), 0), 365*24*time.Hour), true
 }
 
 // refuse answers a message that is not to become a request, and whose ID stays as it was.
@@ -121,6 +104,7 @@ func (in *submission) forVenue() []byte {
 func (in *submission) draft(message []byte) orders.Draft {
 	d := orders.Draft{Type: in.Message.Type(), ID: in.clOrdID, Message: message, Origin: in.Origin, MayTrade: in.dialect.MayTrade(in.Message)}
 	if d.MayTrade {
+		d.Price = priceOf(in.Message.Get(fix.Price))
 		in.bulk.traded(in.owner)
 	}
 	return d

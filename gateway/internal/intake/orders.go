@@ -20,7 +20,7 @@ func (in *submission) newOrder() Candidate {
 		o := in.book.NewOrder(in.owner, orders.Details{
 			ID: in.clOrdID, Terms: in.book.TermsOf(message), Price: priceOf(m.Get(fix.Price)), GTC: dialect.IsGTC(m.Get(fix.TimeInForce)),
 		})
-		c = Candidate{in.book.NewRequest(o, in.draft(message)), [][]byte{message}}
+		c = Candidate{in.book.NewRequest(o, in.draft(message))}
 	}
 	in.book.Remember(c.Request.Order(), fix.ListID, in.id(fix.ListID))
 	return c
@@ -51,7 +51,7 @@ func (in *submission) newList(message []byte) (c Candidate) {
 			last = in.book.NewListPart(last, o)
 		}
 	}
-	return Candidate{last.Lead(), each}
+	return Candidate{last.Lead()}
 }
 
 // aboutOrder takes a replace, a cancel or a status request.
@@ -64,7 +64,6 @@ func (in *submission) aboutOrder() Candidate {
 		d.ID = ""
 	case dialect.Replace:
 		d.Terms = in.book.TermsOf(d.Message)
-		d.Price = priceOf(in.Message.Get(fix.Price))
 	default:
 	}
 	o, isOwn := in.subject(d.OrigID, d.Message)
@@ -82,8 +81,6 @@ func (in *submission) aboutOrder() Candidate {
 	case in.kind == dialect.Replace && queuedCancel != nil && !in.MayHaveLeft:
 		in.book.Reject(r, orders.Superseded(fix.RefusedPending, "a cancel of the order is queued"))
 		return Candidate{}
-	case in.kind == dialect.Replace:
-		return Candidate{r, [][]byte{d.Message}}
 	default:
 		return Candidate{Request: r}
 	}

@@ -29,10 +29,6 @@ func (in *submission) other() Candidate {
 	}
 	r := in.standInRequest(message, false)
 	in.book.Remember(r.Order(), orders.Fingerprint, hash)
-	isSized := in.has(fix.OrderQty) || in.has(fix.CashOrderQty)
-	if isSized && r.MayTrade() {
-		return Candidate{r, [][]byte{message}}
-	}
 	return Candidate{Request: r}
 }
 

@@ -66,7 +66,7 @@ func (in *submission) isResendOf(e orders.Entry) bool {
 		return false
 	}
 	// With PossResend(97), OrigSendingTime(122) is only that of an earlier copy.
-	if age, known := ResendAge(m); known && m.Char(fix.PossResend) != 'Y' {
+	if age, known := dialect.ResendAge(m); known && m.Char(fix.PossResend) != 'Y' {
 		return !in.book.Predates(e, age)
 	}
 	return e.Order != nil || e.IsRecentOf(in.owner)

@@ -6,6 +6,7 @@ type changes struct {
 	orders, unsavedOrders     []*Order
 	requests, unsavedRequests []*Request
 	exposures                 []Exposure
+	trades                    []Trade
 }
 
 // tracking says on which of those lists a record is, and whether the journal holds it.
@@ -84,7 +85,7 @@ func (b *Book) requestChanged(r *Request) {
 
 // HasChanges reports whether there is anything for the core to take.
 func (b *Book) HasChanges() bool {
-	return len(b.changes.orders)+len(b.changes.requests)+len(b.outbox.outputs) > 0
+	return len(b.changes.orders)+len(b.changes.requests)+len(b.changes.trades)+len(b.outbox.outputs) > 0
 }
 
 // TakeOrders passes on, and forgets, the orders that have changed.

@@ -164,6 +164,16 @@ func (b *Book) ConfirmReplace(r *Request) {
 	})
 }
 
+// Restate takes an order's size and price from a report, since a power cut has wiped out what set them.
+func (b *Book) Restate(o *Order, report *dialect.Report) {
+	b.edit(o, func() {
+		o.terms = b.resized(o.terms, report.Message.Get(fix.OrderQty))
+		if price := report.Message.Get(fix.Price); fix.IsDecimal(price) {
+			o.price = string(price)
+		}
+	})
+}
+
 // adopt fills in a stand-in from a report that shows its order to be open.
 func (b *Book) adopt(o *Order, report *dialect.Report) {
 	m := report.Message

@@ -18,7 +18,7 @@ type Request struct {
 	id, origID string
 	message    []byte // bare; kept only while it may still be sent
 	terms      *Terms // of a replace, for when it is confirmed
-	price      string // likewise
+	price      string
 	origin     Origin
 	overlap    *overlap
 
@@ -115,6 +115,12 @@ func (r *Request) ID() string { return r.id }
 
 // OrigID returns the ClOrdID by which the request names its order.
 func (r *Request) OrigID() string { return r.origID }
+
+// Terms returns those of a replace.
+func (r *Request) Terms() *Terms { return r.terms }
+
+// Price returns the Price(44) of a request that can trade, as its strategy spelled it.
+func (r *Request) Price() string { return r.price }
 
 // Message returns the bare message, while it may still be sent.
 func (r *Request) Message() []byte { return r.message }

@@ -49,11 +49,24 @@ func (b *Book) TermsOf(fields []byte) *Terms {
 
 // replacedBy returns the terms after a replace, with those that a replace need not repeat.
 func (b *Book) replacedBy(old, next *Terms) *Terms {
-	if next == old || next.Get(fix.Side) == nil { // without a Side it does not restate the order
+	if next == old {
 		return old
 	}
+	if next.Get(fix.Side) == nil { // without a Side it does not restate the order
+		return b.resized(old, next.Get(fix.OrderQty))
+	}
+	keepsSize := next.Get(fix.CashOrderQty) == nil
 	return b.TermsOf(fix.Builder(next.fields).Copy(old.fields, func(t fix.Tag) bool {
-		stays := t == fix.Account || t == fix.ListID || t.IsRouting()
+		stays := t == fix.Account || t == fix.ListID || t == fix.ContractMultiplier || t.IsRouting() ||
+			t == fix.OrderQty && keepsSize || (t == fix.Symbol || t == fix.SecurityID) && next.Symbol == ""
 		return stays && next.Get(t) == nil
 	}))
+}
+
+// resized returns terms with another OrderQty(38), if one is given.
+func (b *Book) resized(old *Terms, qty []byte) *Terms {
+	if qty == nil || bytes.Equal(qty, old.Get(fix.OrderQty)) {
+		return old
+	}
+	return b.TermsOf(fix.Builder(nil).Copy(old.fields, func(t fix.Tag) bool { return t != fix.OrderQty }).Bytes(fix.OrderQty, qty))
 }

@@ -24,6 +24,7 @@ func (rt *Router) findForgotten(report *dialect.Report) (*orders.Owner, *orders.
 	}
 	m, owner := report.Message, owners[0]
 	o := rt.book.NewOrder(owner, orders.Details{ID: id, Terms: rt.book.TermsOf(m.Body()), GTC: dialect.IsGTC(m.Get(fix.TimeInForce))})
+	rt.book.Restate(o, report)
 	rt.book.Apply(o, orders.Leaves)
 	if owner.CancelOnDisconnect {
 		rt.cancels.Force(o) // the power cut was a disconnect
@@ -63,6 +64,7 @@ func (rt *Router) recoverFrom(o *orders.Order, report *dialect.Report) {
 	case id == "" || id == o.ID():
 	case isAccepted && report.Status != dialect.Canceled && o.IsOpen() && (e.Owner == nil || e.Order == o && isLatest):
 		rt.book.SetID(o, id)
+		rt.book.Restate(o, report)
 		rt.Reclaim(id)
 	case e.Owner == nil && (isAccepted || report.Form == dialect.CancelReject):
 		rt.book.Remember(o, fix.ClOrdID, id) // so that a resend of that request is known

@@ -63,6 +63,9 @@ func (rt *Router) route(report *dialect.Report) {
 		rt.recoverFrom(o, report)
 		rt.countRefusal(o, report)
 	}
+	if owner != nil {
+		rt.book.NoteTrade(owner, o, report, rt.recovery.MayHaveForgotten())
+	}
 	rt.external.note(report, o)
 	switch {
 	case owner == nil:
@@ -162,6 +165,7 @@ func (rt *Router) unowned(report *dialect.Report) {
 		return
 	}
 	owner := rt.presumedOwner(report)
+	rt.book.NoteTrade(owner, nil, report, false)
 	if owner != nil {
 		rt.deliver(owner, report)
 	}

@@ -1,94 +1,224 @@
-// Package risk holds a strategy's requests to its pre-trade checks, in exact decimals.
+// Package risk keeps each strategy's positions, and holds its requests to its pre-trade checks, in
+// exact decimals. docs/risk.md gives the rules.
+//
+// A Market is one venue session's: it takes the trades that the order book has collected, and keeps the
+// reference prices. Each of its strategies has a Checker, which must be shown every order that changes.
+// The checks read running totals, so none costs more with more orders or symbols.
+//
+// Nothing here is safe for concurrent use.
 package risk
 
 import (
+	"container/list"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/record"
 )
 
-// check returns why an order must not leave, or nil.
-type check func(o *order) error
+// Market holds the reference prices of one venue session, and the checkers of its strategies.
+type Market struct {
+	clock    *clock.Clock
+	prices   prices
+	checkers []*Checker
+}
 
-// Checker checks one strategy's requests.
+// NewMarket returns a market without prices.
+func NewMarket(c *clock.Clock) *Market {
+	return &Market{clock: c, prices: prices{bySymbol: map[string]*list.Element{}, table: record.Discard{}}}
+}
+
+// Checker keeps one strategy's positions, and checks its requests.
 type Checker struct {
-	checks []check
-	order  order // the one that is being checked
+	market *Market
+	owner  *orders.Owner
+
+	cfg        *config.Strategy
+	reduceOnly bool
+	checks     []check
+
+	ledger   ledger
+	holdings holdings
+	stakes   map[orders.Key]stake // nil unless a check needs them
+	rejects  rejects
+	unbanded unbanded
+
+	order order // the one that is being checked
 }
 
-// Configure takes the strategy's present settings. A check that is not set costs nothing.
-func (c *Checker) Configure(cfg *config.Strategy) {
-	c.checks = nil
-	if cfg.MaxOrderQty != nil {
-		c.checks = append(c.checks, maxOrderQty(*cfg.MaxOrderQty))
+// NewChecker adds a strategy, which is one of so many in the gateway. It has no checks until Configure.
+func (m *Market) NewChecker(owner *orders.Owner, strategies int) *Checker {
+	const fillsForAll, leastFills = 200_000, 10_000 // that are remembered
+	c := &Checker{
+		market: m, owner: owner, cfg: new(config.Strategy),
+		ledger:   newLedger(max(fillsForAll/strategies, leastFills)),
+		holdings: holdings{bySymbol: map[string]*holding{}, prices: &m.prices, table: record.Discard{}},
 	}
-	if cfg.MaxOrderNotional != nil {
-		c.checks = append(c.checks, maxOrderNotional(*cfg.MaxOrderNotional))
+	m.checkers = append(m.checkers, c)
+	return c
+}
+
+// Restore reads back a venue's prices, and its strategies' positions and latest fills. From then on each
+// change goes to the store at once, and so into the same commit as the report that brought it.
+func (m *Market) Restore(store record.Store, in *record.Decoder, venue string) {
+	m.prices.restore(store.Table("prices/"+venue), in)
+	for _, c := range m.checkers {
+		label := venue + "/" + c.owner.Name
+		c.holdings.restore(store.Table("positions/"+label), in)
+		c.ledger.restore(store.Table("fills/"+label), in)
 	}
 }
 
-// Check returns why a message must not leave, or nil. orders holds the fields of each order that it
-// enters or changes.
-func (c *Checker) Check(t fix.Type, orders [][]byte) error {
+// Count takes what a report says of trades.
+func (m *Market) Count(t orders.Trade) {
+	for _, id := range []*string{&t.Symbol, &t.OrderID, &t.ExecID, &t.RefID} {
+		if len(*id) > longestID {
+			*id = strings.Clone((*id)[:longestID])
+		}
+	}
+	if t.Symbol != "" && m.prices.note(&t, m.clock.Now()) {
+		m.reprice(t.Symbol)
+	}
+	for _, c := range m.checkers {
+		if c.owner == t.Owner {
+			c.count(&t)
+		}
+	}
+}
+
+func (c *Checker) count(t *orders.Trade) {
+	if o, more := c.ledger.count(t, c.market.clock.Now()); !more.IsZero() {
+		h := c.holdings.of(o.symbol)
+		c.holdings.setPosition(h, h.position.Add(signed(more, o.direction)), t.Multiplier)
+	}
+}
+
+func (m *Market) reprice(symbol string) {
+	r := m.prices.of(symbol)
+	for _, c := range m.checkers {
+		c.holdings.reprice(r)
+	}
+}
+
+// SetPrice gives a symbol its reference price.
+func (m *Market) SetPrice(symbol string, price decimal.Decimal) error {
+	if err := checkInput(symbol, "price", price); err != nil {
+		return err
+	}
+	if price.IsZero() {
+		return errors.New("a reference price cannot be zero")
+	}
+	m.prices.set(reference{symbol: symbol, price: price, at: m.clock.Now()})
+	m.reprice(symbol)
+	return nil
+}
+
+// SetPosition takes an operator's word on a position. A multiplier of zero leaves that as it is.
+func (c *Checker) SetPosition(symbol string, position, multiplier decimal.Decimal) error {
+	if err := errors.Join(checkInput(symbol, "quantity", position), checkNumber("multiplier", multiplier)); err != nil {
+		return err
+	}
+	h := c.holdings.bySymbol[symbol]
+	isPriced := c.market.prices.of(symbol) != nil || h != nil && !h.price.IsZero()
+	switch {
+	case multiplier.IsNegative():
+		return errors.New("a multiplier cannot be negative")
+	case position.IsZero():
+	case h == nil && len(c.holdings.bySymbol) >= mostSymbols:
+		return errTooManySymbols
+	case c.cfg.MaxExposure != nil && !isPriced:
+		return fmt.Errorf("max_exposure is set, and %s has no reference price to value the position by: give one first", symbol)
+	}
+	c.holdings.setPosition(c.holdings.of(symbol), position, multiplier)
+	return nil
+}
+
+// checkInput holds what an operator gives to what a FIX message could hold.
+func checkInput(symbol, what string, number decimal.Decimal) error {
+	if symbol == "" || len(symbol) > longestID || strings.ContainsRune(symbol, fix.SOH) {
+		return fmt.Errorf("a symbol must be from 1 to %d bytes long, without SOH", longestID)
+	}
+	return checkNumber(what, number)
+}
+
+func checkNumber(what string, number decimal.Decimal) error {
+	const longest = 40 // spelling out 1e999999999 would take minutes
+	if e := number.Exponent(); e < -longest || e > longest || !fix.IsDecimal([]byte(number.String())) {
+		return fmt.Errorf("the %s has more than %d characters", what, longest)
+	}
+	return nil
+}
+
+// Configure takes the strategy's present settings, and whether a halt lets it only reduce its positions.
+// The first check that needs them has all its open orders counted.
+func (c *Checker) Configure(cfg *config.Strategy, reduceOnly bool) {
+	c.cfg = cfg
+	c.reduceOnly = reduceOnly
+	c.chooseChecks()
+	c.recount()
+}
+
+// Check returns why a message that the book has entered must not leave, or nil. What cannot trade, such
+// as a cancel, always passes.
+func (c *Checker) Check(lead *orders.Request) error {
+	if !lead.MayTrade() {
+		return nil
+	}
+	if err := c.checkOrders(lead); err != nil {
+		return err
+	}
+	return c.checkOpenOrders(lead)
+}
+
+func (c *Checker) checkOrders(lead *orders.Request) error {
 	if len(c.checks) == 0 {
 		return nil
 	}
-	if dialect.IsQuote(t) || dialect.IsCross(t) { // they can trade, but have no single size
+	t, message := lead.Type(), lead.Message()
+	isQuoteOrCross := dialect.IsQuote(t) || dialect.IsCross(t) // they can trade, but have no single size
+	isOrder := lead.Kind() != dialect.Other || fix.Find(message, fix.OrderQty) != nil || fix.Find(message, fix.CashOrderQty) != nil
+	switch {
+	case c.reduceOnly && (isQuoteOrCross || !isOrder):
+		return fmt.Errorf("%w, and %w", ErrNotReducing, cannotValue(t))
+	case isQuoteOrCross:
 		return cannotValue(t)
+	case !isOrder:
+		return nil
 	}
-	for i, fields := range orders {
-		err := c.checkOrder(t, fields)
-		if err != nil && len(orders) > 1 {
+
+	for r := range lead.Parts() {
+		c.Review(r.Order())
+	}
+	if t != fix.NewOrderList {
+		return c.checkOrder(lead, message)
+	}
+	_, each := fix.Split(message, fix.ClOrdID)
+	i := 0
+	for r := range lead.Parts() {
+		if err := c.checkOrder(r, each[i]); err != nil {
 			return fmt.Errorf("order %d of the list: %w", i+1, err)
 		}
-		if err != nil {
-			return err
-		}
+		i++
 	}
 	return nil
 }
 
-func (c *Checker) checkOrder(t fix.Type, fields []byte) error {
-	if err := c.order.read(t, fields); err != nil {
+func (c *Checker) checkOrder(r *orders.Request, fields []byte) error {
+	if err := c.order.read(r, fields); err != nil {
 		return err
 	}
 	for _, check := range c.checks {
-		if err := check(&c.order); err != nil {
+		if err := check(c, &c.order); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func cannotValue(t fix.Type) error { return fmt.Errorf("a message of type %s cannot be valued", t) }
-
-func maxOrderQty(most config.Decimal) check {
-	return func(o *order) error {
-		switch {
-		case !o.qty.Valid:
-			return errors.New("max_order_qty is set, and the order has no OrderQty(38)")
-		case o.qty.Decimal.GreaterThan(most.Decimal):
-			return fmt.Errorf("quantity %s is over max_order_qty %s", o.qty.Decimal, most.Decimal)
-		default:
-			return nil
-		}
-	}
-}
-
-func maxOrderNotional(most config.Decimal) check {
-	return func(o *order) error {
-		switch notional, ok := o.notional(); {
-		case o.isMultileg():
-			return cannotValue(o.msgType)
-		case !ok:
-			return errors.New("max_order_notional is set, and the order has neither a quantity with a limit price nor a cash amount alone")
-		case notional.GreaterThan(most.Decimal):
-			return fmt.Errorf("notional %s is over max_order_notional %s", notional, most.Decimal)
-		default:
-			return nil
-		}
-	}
 }

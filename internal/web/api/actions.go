@@ -6,16 +6,21 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/sluice/sluice/gateway/status"
 )
 
 // Controls are the calls that change a gateway. Their errors are shown to the operator.
 type Controls interface {
 	Halt(scope status.Scope, cancelOpen bool) error
+	HaltReduceOnly(scope status.Scope, cancelOpen bool) error
 	Resume(scope status.Scope) error
 	Cancel(strategy, clOrdID string) error
 	Settle(strategy, clOrdID string, open bool) error
 	SetSeq(session status.Scope, nextOut, nextIn int) error
+	SetPosition(strategy, symbol string, quantity, multiplier decimal.Decimal) error
+	SetPrice(venue, symbol string, price decimal.Decimal) error
 	Reload() error
 }
 
@@ -37,11 +42,18 @@ func Apply(a Action, g Controls) error { return a.apply(g) }
 // Halt rejects a scope's new orders and replaces, queued ones included. Cancels still pass.
 type Halt struct {
 	status.Scope
-	Cancel bool `json:"cancel,omitempty"` // also cancel its open orders
+	Cancel     bool `json:"cancel,omitempty"`      // also cancel its open orders
+	ReduceOnly bool `json:"reduce_only,omitempty"` // let orders pass that only reduce a position
 }
 
-func (Halt) name() string             { return "halt" }
-func (a Halt) apply(g Controls) error { return g.Halt(a.Scope, a.Cancel) }
+func (Halt) name() string { return "halt" }
+
+func (a Halt) apply(g Controls) error {
+	if a.ReduceOnly {
+		return g.HaltReduceOnly(a.Scope, a.Cancel)
+	}
+	return g.Halt(a.Scope, a.Cancel)
+}
 
 // Resume lifts the halts on a scope and on everything within it.
 type Resume struct{ status.Scope }

@@ -71,6 +71,11 @@ func (c *Client) Orders(ctx context.Context, query status.OrderQuery) (api.Order
 	return get[api.OrderList](ctx, c, "/orders?"+api.EncodeQuery(query))
 }
 
+// Positions lists the positions that are not flat.
+func (c *Client) Positions(ctx context.Context, scope status.Scope) (api.PositionList, error) {
+	return get[api.PositionList](ctx, c, "/positions?"+url.Values{"venue": {scope.Venue}, "strategy": {scope.Strategy}}.Encode())
+}
+
 // Do performs a control action.
 func (c *Client) Do(ctx context.Context, action api.Action) error {
 	body, err := json.Marshal(action)

@@ -74,6 +74,7 @@ func (m meter) strategy(s status.Strategy) {
 	m.gauge("strategy_backlog_reports", "Reports not yet sent to the strategy.", float64(s.Backlog))
 	m.counter("strategy_refused_logons_total", "Logons of the strategy that the gateway refused.", s.Session.RefusedLogons)
 	m.limits("strategy", s.Limits)
+	m.risk(s)
 
 	m.gauge("orders_open", "Orders that are not finished.", float64(s.Open))
 	m.gauge("orders_unknown", "Orders that the venue may or may not hold.", float64(s.Unknown))
@@ -89,6 +90,19 @@ func (m meter) strategy(s status.Strategy) {
 	m.gauge("requests_queued", "Requests that are waiting to leave.", float64(s.Queued))
 	m.gauge("queue_oldest_wait_seconds", "How long the oldest queued request has waited.", s.OldestWait.Seconds())
 	m.histogram("queue_wait_seconds", "How long sent requests waited in the queue.", s.Waits)
+}
+
+func (m meter) risk(s status.Strategy) {
+	m.flag("strategy_halted_by_checks", "1 while halt_after has the strategy halted.", strings.HasPrefix(s.HaltedFor, status.HaltAfter))
+	m.flag("strategy_reduce_only", "1 while the strategy's own halt lets it reduce its positions.", s.ReduceOnly)
+	m.gauge("risk_unbanded_symbols", "Symbols of recent orders for which price_band has no reference price.", float64(len(s.Unbanded)))
+	for _, c := range s.Checks {
+		m := m.with("check", c.Key)
+		m.gauge("risk_allowed", "What the risk check allows.", c.Allowed.InexactFloat64())
+		if c.Used.Valid {
+			m.gauge("risk_used", "How much of that is used, in the worst case.", c.Used.Decimal.InexactFloat64())
+		}
+	}
 }
 
 func (m meter) limits(owner string, limits []status.Limit) {

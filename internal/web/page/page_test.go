@@ -37,6 +37,8 @@ func TestThePageShowsTroubleAsText(t *testing.T) {
 			"ALPHA has 1 unknown order", "ALPHA has 1 cancel stuck", "BETA can send no order: limit 9/24h is full", "BETA has 7 reports undelivered")
 		b.click(strategy("ALPHA")+" .more", "#venues summary", "#venues section:last-child summary")
 		b.sees(strategy("ALPHA"), "4 expired, 3 risk check", "p50 0, p99 > 60 s", "last reject: "+markup, "Limit 500/1m", "5 of 500")
+		b.sees(strategy("ALPHA"), "price_band: 5%", "max_position: 4,500.5 of 5,000 in "+markup, "no reference price for 1 symbol: MSFT")
+		b.sees("#troubles", "BETA was halted by Sluice: halt_after 10/1s")
 		b.sees("#venues", "fullest: "+markup, "Last Logout: "+markup, "35=8|58="+markup, "throttled us 2 times", "IBM ClOrdID X1")
 		b.sees(`#venues figure [data-tone="warn"]`, "Full: 45 of 50, 5 in reserve")
 		b.sees("#orders", "2 orders", markup, "0.50", "1.50", "40", "3 s", "cancelling, stuck")

@@ -18,7 +18,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	t := newTable(w)
 	t.row(fmt.Sprintf("Running for %s.", g.Time.Sub(g.Started).Round(time.Second)))
 	t.note(g.Stopping, "Stopping.")
-	t.note(g.Halted, "Everything is halted.")
+	t.note(g.Halted, "Everything is halted%s.", easing(g.ReduceOnly))
 	t.note(g.Disk.Full, "The disk is full: orders are halted, and cancels go on.")
 	t.note(g.Disk.LogsStopped, "Messages are not logged, for lack of disk space.")
 	t.note(g.Redis != "", "Shared limits grant nothing: %s", g.Redis)
@@ -27,7 +27,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	t.row()
 	t.row("VENUE", "STATE", "SENT", "RECEIVED", "UNPROVED", "NEXT OUT/IN", "LIMITS")
 	for _, v := range g.Venues {
-		t.row(v.Name, withHalt(string(v.State), v.Halted), fmt.Sprint(v.Sent), fmt.Sprint(v.Received),
+		t.row(v.Name, withHalt(string(v.State), v.Halted)+easing(v.ReduceOnly), fmt.Sprint(v.Sent), fmt.Sprint(v.Received),
 			fmt.Sprint(v.Unproved), sequence(v.Session), limits(v.Limits))
 	}
 	for _, v := range g.Venues {
@@ -42,11 +42,12 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	t.row("STRATEGY", "VENUE", "SESSION", "WAITING", "SENT", "REJECTED", "OPEN", "UNKNOWN", "NEXT OUT/IN", "LIMITS")
 	for _, s := range g.Strategies {
 		rejected, _ := rejects(s)
-		t.row(s.Name, s.Venue, withHalt(presence(s), s.Halted), fmt.Sprint(s.Queued), fmt.Sprint(s.Sent),
+		t.row(s.Name, s.Venue, withHalt(presence(s), s.Halted)+easing(s.ReduceOnly), fmt.Sprint(s.Queued), fmt.Sprint(s.Sent),
 			fmt.Sprint(rejected), fmt.Sprint(s.Open), fmt.Sprint(s.Unknown), sequence(s.Session), limits(s.Limits))
 	}
 	for _, s := range g.Strategies {
 		rejected, causes := rejects(s)
+		t.risk(s)
 		t.note(s.Queued > 0, "  %s: waiting up to %s: %s", s.Name, s.OldestWait.Round(time.Millisecond), s.WaitingFor)
 		t.note(s.Blocked != "", "  %s: no order can leave: %s", s.Name, s.Blocked)
 		t.note(rejected > 0, "  %s: rejected: %s", s.Name, causes)
@@ -63,16 +64,16 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 func WriteHalts(w io.Writer, g status.Gateway) error {
 	var halted []string
 	if g.Halted {
-		halted = append(halted, "everything")
+		halted = append(halted, "everything"+easing(g.ReduceOnly))
 	}
 	for _, v := range g.Venues {
 		if v.Halted {
-			halted = append(halted, "venue "+v.Name)
+			halted = append(halted, "venue "+v.Name+easing(v.ReduceOnly))
 		}
 	}
 	for _, s := range g.Strategies {
 		if s.Halted {
-			halted = append(halted, "strategy "+s.Name)
+			halted = append(halted, "strategy "+s.Name+easing(s.ReduceOnly))
 		}
 	}
 	_, err := fmt.Fprintln(w, "Halted:", printable(cmp.Or(strings.Join(halted, ", "), "nothing")))
@@ -89,7 +90,7 @@ func WriteBlocked(w io.Writer, g status.Gateway) error {
 }
 
 // WriteJSON writes indented JSON that is safe to show in a terminal.
-func WriteJSON[T status.Gateway | api.OrderList](w io.Writer, value T) error {
+func WriteJSON[T status.Gateway | api.OrderList | api.PositionList](w io.Writer, value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -55,8 +57,14 @@ func NewFake() *Fake {
 				Open: 2, Unknown: 1, Received: 132, Sent: 5, Waits: waits,
 				Rejected:     map[status.Cause]uint64{status.Expired: 4, status.Risk: 3},
 				StuckCancels: 1, OwnCancels: 6, VenueRejected: 8, LastVenueReject: Markup + control,
+				Checks: []status.Check{
+					{Key: "price_band", Allowed: decimal.NewFromInt(5), Unit: "%"},
+					{Key: "max_position", Allowed: decimal.NewFromInt(5000), Used: decimal.NewNullDecimal(decimal.New(45005, -1)), Symbol: Markup + control},
+				},
+				Unbanded: []string{"MSFT"},
 			}, {
 				Name: "BETA", Venue: "backup", Embedded: true, Halted: true, Backlog: 7, Blocked: "limit 9/24h is full",
+				HaltedFor: "halt_after 10/1s was reached",
 			}},
 		},
 		orders: []status.Order{
@@ -103,6 +111,24 @@ func (f *Fake) note(format string, args ...any) (err error) {
 
 // Halt notes the call.
 func (f *Fake) Halt(s status.Scope, cancel bool) error { return f.note("halt %q %t", s, cancel) }
+
+// HaltReduceOnly notes the call.
+func (f *Fake) HaltReduceOnly(s status.Scope, cancel bool) error {
+	return f.note("reduce only %q %t", s, cancel)
+}
+
+// Positions lists none.
+func (*Fake) Positions(status.Scope) ([]status.Position, error) { return nil, nil }
+
+// SetPosition notes the call.
+func (f *Fake) SetPosition(strategy, symbol string, quantity, multiplier decimal.Decimal) error {
+	return f.note("position %s %s %s %s", strategy, symbol, quantity, multiplier)
+}
+
+// SetPrice notes the call.
+func (f *Fake) SetPrice(venue, symbol string, price decimal.Decimal) error {
+	return f.note("price %s %s %s", venue, symbol, price)
+}
 
 // Resume notes the call.
 func (f *Fake) Resume(s status.Scope) error { return f.note("resume %q", s) }

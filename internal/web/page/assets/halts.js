@@ -4,6 +4,7 @@ import { act, confirm, perform } from "./actions.js";
 import { read } from "./api.js";
 import { $ } from "./dom.js";
 import { lines, plural, sum } from "./format.js";
+import { haltLabel } from "./risk.js";
 
 const nameOf = (scope) => (scope.venue ? `venue ${scope.venue}` : scope.strategy ? `strategy ${scope.strategy}` : "everything");
 
@@ -13,7 +14,8 @@ const venuesIn = (gateway, scope) => gateway.venues.filter((v) => !scope.strateg
 
 const venueOf = (gateway, strategy) => gateway.venues.find((venue) => venue.name === strategy.venue);
 
-export const isHalted = (gateway, strategy) => gateway.halted || venueOf(gateway, strategy).halted || strategy.halted;
+// isHalted returns false, or a label for the halt.
+export const isHalted = (gateway, strategy) => haltLabel(gateway, venueOf(gateway, strategy), strategy);
 
 // pauses lists the venues within a scope that have throttled us. Resuming ends their pauses too.
 export const pauses = (gateway, scope = {}) => venuesIn(gateway, scope).filter((v) => v.state === "paused").map((v) => v.name);

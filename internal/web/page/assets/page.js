@@ -6,6 +6,7 @@ import { count, duration, lines, plural, rate, rejects, sequence, sum } from "./
 import { haltsByName, pauses, showHaltButtons } from "./halts.js";
 import { refreshOrders, showOwners } from "./orders.js";
 import { limitPlot, queuePlot, refreshHistory, showPlots } from "./plots.js";
+import { haltLabel } from "./risk.js";
 import { showStrategies } from "./strategies.js";
 import { allTroubles, strategyTroubles } from "./troubles.js";
 
@@ -16,7 +17,7 @@ function showVerdict(text, tone) {
 
 function verdict(gateway, troubles) {
   if (gateway.stopping) return ["stopping", "bad"];
-  if (gateway.halted) return ["halted", "bad"];
+  if (gateway.halted) return [haltLabel(gateway), "bad"];
   if (gateway.venues.every((v) => v.state !== "up")) return ["no venue is up", "bad"];
   if (troubles.length) return ["needs attention", "warn"];
   return ["trading", "good"];
@@ -60,7 +61,7 @@ function showVenue(card, venue, gateway) {
   fill(card, {
     name,
     state: [venue.state, { up: "good", down: "bad" }[venue.state] ?? "warn"],
-    halted: venue.halted && "halted",
+    halted: haltLabel(venue),
     counts: `${count(venue.sent)} sent · ${count(venue.received)} received · ${count(venue.unproved)} unproved`,
     more: [["Details", ...notable].join(" · "), notable.length ? "warn" : ""],
     details: lines(

@@ -4,6 +4,7 @@ import { $, fill, sync } from "./dom.js";
 import { brief, byCause, count, duration, lines, plural, rate, rejects, sequence, sum } from "./format.js";
 import { isHalted, showHaltButtons } from "./halts.js";
 import { limitPlot, showPlots } from "./plots.js";
+import { fullestCheck, riskDetails } from "./risk.js";
 
 const card = $("#strategies");
 const filter = $('input[type="search"]', card);
@@ -63,6 +64,7 @@ function details(strategy) {
   return lines(
     strategy.troubles.map(([text]) => `It ${text}`),
     strategy.queued && `Waiting because ${strategy.waiting_for}`,
+    riskDetails(strategy),
     sum(waits.buckets) && `Wait in the queue: p50 ${quantile(waits.buckets, 0.5)}, p99 ${quantile(waits.buckets, 0.99)}`,
     rejects(strategy) && `Rejected by Sluice: ${byCause(strategy.rejected)}`,
     strategy.venue_rejected && `The venue's last reject: ${strategy.last_venue_reject || "no reason given"}`,
@@ -82,8 +84,8 @@ function showStrategy(rows, strategy) {
     name,
     venue: strategy.venue,
     session: presence(strategy),
-    halted: isHalted(gateway, strategy) && "halted",
-    state: troubles.length ? [troubleText(strategy), troubles[0][1]] : [queued && strategy.waiting_for, ""],
+    halted: isHalted(gateway, strategy),
+    state: troubles.length ? [troubleText(strategy), troubles[0][1]] : [queued ? strategy.waiting_for : fullestCheck(strategy), ""],
     queued: [brief(queued), queued ? "warn" : ""],
     oldest: queued && duration(strategy.oldest_wait_ns),
     sentRate: perSecond(tenSeconds.sent),

@@ -31,6 +31,7 @@ export function strategyTroubles(strategy) {
   const share = (part, whole) => `${count(part)} of its last ${plural(Math.max(part, whole), "request")}`;
   const away = !session.logged_on;
   return [
+    strategy.halted_for && [`was halted by Sluice: ${strategy.halted_for}`, "bad"],
     stuck && [`has ${plural(stuck, "cancel")} stuck: see Orders`, "bad"],
     unknown && [`has ${plural(unknown, "unknown order")}, which the venue may or may not hold`, "bad"],
     (away ? minute : tenSeconds).refused_logons && [`is refused logons: ${session.last_refusal}`, "bad"],
@@ -47,7 +48,8 @@ export function strategyTroubles(strategy) {
 export function allTroubles(gateway) {
   const halts = haltsByName(gateway);
   return [
-    gateway.halted && ["Everything is halted:", "new orders and replaces are rejected, and cancels pass", "bad"],
+    gateway.halted &&
+      ["Everything is halted:", gateway.reduce_only ? "only cancels, and orders that reduce a position, pass" : "new orders and replaces are rejected, and cancels pass", "bad"],
     gateway.disk.full && ["The disk is full:", "new orders and replaces are rejected, and cancels pass", "bad"],
     gateway.disk.logs_stopped && ["The disk lacks room:", "messages are not logged", "warn"],
     gateway.redis_error && ["Redis is failing:", gateway.redis_error, "bad"],

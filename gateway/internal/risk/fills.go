@@ -1,0 +1,251 @@
+package risk
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/internal/deque"
+)
+
+// tally is how much of one order has been filled. It is measured in two ways, and the larger holds:
+// the sum misses fills that the venue never resends, and CumQty(14) starts again at venues that count a
+// replaced order from zero. Neither counts a fill twice, however late or often it comes.
+type tally struct {
+	summed   decimal.Decimal // of the fills, each ExecID once
+	reported decimal.Decimal // the highest CumQty since the last bust or correction
+	revised  bool            // there has been one of those
+
+	name
+	direction dialect.Direction
+	key       orders.Key // or 0
+
+	first, last uint64        // of its entries in the ledger
+	at          time.Duration // of the last
+}
+
+// name is how the venue knows an order. Some venues count OrderIDs for each symbol.
+type name struct{ symbol, orderID string }
+
+func (o *tally) filled() decimal.Decimal { return decimal.Max(o.summed, o.reported) }
+
+// execution names a fill, a bust or a correction. An ExecID alone may come again on another day.
+type execution struct {
+	of *tally
+	id string
+}
+
+type entry struct {
+	execution
+	qty decimal.Decimal // that the execution now stands for
+}
+
+// ledger turns a strategy's reports into changes of its positions. It remembers the latest of them.
+type ledger struct {
+	entries    deque.Deque[entry]
+	most       int
+	byKey      map[orders.Key]*tally
+	byName     map[name]*tally
+	executions map[execution]uint64 // the latest entry of each
+	table      record.Table
+	buf        record.Writer
+}
+
+func newLedger(most int) ledger {
+	l := ledger{most: most, byKey: map[orders.Key]*tally{}, byName: map[name]*tally{}, executions: map[execution]uint64{}, table: record.Discard{}}
+	l.entries.StartAt(1) // so that a tally's first is 0 until it is entered
+	return l
+}
+
+// count returns the order that a trade is of, and how much more of it is now filled.
+func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decimal.Decimal) {
+	o = l.tallyOf(t)
+	if o.direction == dialect.NoDirection || o.symbol == "" {
+		l.unlist(o)
+		return o, decimal.Zero
+	}
+	before := o.filled()
+	_, isKnown := l.executions[execution{o, t.ExecID}]
+	switch {
+	case isKnown && t.ExecID != t.RefID:
+		return o, decimal.Zero
+	case t.Kind == dialect.Bust || t.Kind == dialect.Correct:
+		l.revise(o, t, now)
+	case t.Kind == dialect.Fill:
+		o.add(t)
+		l.enter(o, t.ExecID, t.Qty, now)
+	case t.IsCopy && o.revised: // its CumQty may include what was busted
+	case t.CumQty.Decimal.GreaterThan(o.reported) || o.first == 0:
+		o.reported = decimal.Max(o.reported, t.CumQty.Decimal)
+		l.enter(o, "", decimal.Zero, now)
+	}
+	return o, o.filled().Sub(before)
+}
+
+// add takes a fill whose ExecID is not known.
+func (o *tally) add(t *orders.Trade) {
+	mayBeCounted := t.IsCopy || t.ExecID == ""
+	if !mayBeCounted || !t.CumQty.Valid {
+		o.summed = o.summed.Add(t.Qty)
+	}
+	o.reported = decimal.Max(o.reported, t.CumQty.Decimal)
+}
+
+// revise takes a bust or a correction.
+func (l *ledger) revise(o *tally, t *orders.Trade, now time.Duration) {
+	var stands, change decimal.Decimal
+	number, isKnown := l.executions[execution{o, t.RefID}]
+	if isKnown {
+		stands = l.entries.At(number).qty
+	} else if t.Kind == dialect.Bust && !t.CumQty.Valid {
+		stands = t.Qty
+	}
+	switch {
+	case t.Kind == dialect.Bust:
+		change = stands.Neg()
+	case isKnown && !t.Qty.IsZero():
+		change = t.Qty.Sub(stands)
+	}
+	o.summed = o.summed.Add(change)
+	o.reported = o.reported.Add(change)
+	if t.CumQty.Valid {
+		o.reported = t.CumQty.Decimal
+	}
+	if t.CumQty.Valid && !isKnown {
+		o.summed = decimal.Min(o.summed, o.reported)
+	}
+	o.revised = true
+	// A later revision may name either ExecID, and the fill itself must not count if it comes late.
+	l.enter(o, t.RefID, stands.Add(change), now)
+	l.enter(o, t.ExecID, stands.Add(change), now)
+}
+
+// tallyOf finds the tally of a trade's order, or starts one.
+func (l *ledger) tallyOf(t *orders.Trade) *tally {
+	o := l.byKey[t.Key]
+	if o == nil || o.at < t.Since {
+		o = l.byName[name{t.Symbol, t.OrderID}]
+	}
+	if o == nil || o.at < t.Since {
+		filled := filledBefore(t)
+		o = &tally{summed: filled, reported: filled, name: name{symbol: t.Symbol}, direction: t.Direction}
+	}
+	if t.IsHeld && o.key != t.Key || t.OrderID != "" && o.orderID != t.OrderID {
+		l.rename(o, t)
+	}
+	return o
+}
+
+// rename has a tally found by its order's latest IDs.
+func (l *ledger) rename(o *tally, t *orders.Trade) {
+	l.unlist(o)
+	if t.IsHeld {
+		o.key = t.Key
+	}
+	o.orderID = cmp.Or(t.OrderID, o.orderID)
+	l.list(o)
+}
+
+// filledBefore returns how much of an order without a tally is in the position already, or is none of
+// the gateway's business: it was filled before the order's strategy traded through the gateway.
+func filledBefore(t *orders.Trade) decimal.Decimal {
+	switch {
+	case t.IsHeld:
+		return t.Filled
+	case t.Kind == dialect.Fill:
+		return decimal.Max(t.CumQty.Decimal.Sub(t.Qty), decimal.Zero)
+	case t.Kind == dialect.Bust:
+		return t.CumQty.Decimal.Add(t.Qty)
+	default:
+		return t.CumQty.Decimal
+	}
+}
+
+func (l *ledger) list(o *tally) {
+	if o.key != 0 {
+		l.byKey[o.key] = o
+	}
+	if o.orderID != "" {
+		l.byName[o.name] = o
+	}
+}
+
+func (l *ledger) unlist(o *tally) {
+	if l.byKey[o.key] == o {
+		delete(l.byKey, o.key)
+	}
+	if l.byName[o.name] == o {
+		delete(l.byName, o.name)
+	}
+}
+
+// enter remembers an execution, if it has an ID, and stores the tally as it now stands.
+func (l *ledger) enter(o *tally, execID string, qty decimal.Decimal, now time.Duration) {
+	number := l.entries.End()
+	o.first = cmp.Or(o.first, number)
+	o.at = now
+	l.push(entry{execution{o, execID}, qty})
+	if record.Keeps(l.table) {
+		l.buf = l.buf[:0].Int(int64(o.first)).String(o.symbol).String(o.orderID).Int(int64(o.key)).
+			Bool(o.direction == dialect.Sell).String(o.summed.String()).String(o.reported.String()).Bool(o.revised).
+			Int(int64(now)).String(execID).String(qty.String())
+		l.table.Put(number, l.buf)
+	}
+	l.forgetOldest()
+}
+
+func (l *ledger) push(e entry) {
+	e.of.last = l.entries.End()
+	if e.id != "" {
+		l.executions[e.execution] = e.of.last
+	}
+	l.entries.Push(e)
+	l.list(e.of)
+}
+
+func (l *ledger) forgetOldest() {
+	for l.entries.Len() > l.most {
+		number := l.entries.First()
+		e := l.entries.Pop()
+		if l.executions[e.execution] == number {
+			delete(l.executions, e.execution)
+		}
+		if e.of.last == number {
+			l.unlist(e.of)
+		}
+		l.table.Trim(number + 1)
+	}
+}
+
+// filledOf returns how much of an order that is held has been filled, if that is remembered.
+func (l *ledger) filledOf(key orders.Key) (filled decimal.Decimal, ok bool) {
+	if o := l.byKey[key]; o != nil {
+		return o.filled(), true
+	}
+	return filled, false
+}
+
+func (l *ledger) restore(table record.Table, in *record.Decoder) {
+	l.table = table
+	tallies := map[uint64]*tally{}
+	for number := range in.All(table) {
+		record.Continues(in, &l.entries, number)
+		first := uint64(in.Int())
+		o := cmp.Or(tallies[first], new(tally))
+		tallies[first] = o
+		l.unlist(o)
+		*o = tally{first: first, name: name{in.Text(), in.Text()}, key: orders.Key(in.Int()), direction: dialect.Buy}
+		if in.Bool() {
+			o.direction = dialect.Sell
+		}
+		o.summed = readDecimal(in)
+		o.reported = readDecimal(in)
+		o.revised = in.Bool()
+		o.at = in.Past()
+		l.push(entry{execution{o, in.Text()}, readDecimal(in)})
+	}
+}

@@ -1,0 +1,205 @@
+package risk
+
+import (
+	"github.com/shopspring/decimal"
+
+	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/record"
+)
+
+// holding is a strategy's position in one symbol, and what its orders may add to it.
+type holding struct {
+	symbol     string
+	id         uint64          // of its record, or 0
+	position   decimal.Decimal // negative if short
+	multiplier decimal.Decimal // of the position; zero if none was given
+	price      decimal.Decimal // the reference price without its sign; zero if there is none
+
+	buys, sells size
+	orders      int
+
+	reach    decimal.Decimal // the largest position, long or short, that the orders of one side could bring
+	exposure decimal.Decimal
+}
+
+// size is how much some orders may yet trade. Only qty is kept unless max_exposure is set.
+type size struct {
+	qty      decimal.Decimal
+	units    decimal.Decimal // of sells: qty times the multiplier
+	notional decimal.Decimal
+}
+
+func (s size) plus(t size) size {
+	return size{sum(s.qty, t.qty), sum(s.units, t.units), sum(s.notional, t.notional)}
+}
+
+func (s size) minus(t size) size {
+	return size{difference(s.qty, t.qty), difference(s.units, t.units), difference(s.notional, t.notional)}
+}
+
+// sum and difference spare the allocations of adding zero, which most terms are.
+func sum(a, b decimal.Decimal) decimal.Decimal {
+	switch {
+	case b.IsZero():
+		return a
+	case a.IsZero():
+		return b
+	default:
+		return a.Add(b)
+	}
+}
+
+func difference(a, b decimal.Decimal) decimal.Decimal {
+	if b.IsZero() {
+		return a
+	}
+	return a.Sub(b)
+}
+
+// larger is decimal.Max for numbers that are not negative, likewise.
+func larger(a, b decimal.Decimal) decimal.Decimal {
+	if a.IsZero() || !b.IsZero() && b.GreaterThan(a) {
+		return b
+	}
+	return a
+}
+
+// multiplied applies a ContractMultiplier(231). One below 1 would let a strategy shrink its own orders.
+func multiplied(amount, multiplier decimal.Decimal) decimal.Decimal {
+	if multiplier.IsZero() {
+		return amount
+	}
+	return larger(amount, amount.Mul(multiplier))
+}
+
+func (h *holding) side(d dialect.Direction) *size {
+	if d == dialect.Sell {
+		return &h.sells
+	}
+	return &h.buys // an order from before the checks may have no direction
+}
+
+// worst returns how far the position would lie in a direction, if all the orders of that side filled.
+func (h *holding) worst(d dialect.Direction) decimal.Decimal {
+	if d == dialect.Sell {
+		return difference(h.sells.qty, h.position)
+	}
+	return sum(h.buys.qty, h.position)
+}
+
+// onlyReduces reports whether all the orders of a side together cannot take the position past zero.
+func (h *holding) onlyReduces(d dialect.Direction) bool { return !h.worst(d).IsPositive() }
+
+// value returns the notional of the orders and the position. Sells follow a price that rises after them.
+func (h *holding) value() decimal.Decimal {
+	if h.price.IsZero() {
+		return sum(h.buys.notional, h.sells.notional)
+	}
+	sells := larger(h.sells.notional, h.sells.units.Mul(h.price))
+	position := multiplied(h.position.Abs().Mul(h.price), h.multiplier)
+	return sum(sum(h.buys.notional, sells), position)
+}
+
+func (h *holding) isUnpriced() bool { return h.price.IsZero() && !h.position.IsZero() }
+
+// holdings are a strategy's, with their total kept up to date, so that no check walks them.
+type holdings struct {
+	bySymbol map[string]*holding
+	prices   *prices
+
+	isValued bool // max_exposure is set
+	exposure decimal.Decimal
+	unpriced int
+
+	lastID uint64
+	table  record.Table
+	buf    record.Writer
+}
+
+// of returns a symbol's holding, for edit.
+func (hs *holdings) of(symbol string) *holding {
+	h := hs.bySymbol[symbol]
+	if h == nil {
+		h = &holding{symbol: symbol}
+		hs.bySymbol[symbol] = h
+		if r := hs.prices.of(symbol); r != nil {
+			h.price = r.price.Abs()
+		}
+	}
+	return h
+}
+
+// edit makes a change to a holding, keeps the totals in step, and forgets one that holds nothing.
+func (hs *holdings) edit(h *holding, change func()) {
+	if h.isUnpriced() {
+		hs.unpriced--
+	}
+	change()
+	if h.isUnpriced() {
+		hs.unpriced++
+	}
+	h.reach = decimal.Max(h.worst(dialect.Buy), h.worst(dialect.Sell))
+	if hs.isValued {
+		before := h.exposure
+		h.exposure = h.value()
+		hs.exposure = sum(difference(hs.exposure, before), h.exposure)
+	}
+	if h.orders == 0 && h.position.IsZero() {
+		delete(hs.bySymbol, h.symbol)
+	}
+}
+
+// clearOrders forgets all orders, so that they can be counted afresh.
+func (hs *holdings) clearOrders(isValued bool) {
+	hs.isValued = isValued
+	hs.exposure = decimal.Zero
+	for _, h := range hs.bySymbol {
+		hs.edit(h, func() {
+			*h = holding{symbol: h.symbol, id: h.id, position: h.position, multiplier: h.multiplier, price: h.price}
+		})
+	}
+}
+
+func (hs *holdings) setPosition(h *holding, position, multiplier decimal.Decimal) {
+	hs.edit(h, func() {
+		h.position = position
+		if !multiplier.IsZero() {
+			h.multiplier = multiplier
+		}
+	})
+	switch {
+	case !record.Keeps(hs.table):
+	case !position.IsZero():
+		if h.id == 0 {
+			hs.lastID++
+			h.id = hs.lastID
+		}
+		hs.buf = hs.buf[:0].String(h.symbol).String(position.String()).String(h.multiplier.String()).String(h.price.String())
+		hs.table.Put(h.id, hs.buf)
+	case h.id != 0:
+		hs.table.Delete(h.id)
+		h.id = 0
+	}
+}
+
+func (hs *holdings) reprice(r *reference) {
+	if h := hs.bySymbol[r.symbol]; h != nil {
+		hs.edit(h, func() { h.price = r.price.Abs() })
+	}
+}
+
+func (hs *holdings) restore(table record.Table, in *record.Decoder) {
+	hs.table = table
+	for id := range in.All(table) {
+		h := hs.of(in.Text())
+		hs.lastID = id
+		hs.edit(h, func() {
+			h.id = id
+			h.position = readDecimal(in)
+			h.multiplier = readDecimal(in)
+			if price := readDecimal(in); h.price.IsZero() { // the venue's may have given way to others
+				h.price = price
+			}
+		})
+	}
+}
