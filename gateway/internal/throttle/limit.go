@@ -69,7 +69,7 @@ func defaultReserve(l config.Limit) int {
 	if l.Reserve > 0 || l.NoReserve || cancel == 0 || per <= time.Second {
 		return 0
 	}
-	most := l.Max / 2
+	most := (l.Max + 1) / 2 // rounded down, one more order could rest than can be cancelled
 	if per <= time.Minute {
 		most = l.Max / 10
 	}
