@@ -44,7 +44,8 @@ func (t *Ticket) outranks(other *Ticket) bool {
 }
 
 // saver is a ticket whose turn has come, and that others could keep from ever fitting a window: a heavy
-// one, which lighter ones would, or an order, which repeated cancels would by taking from the reserve.
+// one, which lighter ones would, or one that must leave more of the reserve than they do. Repeated cancels
+// take from the reserve, and a new order adds to it.
 type saver struct {
 	ticket *Ticket
 	charge *throttle.Charge
@@ -61,7 +62,7 @@ func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
 		return 0
 	case t.Cost.Urgency > s.ticket.Cost.Urgency && !s.inTime:
 		return 0 // a cancel does not wait for an order that will not leave anyway
-	case t.Cost.Urgency == throttle.RepeatedCancel && t.Cost.Kept(ch) < s.ticket.Cost.Kept(s.charge):
+	case s.inTime && t.Cost.Kept(ch) < s.ticket.Cost.Kept(s.charge):
 		return s.charge.Slots + s.ticket.Cost.Kept(s.charge) - t.Cost.Kept(ch)
 	case isHeavy(s.ticket, s.charge):
 		return s.charge.Slots
@@ -76,15 +77,16 @@ func isHeavy(t *Ticket, ch *throttle.Charge) bool { return ch.Slots > 1 || len(t
 func (q *Queue) saveUp(t *Ticket, ch *throttle.Charge, opens time.Duration) {
 	const longestForGateway = 2 * time.Minute // for the gateway's status requests, which never expire
 	mayLoseToRepeats := q.repeats > 0 && t.Cost.Urgency < throttle.RepeatedCancel && t.Cost.Kept(ch) > ch.Limit.Admin
-	if !isHeavy(t, ch) && !mayLoseToRepeats {
-		return
-	}
 	deadline := q.clock.Now() + longestForGateway
 	if t.Expires {
 		deadline = t.Born + t.line.MaxWait
 	}
+	inTime := opens <= deadline
+	if !t.saving && !isHeavy(t, ch) && !mayLoseToRepeats && (!inTime || !t.Cost.GrowsReserve(ch)) {
+		return
+	}
 	if s, ok := q.savers[ch.Window]; !ok || s.ticket == t || t.outranks(s.ticket) {
-		q.savers[ch.Window] = saver{t, ch, opens <= deadline}
+		q.savers[ch.Window] = saver{t, ch, inTime}
 		t.saving = true
 	}
 }

@@ -106,6 +106,11 @@ func (ch *Charge) Key() string { return ch.Window.key }
 // Kept returns how many slots of a window the message must leave free.
 func (c *Cost) Kept(ch *Charge) int { return c.kept(ch, ch.Window.get().toCancel) }
 
+// GrowsReserve reports whether the message must also leave room for the cancels of the orders that it opens.
+func (c *Cost) GrowsReserve(ch *Charge) bool {
+	return ch.toCancel > 0 && ch.Window.get().toCancel.all < ch.Limit.defaultReserve
+}
+
 func (c *Cost) kept(ch *Charge, open toCancel) int {
 	l := ch.Limit
 	switch c.Urgency {
