@@ -13,6 +13,7 @@ const (
 	numberReused finding = "sequence number used twice"
 	unanswered   finding = "request lost"
 	fillLost     finding = "fill lost"
+	reportLost   finding = "report lost"
 	misdelivered finding = "report to the wrong strategy"
 	notCancelled finding = "force-cancelled order still open"
 	wrongBooks   finding = "wrong list of open orders"
@@ -34,6 +35,9 @@ func (w *world) audit() {
 	}
 	incomplete := w.auditReports()
 	for _, r := range w.requests {
+		if r.owner.isHostile() {
+			continue
+		}
 		w.auditAnswer(r, shown[r.order])
 		if r == r.order.opening && r.known {
 			w.auditOrder(r.order, shown[r.order], incomplete[r.order])
@@ -52,8 +56,11 @@ func (w *world) auditReports() map[*order]bool {
 				incomplete[r.order] = true
 			case r.isFill && opening.owner.delivered[r.execID]:
 				w.counts["fills"]++
-			case r.isFill && opening.known:
+			case opening.owner.delivered[r.execID], !opening.known, opening.owner.isHostile():
+			case r.isFill:
 				w.fail(fillLost, "ExecID "+r.execID+" of "+opening.id)
+			case r.isNews && !r.order.wasWipedOut:
+				w.fail(reportLost, "ExecID "+r.execID+" of "+opening.id)
 			}
 		}
 	}

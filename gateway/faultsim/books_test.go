@@ -31,6 +31,7 @@ type request struct {
 
 	known               bool // the gateway got it, and no crash has wiped that out
 	wasWipedOut         bool
+	cameResent          bool // the gateway may then take it for unknown, and not queue it
 	arrivals            int
 	processed, accepted bool // by the venue
 	answered            bool
@@ -42,7 +43,11 @@ type order struct {
 	symbol          string
 	rests           bool // in the venue's book
 	over            bool // as its strategy was told
+	isEnded         bool // as the gateway has reported, in a commit that still stands
+	isStubborn      bool // the venue refuses to cancel it, until the calm
 	forced          bool
+	wasWipedOut     bool // any of its requests
+	lastCancel      *message
 }
 
 // request finds a request by its ID, with or without a prefix.
@@ -79,6 +84,7 @@ func (b *books) named(m *fix.Message) *request {
 func (w *world) expectCancel(o *order) {
 	if !o.forced {
 		o.forced = true
+		w.onForced.fire(o)
 		w.counts["force-cancelled orders"]++
 	}
 }

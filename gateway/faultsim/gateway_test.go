@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/journal"
 )
@@ -42,6 +43,7 @@ func (g *gateway) ifLost(undo func()) { g.uncommitted = append(g.uncommitted, un
 // at returns the core, at the present time.
 func (g *gateway) at() *core.Core {
 	g.core.Advance(g.clock())
+	g.mislead()
 	return g.core
 }
 
@@ -57,7 +59,7 @@ func (g *gateway) start() {
 	g.commits = nil
 	opts := core.Options{
 		Journal: faultyJournal{j, g}, SeqLease: seqLease, Wall: func(time.Duration) time.Time { return g.wall() },
-		Reported: func(_ int, bare []byte) { g.onReport.fire(parse(bare)) },
+		Reported: func(_ int, bare []byte) { g.reported(parse(bare)) },
 	}
 	g.onOpen.fire(&opts)
 	g.core, err = core.Open(g.toldConfig(), opts, g.clock())
@@ -78,7 +80,16 @@ func (g *gateway) start() {
 	g.step()
 }
 
+func (g *gateway) reported(m *fix.Message) {
+	if r := g.named(m); r != nil && m.Type() == fix.ExecutionReport && isOver(m) && !r.order.isEnded {
+		r.order.isEnded = true
+		g.ifLost(func() { r.order.isEnded = false })
+	}
+	g.onReport.fire(m)
+}
+
 func (g *gateway) dial(l *leg) {
+	l.venue.lastAttempt = g.clock()
 	g.after(g.upTo(time.Second), func() {
 		if l.dead || l.wire != nil {
 			return

@@ -29,8 +29,12 @@ type message struct {
 	symbols []string  // one for each order of a list
 	rules   []*rule   // in force when it was sent
 
-	sentAt, arrivedAt, provedAt time.Duration
-	forgottenFrom               int // the first message that was sent after a crash had wiped this one out
+	arrivedAt time.Duration
+	// These two are by the gateway's clock, which cannot tell how long a reboot took.
+	sentAt, provedAt time.Duration
+
+	isAnswered    bool // and the core has been given the answer
+	forgottenFrom int  // the first message that was sent after a crash had wiped this one out
 }
 
 func (m *message) isCancel() bool {
@@ -44,7 +48,7 @@ func (w *world) enter(v *venue, frame []byte) []byte {
 	frame = withHeader(frame, fix.Builder(nil).Int(ledgerTag, len(w.messages)))
 	m := &message{
 		Message: parse(frame), number: len(w.messages), venue: v, rules: w.rules,
-		sentAt: w.now, arrivedAt: never, provedAt: never, forgottenFrom: math.MaxInt,
+		sentAt: w.gateway.clock(), arrivedAt: never, provedAt: never, forgottenFrom: math.MaxInt,
 	}
 	m.request = w.named(m.Message)
 	if m.request != nil {
@@ -68,6 +72,13 @@ func (w *world) enter(v *venue, frame []byte) []byte {
 		}
 	}
 	w.gateway.ifLost(func() { m.forgottenFrom = len(w.messages) })
+	v.followSent(m)
+	if m.Type() == fix.OrderCancelRequest && m.request != nil {
+		o := m.request.order
+		previous := o.lastCancel
+		o.lastCancel = m
+		w.gateway.ifLost(func() { o.lastCancel = previous })
+	}
 	w.onSent.fire(m)
 	return frame
 }
@@ -87,7 +98,7 @@ func (v *venue) prove(through int) {
 		if m.provedAt != never {
 			continue
 		}
-		m.provedAt = v.now
+		m.provedAt = v.gateway.clock()
 		v.gateway.ifLost(func() {
 			m.provedAt = never
 			v.proved = min(v.proved, before)
@@ -160,4 +171,22 @@ func (r *rule) slots(m *message, symbol string) (n int) {
 		}
 	}
 	return n
+}
+
+// traceState logs the ledger beside the gateway's own view, to explain a finding.
+func (w *world) traceState() {
+	if w.log == nil || w.gateway.journal == nil {
+		return
+	}
+	for _, m := range w.messages {
+		w.trace("ledger", fmt.Sprintf("%d to %s: 35=%s sent %.3f, proved %.3f, forgotten %v",
+			m.number, m.venue.name, m.Type(), m.sentAt.Seconds(), m.provedAt.Seconds(), m.isForgotten()))
+	}
+	st := w.gateway.core.Status()
+	for _, v := range st.Venues {
+		w.trace("status", fmt.Sprintf("%s is %s: %+v", v.Name, v.State, v.Limits))
+	}
+	for _, s := range st.Strategies {
+		w.trace("status", fmt.Sprintf("%s has %d queued: %s %+v", s.Name, s.Queued, s.WaitingFor, s.Limits))
+	}
 }

@@ -64,11 +64,11 @@ func (l *leg) restore(stored core.Numbers) {
 func (l *leg) isVenue() bool { return l.venue != nil }
 
 func (*leg) arrived(*fix.Message) {}
+func (*leg) takesLogon() bool     { return true }
 
 func (l *leg) loggedOn() {
 	if l.isVenue() {
-		l.venue.prove(len(l.messages))
-		l.onFromVenue.fire(delivery{parse(start(fix.Logon)), l.venue})
+		l.venue.followReceived(parse(start(fix.Logon)))
 		l.g.at().VenueLoggedOn(l.venue.index, int64(l.epoch))
 	} else {
 		l.g.at().StrategyLoggedOn(l.strategy.index, int64(l.epoch), time.Time{})
@@ -94,10 +94,7 @@ func (l *leg) received(m *fix.Message) {
 }
 
 func (l *leg) fromVenue(m *fix.Message) {
-	if answered := l.venue.answered(m); answered != nil {
-		l.venue.prove(answered.number)
-	}
-	l.onFromVenue.fire(delivery{m, l.venue})
+	l.venue.followReceived(m)
 	l.g.at().FromVenue(l.venue.index, m)
 }
 
@@ -107,9 +104,11 @@ func (l *leg) fromStrategy(m *fix.Message) {
 			continue
 		}
 		r.known = true
+		r.cameResent = m.IsResent()
 		l.g.ifLost(func() {
 			r.known = false
 			r.wasWipedOut = true
+			r.order.wasWipedOut = true
 		})
 		l.onRequest.fire(r)
 	}
@@ -187,8 +186,10 @@ func (l *leg) Release() bool {
 	}
 	l.pending = l.pending[l.staged:]
 	l.staged = 0
-	return true
+	return l.isFlowing() && !l.claimsCongestion()
 }
+
+func (l *leg) isFlowing() bool { return l.wire == nil || !l.wire.isFullFor(l.endpoint) }
 
 func (l *leg) checkNumber(frame []byte) {
 	if bytes.Equal(fix.Find(frame, fix.PossDupFlag), []byte("Y")) {

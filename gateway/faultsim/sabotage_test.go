@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/internal/record"
 )
@@ -16,34 +17,50 @@ type sabotage struct {
 	want       finding
 	onlyFaults []string // those that bring it out soonest
 
-	misconfigure func(*config.Config)
-	ignoreLoss   bool   // the core is not told of a lost tail
-	ignoreRoom   bool   // nor of a full disk
-	ignoreLeases bool   // nothing waits for a flush
-	reuseNumbers bool   // sessions skip no numbers after a lost tail
-	forgetShared bool   // Redis is not refilled from the journal
-	dropTable    string // records of tables with this prefix are not written
+	alwaysHostile bool
+	onlyUnder     func(*rule) bool // worlds without such a limit are skipped
+
+	misconfigure     func(*config.Config)
+	ignoreLoss       bool   // the core is not told of a lost tail
+	ignoreRoom       bool   // nor of a full disk
+	ignoreLeases     bool   // nothing waits for a flush
+	reuseNumbers     bool   // sessions skip no numbers after a lost tail
+	remember         int    // finished orders, in place of a share for each strategy
+	echoThrottles    bool   // the core hears each throttle over and over, so that its pause binds cancels too
+	lostTailBindsAll bool   // after a lost tail the core hears that the venue takes nothing more
+	dropTable        string // records of tables with this prefix are not written
+	forgetShared     bool   // Redis is not refilled from the journal
 }
 
 var (
+	noFaults  = []string{}
 	powerCuts = []string{"power cut"}
 	kills     = []string{"kill", "strategy away", "operator"}
 )
 
 var sabotages = map[string]sabotage{
-	"anchor send":          {want: breach, misconfigure: anchorAtSend},
-	"limits not shared":    {want: breach, misconfigure: unshare},
-	"Redis not refilled":   {want: sharedBreach, forgetShared: true, onlyFaults: []string{"kill", "lost Redis"}},
-	"windows dropped":      {want: breach, dropTable: "sent/", onlyFaults: kills},
-	"leases ignored":       {want: breach, ignoreLeases: true, onlyFaults: powerCuts},
-	"loss ignored, window": {want: breach, ignoreLoss: true, onlyFaults: powerCuts},
-	"loss ignored, resend": {want: sentTwice, ignoreLoss: true, onlyFaults: powerCuts},
-	"loss ignored, reject": {want: falseReject, ignoreLoss: true, onlyFaults: powerCuts},
-	"numbers reused":       {want: numberReused, reuseNumbers: true, onlyFaults: powerCuts},
-	"requests dropped":     {want: unanswered, dropTable: "requests/", onlyFaults: kills},
-	"reports dropped":      {want: fillLost, dropTable: "mail/", onlyFaults: kills},
-	"full disk ignored":    {want: tradedOnFullDisk, ignoreRoom: true, onlyFaults: []string{"full disk"}},
-	"owners dropped":       {want: notCancelled, dropTable: "orders/", onlyFaults: kills},
+	"anchor send":                 {want: breach, misconfigure: anchorAtSend},
+	"limits not shared":           {want: breach, misconfigure: unshare},
+	"windows dropped":             {want: breach, dropTable: "sent/", onlyFaults: kills},
+	"leases ignored":              {want: breach, ignoreLeases: true, onlyFaults: powerCuts, onlyUnder: isTightDaily},
+	"loss ignored, window":        {want: breach, ignoreLoss: true, onlyFaults: powerCuts},
+	"loss ignored, resend":        {want: sentTwice, ignoreLoss: true, onlyFaults: powerCuts},
+	"loss ignored, reject":        {want: falseReject, ignoreLoss: true, onlyFaults: powerCuts},
+	"numbers reused":              {want: numberReused, reuseNumbers: true, onlyFaults: powerCuts},
+	"requests dropped":            {want: unanswered, dropTable: "requests/", onlyFaults: kills},
+	"reports dropped":             {want: fillLost, dropTable: "mail/", onlyFaults: kills},
+	"full disk ignored":           {want: tradedOnFullDisk, ignoreRoom: true, onlyFaults: []string{"full disk"}},
+	"pause binds cancels":         {want: cancelHeld, echoThrottles: true, onlyFaults: []string{"throttle"}},
+	"lost tail binds cancels":     {want: cancelHeld, lostTailBindsAll: true, onlyFaults: powerCuts},
+	"slots kept too long, cancel": {want: cancelHeld, misconfigure: widenMargin},
+	"slots kept too long, logon":  {want: logonHeld, misconfigure: widenMargin, onlyFaults: []string{"logons refused", "venue disconnect"}},
+	"no default reserve, orders":  {want: reserveSpent, misconfigure: dropReserve, onlyFaults: noFaults},
+	"no default reserve, cancels": {want: uncancellable, misconfigure: dropReserve, onlyFaults: noFaults, onlyUnder: isTightDaily},
+	"others slowed":               {want: shareLost, misconfigure: slowOthers, alwaysHostile: true, onlyFaults: noFaults},
+	"others forgotten":            {want: sentTwice, remember: 2, alwaysHostile: true, onlyFaults: []string{"strategy reset"}},
+	"plain reports dropped":       {want: reportLost, dropTable: "mail/", onlyFaults: kills},
+	"owners dropped":              {want: notCancelled, dropTable: "orders/", onlyFaults: kills},
+	"Redis not refilled":          {want: sharedBreach, forgetShared: true, onlyFaults: []string{"kill", "lost Redis"}},
 }
 
 func TestTheCheckersCatchSabotage(t *testing.T) {
@@ -60,6 +77,8 @@ func TestTheCheckersCatchSabotage(t *testing.T) {
 		})
 	}
 }
+
+func isTightDaily(r *rule) bool { return r.per() == day && r.Max < 100 && r.owner == nil }
 
 // toldConfig returns the configuration that the core is given.
 func (w *world) toldConfig() *config.Config {
@@ -88,6 +107,37 @@ func eachVenueLimit(cfg *config.Config, edit func(*config.Limit)) {
 }
 
 func unshare(cfg *config.Config) { eachVenueLimit(cfg, func(l *config.Limit) { l.Shared = "" }) }
+
+func dropReserve(cfg *config.Config) {
+	eachVenueLimit(cfg, func(l *config.Limit) { l.NoReserve = l.Reserve == 0 })
+}
+
+func widenMargin(cfg *config.Config) {
+	for i := range cfg.Venues {
+		cfg.Venues[i].Margin = new(config.Duration(3 * time.Second))
+	}
+}
+
+// slowOthers leaves the budget to the hostile strategy, which is the last.
+func slowOthers(cfg *config.Config) {
+	for i := range cfg.Strategies[:len(cfg.Strategies)-1] {
+		cfg.Strategies[i].Limits = []config.Limit{{Max: heaviest, Per: config.Duration(time.Second)}}
+	}
+}
+
+// mislead tells the core what a sabotage has it hear before each event.
+func (g *gateway) mislead() {
+	for _, v := range g.venues {
+		if g.echoThrottles && v.throttlesUntil > 0 && g.now < v.throttlesUntil+3*time.Second {
+			g.core.FromVenue(v.index, parse(start(fix.BusinessMessageReject).String(fix.BusinessRejectReason, limitExceeded)))
+		}
+	}
+}
+
+// claimsCongestion reports whether a sabotage has the core told that a session takes no more.
+func (l *leg) claimsCongestion() bool {
+	return l.lostTailBindsAll && l.isVenue() && l.venue.isSynchronised && l.g.journal.TailLost() && !l.calm
+}
 
 // faultyJournal is the journal as the core sees it, with the crashes and the sabotage.
 type faultyJournal struct {

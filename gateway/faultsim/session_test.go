@@ -19,6 +19,7 @@ type application interface {
 	// arrived sees every frame; received sees all but Logons, once and in order.
 	arrived(m *fix.Message)
 	received(m *fix.Message)
+	takesLogon() bool
 	loggedOn()
 	loggedOut()
 	// stored returns a message to resend, or nil for a gap fill.
@@ -125,6 +126,10 @@ func (e *endpoint) arrive(m *fix.Message) {
 	seq, _ := m.Int(fix.MsgSeqNum)
 	switch m.Type() {
 	case fix.Logon:
+		if !e.app.takesLogon() {
+			e.hangUp()
+			return
+		}
 		if e == e.wire.ends[1] {
 			if epoch, _ := strconv.Atoi(string(fix.Find(m.Bytes(), epochTag))); epoch != e.epoch {
 				e.reset(epoch)
@@ -226,6 +231,7 @@ func (p *peer) post(bare []byte) (seq int) {
 func (p *peer) stored(seq int) []byte     { return p.kept[place{p.epoch, seq}] }
 func (p *peer) emit(frame []byte, _ bool) { p.wire.write(p.endpoint, frame) }
 func (*peer) arrived(*fix.Message)        {}
+func (*peer) takesLogon() bool            { return true }
 func (*peer) loggedOn()                   {}
 func (*peer) loggedOut()                  {}
 func (*peer) handled()                    {}

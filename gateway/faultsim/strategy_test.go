@@ -31,11 +31,15 @@ func newStrategy(w *world, index int) *strategy {
 	s.peer = newPeer(w.newEndpoint(s.cfg.Name, s))
 	s.handled()
 	w.every(pick(w, 400*ms, 2*time.Second), func() {
-		for n := pick(w, 1, 1, 2, 3, 15); n > 0 && !w.calm && (s.up || w.chance(0.1)); n-- {
+		for n := pick(w, 1, 1, 2, 3, 15); n > 0 && s.tradesOn() && (s.up || w.chance(0.1)); n-- {
 			s.act()
 		}
 	})
 	return s
+}
+
+func (s *strategy) tradesOn() bool {
+	return !s.calm && !s.isHostile() && (s.quota == 0 || s.made < s.quota)
 }
 
 // handled dials again once the connection is gone.
@@ -54,7 +58,7 @@ func (s *strategy) handled() {
 			s.reset(s.epoch + 1)
 		}
 		s.connect(s.endpoint, s.gateway.strategyLegs[s.index].endpoint)
-		if resets {
+		if resets && !s.isHostile() {
 			s.repeatUnanswered()
 		}
 	})
@@ -115,19 +119,33 @@ func (s *strategy) act() {
 		}
 		s.submit(first.opening, b)
 	case roll < 5 && s.world.cfg.Venues[0].BeginString != fix.FIX42:
-		r := s.newRequest(fix.OrderMassCancelRequest, new(order))
-		s.submit(r, start(r.msgType).String(fix.ClOrdID, r.id).Char(fix.MassCancelRequestType, '7'))
+		s.cancelAll()
 	case roll < 50 || len(live) == 0:
 		s.open()
 	default:
-		o := pick(s.world, live...)
-		r := s.newRequest(pick(s.world, fix.OrderCancelRequest, fix.OrderReplaceRequest), o)
-		s.submit(r, terms(start(r.msgType).String(fix.ClOrdID, r.id).String(fix.OrigClOrdID, o.latest.id), o.symbol, '1', 10+s.made))
-		r.previous = o.latest
-		if r.msgType == fix.OrderReplaceRequest {
-			o.latest = r
-		}
+		s.amend(pick(s.world, fix.OrderCancelRequest, fix.OrderReplaceRequest), pick(s.world, live...))
 	}
+}
+
+func (s *strategy) cancelAll() {
+	r := s.newRequest(fix.OrderMassCancelRequest, new(order))
+	s.submit(r, start(r.msgType).String(fix.ClOrdID, r.id).Char(fix.MassCancelRequestType, '7'))
+}
+
+// amend cancels or replaces an order.
+func (s *strategy) amend(t fix.Type, o *order) {
+	r := s.newRequest(t, o)
+	r.previous = o.latest
+	s.submit(r, terms(start(t).String(fix.ClOrdID, r.id).String(fix.OrigClOrdID, o.latest.id), o.symbol, '1', 10+s.made))
+	if t == fix.OrderReplaceRequest {
+		o.latest = r
+	}
+}
+
+// causeOf returns why the gateway has refused a request, if the text of a report says that.
+func causeOf(m *fix.Message) status.Cause {
+	cause, _, _ := strings.Cut(string(m.Get(fix.Text)), ":")
+	return status.Cause(cause)
 }
 
 func (s *strategy) received(m *fix.Message) {
@@ -141,15 +159,17 @@ func (s *strategy) received(m *fix.Message) {
 	if about.owner != s {
 		s.fail(misdelivered, m.String())
 	}
+	if s.isHostile() {
+		return
+	}
 	o := about.order
 	r := s.request(m.Get(fix.ClOrdID))
 	text := string(m.Get(fix.Text))
 	s.delivered[string(m.Get(fix.ExecID))] = true
-	cause, _, _ := strings.Cut(text, ":")
-	if cause == string(status.NotReceived) {
+	if causeOf(m) == status.NotReceived {
 		s.counts["rejects of missed requests"]++
 	}
-	byGateway := slices.Contains(status.Causes, status.Cause(cause))
+	byGateway := slices.Contains(status.Causes, causeOf(m))
 	switch m.Type() {
 	case fix.ExecutionReport:
 		if m.Char(fix.OrdStatus) != '8' || r == o.opening {

@@ -1,6 +1,7 @@
 package faultsim
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ var symbols = []string{"X", "Y"}
 // venue is one session of the simulated exchange, behind a FIX engine.
 type venue struct {
 	peer
+	link
+	troubles
 	index     int
 	session   *sim.Session
 	market    *sim.Session // someone else, who trades whether the gateway is there or not
@@ -36,6 +39,7 @@ type report struct {
 	order  *order
 	execID string
 	isFill bool
+	isNews bool // not an answer to a status request, nor an acknowledgement that a fill has overtaken
 }
 
 // delivery is a venue's message, as its session passes it to the core.
@@ -80,9 +84,10 @@ func (v *venue) arrived(m *fix.Message) {
 	v.messages[number].arrivedAt = v.now
 	v.onArrival.fire(v.messages[number])
 	for _, r := range v.requestsIn(m) {
-		switch m.Type() {
-		case fix.OrderStatusRequest, fix.OrderMassCancelRequest: // harmless twice
-		case fix.OrderCancelRequest: // goes again if the venue set it aside behind a gap, or a crash wiped it out
+		switch t := m.Type(); {
+		case r.owner.isHostile(): // the gateway may have forgotten its IDs
+		case t == fix.OrderStatusRequest, t == fix.OrderMassCancelRequest: // harmless twice
+		case t == fix.OrderCancelRequest: // goes again if the venue set it aside behind a gap, or a crash wiped it out
 			if r.processed && !r.wasWipedOut {
 				v.fail(sentTwice, r.id)
 			}
@@ -106,6 +111,12 @@ func (v *venue) received(m *fix.Message) {
 		return
 	case isQuestion && !v.calm && v.chance(0.1):
 		v.post(start(fix.Reject).Int(fix.RefSeqNum, seq).String(fix.Text, "busy"))
+	case v.now < v.throttlesUntil:
+		v.throttle(m, seq)
+	case m.Type() == fix.OrderCancelRequest && !v.calm && v.named(m) != nil && v.named(m).order.isStubborn:
+		v.refuseChange(m, "not now")
+	case v.now < v.acksLateUntil && m.Type() == fix.NewOrderSingle:
+		v.fillBeforeAck(m, seq)
 	default:
 		v.session.Receive(m, seq, v.now)
 	}
@@ -116,7 +127,13 @@ func (v *venue) received(m *fix.Message) {
 
 func (v *venue) report(bare []byte) {
 	m := parse(bare)
-	seq := v.post(bare)
+	seq := v.nextOut
+	if v.holdsAck && m.Char(fix.OrdStatus) == '0' {
+		v.heldAck = bytes.Clone(bare)
+		seq++ // after the fill
+	} else {
+		v.post(bare)
+	}
 	r := v.named(m)
 	if r == nil || m.Type() != fix.ExecutionReport || m.Char(fix.OrdStatus) == '8' {
 		return
@@ -125,7 +142,11 @@ func (v *venue) report(bare []byte) {
 		own.accepted = true
 	}
 	r.order.rests = !isOver(m)
-	v.reports = append(v.reports, report{place{v.epoch, seq}, r.order, string(m.Get(fix.ExecID)), m.Get(fix.LastQty) != nil})
+	isStatus := m.Char(fix.ExecType) == 'I' || m.Char(fix.ExecTransType) == '3'
+	v.reports = append(v.reports, report{
+		place: place{v.epoch, seq}, order: r.order, execID: string(m.Get(fix.ExecID)),
+		isFill: m.Get(fix.LastQty) != nil, isNews: !isStatus && !v.holdsAck,
+	})
 }
 
 func (v *venue) stored(seq int) []byte {

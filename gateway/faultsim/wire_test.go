@@ -27,11 +27,15 @@ var networkFaults = part{
 	},
 }
 
+// socketFrames is how many frames a connection holds unread before it takes no more.
+const socketFrames = 64
+
 // wire is one TCP connection. End 0 dialled it.
 type wire struct {
 	*world
 	ends    [2]*endpoint
 	arrival [2]time.Duration // of the latest frame for each end
+	unread  [2]int           // frames
 	severed [2]bool
 	isCut   bool
 }
@@ -42,11 +46,18 @@ func (w *world) connect(from, to *endpoint) {
 	from.admin(start(fix.Logon).Int(epochTag, from.epoch))
 }
 
-func (c *wire) write(from *endpoint, frame []byte) {
-	side := 0
-	if from == c.ends[0] {
-		side = 1
+func (c *wire) sideOf(e *endpoint) int {
+	if e == c.ends[0] {
+		return 0
 	}
+	return 1
+}
+
+func (c *wire) isFullFor(writer *endpoint) bool { return c.unread[1-c.sideOf(writer)] >= socketFrames }
+
+func (c *wire) write(from *endpoint, frame []byte) {
+	side := 1 - c.sideOf(from)
+	c.unread[side]++
 	c.arrival[side] = max(c.arrival[side], c.now+c.latency+c.upTo(c.jitter))
 	c.after(c.arrival[side]-c.now, func() {
 		to := c.ends[side]
@@ -63,6 +74,10 @@ func (c *wire) write(from *endpoint, frame []byte) {
 		default:
 			to.arrive(m)
 		}
+		c.unread[side]--
+		if c.unread[side] == socketFrames-1 && from.wire == c {
+			from.app.handled() // it can write again
+		}
 	})
 }
 
@@ -70,9 +85,13 @@ func (c *wire) write(from *endpoint, frame []byte) {
 func (c *wire) stall() {
 	if c != nil {
 		c.note("stalls")
-		side := c.IntN(2)
-		c.arrival[side] = max(c.arrival[side], c.now+c.upTo(2*time.Second))
+		c.stopReading(c.ends[c.IntN(2)], c.upTo(2*time.Second))
 	}
+}
+
+func (c *wire) stopReading(e *endpoint, d time.Duration) {
+	side := c.sideOf(e)
+	c.arrival[side] = max(c.arrival[side], c.now+d)
 }
 
 // cut ends the connection. Each end goes on reading for a while, and learns of it later still.

@@ -24,6 +24,9 @@ const (
 	never = time.Duration(math.MaxInt64)
 )
 
+// mostSteps is far more than any run needs, and ends one in which two sides keep answering each other.
+const mostSteps = 300_000
+
 // A part adds faults or a checker to a world whose configuration is drawn, and which has not begun. It
 // may change w.cfg, and subscribes to the hooks that it needs.
 type part struct {
@@ -36,8 +39,14 @@ var parts = []part{
 	machineFaults,
 	redisFaults,
 	fullDisk,
+	venueFaults,
 	operatorActions,
+	reloads,
+	hostileStrategy,
 	breachChecker,
+	reserveChecker,
+	wayOutChecker,
+	shareChecker,
 	finalAudit,
 }
 
@@ -58,6 +67,7 @@ func (h *hook[T]) fire(what T) {
 type hooks struct {
 	onOpen      hook[*core.Options] // the gateway is about to start, or restart
 	onRequest   hook[*request]      // the core has been given a request for the first time
+	onForced    hook[*order]        // the gateway has undertaken to cancel an order
 	onSending   hook[*message]      // the core hands a message to a venue's session; the ledger does not hold it yet
 	onSent      hook[*message]      // now it does
 	onArrival   hook[*message]      // at the venue
@@ -75,12 +85,15 @@ type world struct {
 	room   record.Room // on the gateway's disk
 	now    time.Duration
 	agenda []appointment // latest first
+	steps  int
 	calm   bool
 	log    func(string)
 
 	cfg             *config.Config // is replaced by a reload, never changed
+	wasReloaded     bool
 	latency, jitter time.Duration
 	garbling        float64
+	quota           int // the most requests that a well-behaved strategy makes, if a hostile one is there
 	faults          []fault
 	gateway         *gateway
 	redis           *redis // nil in most worlds
@@ -118,13 +131,18 @@ func simulate(dir string, seed uint64, s sabotage, log func(string)) (w *world) 
 		must(os.RemoveAll(w.gateway.dir))
 	}()
 	w.build()
+	if w.onlyUnder != nil && !slices.ContainsFunc(w.rules, w.onlyUnder) {
+		return w
+	}
 	w.gateway.start()
 	w.every(pick(w, 200*ms, 2*time.Second, 20*time.Second), w.gateway.flush)
 	w.unleashFaults()
 	w.run(5*time.Second + w.upTo(20*time.Second))
 	w.calm = true
-	w.trace("*", "calm")
-	w.drain()
+	if w.failure == "" {
+		w.trace("*", "calm")
+		w.drain()
+	}
 	return w
 }
 
@@ -186,6 +204,10 @@ func (w *world) run(d time.Duration) {
 		w.agenda = w.agenda[:len(w.agenda)-1]
 		w.now = next.at
 		next.do()
+		w.steps++
+		if w.steps > mostSteps {
+			w.failure = fmt.Sprint("no end of events, at ", w.now)
+		}
 	}
 	w.now = end
 }
@@ -214,6 +236,7 @@ type finding string
 func (w *world) fail(kind finding, detail string) {
 	if w.failure == "" && (w.want == "" || w.want == kind) {
 		w.failure = fmt.Sprintf("%s: %s, at %v", kind, detail, w.now)
+		w.traceState()
 	}
 }
 

@@ -1,0 +1,212 @@
+package faultsim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/status"
+)
+
+const (
+	cancelHeld finding = "cancel held up"
+	logonHeld  finding = "session message held up"
+)
+
+const (
+	// longestHold is the promised second, and the time that the model's disk may take for a flush.
+	longestHold = time.Second + 10*ms
+	lookEvery   = 100 * ms
+)
+
+// wayOutChecker holds the gateway to this: once the venue answers, a cancel for which known use leaves
+// room goes within a second. So does a Logon, and the session messages that it needs.
+var wayOutChecker = part{
+	events: []event{"first cancels timed", "repeated cancels timed", "cancels that waited for known use", "session messages that waited"},
+	add: func(w *world) {
+		c := &wayOut{world: w, sessions: map[*venue]*stopwatch{}}
+		w.onRequest.add(c.requested)
+		w.onForced.add(func(o *order) { c.wishes = append(c.wishes, &wish{order: o}) })
+		w.onSent.add(c.sent)
+		w.onReport.add(c.reported)
+		w.onCalm.add(func(*world) {
+			if w.chance(0.3) && w.gateway.journal != nil {
+				w.gateway.haltAndResume()
+				w.run(heartbeat)
+			}
+		})
+		w.after(lookEvery, c.tick)
+	},
+}
+
+type wayOut struct {
+	*world
+	wishes   []*wish
+	sessions map[*venue]*stopwatch
+}
+
+// wish is a cancel that has yet to leave.
+type wish struct {
+	order   *order
+	request *request // nil if the gateway has undertaken it
+	stopwatch
+	isOver, hasWaited bool
+}
+
+// stopwatch measures for how long a message could have left.
+type stopwatch struct {
+	isRunning bool
+	since     time.Duration
+}
+
+func (s *stopwatch) read(couldLeave bool, now time.Duration) time.Duration {
+	if !couldLeave || !s.isRunning {
+		s.since = now
+	}
+	s.isRunning = couldLeave
+	return now - s.since
+}
+
+func (c *wayOut) requested(r *request) {
+	if r.msgType == fix.OrderCancelRequest && !r.order.over {
+		x := &wish{order: r.order, request: r}
+		c.wishes = append(c.wishes, x)
+		c.gateway.ifLost(func() { x.isOver = true })
+	}
+}
+
+// isFirst reports whether the cancel may use the reserve. One that names a request that the gateway has
+// forgotten cannot be told from a cancel of an unknown order.
+func (x *wish) isFirst() bool {
+	return x.order.lastCancel == nil && (x.request == nil || !x.order.wasWipedOut)
+}
+
+func (c *wayOut) sent(m *message) {
+	if m.Type().IsSession() {
+		delete(c.sessions, m.venue)
+	}
+	isTiming := len(c.sessions) > 0
+	for _, x := range c.wishes {
+		if m.Type() == fix.OrderCancelRequest && m.request != nil && x.order == m.request.order {
+			x.isOver = true
+		}
+		isTiming = isTiming || x.isRunning
+	}
+	if isTiming {
+		c.look() // it may have taken the room
+	}
+}
+
+// reported ends the wait for a cancel that the gateway has answered itself, if it was free to: the cancel
+// was not the first, or named an ID that the order never had at the venue.
+func (c *wayOut) reported(m *fix.Message) {
+	r := c.request(m.Get(fix.ClOrdID))
+	if r == nil || r.msgType != fix.OrderCancelRequest {
+		return
+	}
+	for _, x := range c.wishes {
+		if x.request == r && (!x.isFirst() || causeOf(m) == status.UnknownOrder && !r.previous.accepted) {
+			x.isOver = true
+		}
+	}
+}
+
+func (c *wayOut) tick() {
+	c.look()
+	c.after(lookEvery, c.tick)
+}
+
+func (c *wayOut) look() {
+	for _, v := range c.venues {
+		c.lookAtSession(v)
+	}
+	c.wishes = slices.DeleteFunc(c.wishes, func(x *wish) bool {
+		return x.isOver || x.order.over || x.order.opening.accepted && !x.order.rests || x.request == nil && !x.isFirst()
+	})
+	type likeness struct {
+		owner   *strategy
+		symbol  string
+		isFirst bool
+	}
+	hasRoom := map[likeness]bool{}
+	for _, x := range c.wishes {
+		o := x.order
+		if !o.rests || !o.opening.known || !o.opening.owner.venue.isAnswering() {
+			x.read(false, c.now)
+			continue
+		}
+		like := likeness{o.opening.owner, o.symbol, x.isFirst()}
+		if _, isKnown := hasRoom[like]; !isKnown {
+			hasRoom[like] = c.hasRoom(like.owner, like.symbol, like.isFirst)
+		}
+		c.count(x, hasRoom[like])
+		if held := x.read(hasRoom[like], c.now); held > longestHold {
+			c.fail(cancelHeld, fmt.Sprintf("that of %s (first: %v) has had room for %v", o.opening.id, x.isFirst(), held))
+		}
+	}
+}
+
+func (c *wayOut) count(x *wish, hasRoom bool) {
+	switch {
+	case !hasRoom && !x.hasWaited:
+		x.hasWaited = true
+		c.counts["cancels that waited for known use"]++
+	case hasRoom && !x.isRunning && x.isFirst():
+		c.counts["first cancels timed"]++
+	case hasRoom && !x.isRunning:
+		c.counts["repeated cancels timed"]++
+	}
+}
+
+func (c *wayOut) hasRoom(s *strategy, symbol string, isFirst bool) bool {
+	takesTurns := !isFirst && c.othersWait()
+	for _, r := range c.rules {
+		needs := r.weight(fix.OrderCancelRequest)
+		if needs == 0 || !r.covers(s.venue, s) {
+			continue
+		}
+		switch {
+		case takesTurns: // slots may be saved up for an order whose turn has come
+			needs += r.reserve(r.orders(symbol, (*order).mayBeOpen)) + heaviest
+		case !isFirst:
+			needs += min(r.reserve(r.orders(symbol, (*order).mayBeOpen)), r.orders(symbol, (*order).mayBeUntried))
+		}
+		if r.free(symbol, knownTo(s.venue)) < needs+r.Admin {
+			return false
+		}
+	}
+	return true
+}
+
+// othersWait reports whether more than one request is queued, as an operator would see it.
+func (c *wayOut) othersWait() bool {
+	queued := 0
+	for _, s := range c.gateway.core.Status().Strategies {
+		queued += s.Queued
+	}
+	return queued > 1
+}
+
+func (c *wayOut) lookAtSession(v *venue) {
+	waiting := v.waitingSessionMessage()
+	if waiting == "" {
+		delete(c.sessions, v)
+		return
+	}
+	if c.sessions[v] == nil {
+		c.sessions[v] = new(stopwatch)
+		c.counts["session messages that waited"]++
+	}
+	// Only a logon proves what a dead connection held, so a Logon waits for a window of silence instead.
+	lapses := func(r *rule, m *message) time.Duration {
+		if waiting == fix.Logon {
+			return min(afterProof(r, m), v.lastAttempt+r.span)
+		}
+		return afterProof(r, m)
+	}
+	isFull := slices.ContainsFunc(c.rules, func(r *rule) bool { return r.Admin > 0 && r.covers(v, nil) && r.free("", lapses) < 1 })
+	if held := c.sessions[v].read(!isFull, c.now); held > longestHold {
+		c.fail(logonHeld, fmt.Sprintf("35=%s to %s has had room for %v", waiting, v.name, held))
+	}
+}
