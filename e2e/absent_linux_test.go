@@ -20,7 +20,8 @@ var (
 func TestReportsForAnAbsentStrategyWaitOnDisk(t *testing.T) {
 	t.Parallel()
 	const capMiB, roundBytes = 256, 4 << 20
-	capped := []string{"prlimit", "--data=" + strconv.Itoa(capMiB<<20)}
+	const untouchedMiB = 128 // that Go maps and never uses, which the limit counts too
+	capped := []string{"prlimit", "--data=" + strconv.Itoa((capMiB+untouchedMiB)<<20)}
 	venue := fixtest.NewVenue(t, fix.FIX44).Serve()
 	site := newSite(t, venue.Addr(), append(strategyKey(withBeta), topKey("message_log.off = true")...)...)
 	gateway := site.start(capped...)

@@ -45,20 +45,6 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// Commit appends, and then flushes if the unflushed commits risk a whole.
-func (j *Journal) Commit(now time.Duration) error {
-	if err := j.Append(now); err != nil {
-		return err
-	}
-	j.mu.Lock()
-	atRisk := j.risked - j.riskFlushed
-	j.mu.Unlock()
-	if atRisk >= whole {
-		return j.Flush()
-	}
-	return nil
-}
-
 // Append writes all changes since the last commit, as a whole. Only a run's first commit waits for a
 // flush. Once it has failed it always fails.
 func (j *Journal) Append(now time.Duration) error {

@@ -55,7 +55,7 @@ func open(t fataler, dir string) *journal.Journal {
 func put(t fataler, j *journal.Journal, id uint64, value string) {
 	t.Helper()
 	j.Table("t").Put(id, []byte(value))
-	check(t, j.Commit(0))
+	check(t, j.Append(0))
 }
 
 // expect opens a journal and compares table t, written as "1=a 2=b", and whether a tail was lost.
@@ -142,7 +142,7 @@ func TestOnlyAPowerCutLosesTheTail(t *testing.T) {
 	expect(t, dir, "1=a 2=b", false)
 
 	j = open(t, dir)
-	check(t, j.Commit(0)) // even an empty first commit ends the closed state on disk
+	check(t, j.Append(0)) // even an empty first commit ends the closed state on disk
 	put(t, j, 3, "c")
 	path, flushed, _ := j.Unflushed()
 	j.Abandon()
@@ -326,21 +326,24 @@ func TestCompactionBesideCommitsBoundsTheFiles(t *testing.T) {
 	}
 }
 
-func TestRiskFlushesBeforeItReachesOne(t *testing.T) {
+func TestAFlushIsDueFromHalfARisk(t *testing.T) {
 	j := open(t, scratch(t))
 	defer j.Abandon()
 	put(t, j, 0, "the first commit is always flushed")
 	<-j.Due()
-	for n, want := range []struct{ due, flushed bool }{{}, {due: true}, {due: true}, {due: true, flushed: true}, {}} {
-		j.Risk(0.3)
-		put(t, j, 0, "a")
-		due := len(j.Due()) > 0
-		if due {
-			<-j.Due()
+	for range 2 {
+		for n, want := range []bool{false, true, true} {
+			j.Risk(0.3)
+			put(t, j, 0, "a")
+			due := len(j.Due()) > 0
+			if due != want {
+				t.Errorf("after commit %d a flush is due: %v", n, due)
+			}
+			if due {
+				<-j.Due()
+			}
 		}
-		if _, from, to := j.Unflushed(); due != want.due || (from == to) != want.flushed {
-			t.Errorf("commit %d: due %v, unflushed %d bytes, want %+v", n, due, to-from, want)
-		}
+		check(t, j.Flush())
 	}
 }
 
@@ -385,21 +388,6 @@ func TestVersion1IsReadAndThenReplaced(t *testing.T) {
 	}
 }
 
-func TestAWholeRiskAlwaysFlushes(t *testing.T) {
-	j := open(t, scratch(t))
-	defer j.Abandon()
-	for n := range 1000 {
-		j.Risk(float64(n) / 7919)
-		put(t, j, 0, "a")
-		check(t, j.Flush())
-		j.Risk(1)
-		put(t, j, 0, "b")
-		if _, from, to := j.Unflushed(); from != to {
-			t.Fatalf("round %d left %d bytes unflushed", n, to-from)
-		}
-	}
-}
-
 func TestTheClockNeverRunsAhead(t *testing.T) {
 	const m = time.Minute
 	for name, c := range map[string]struct {
@@ -419,7 +407,7 @@ func TestTheClockNeverRunsAhead(t *testing.T) {
 			machine, dir := journal.FakeMachine(t), scratch(t)
 			j := open(t, dir)
 			machine.Uptime, machine.Wall = 100*m, 1000*m // a slow start must not count as time that passed
-			check(t, j.Commit(j.Start()))
+			check(t, j.Append(j.Start()))
 			check(t, j.Close(10*m))
 			*machine = c.then
 			j = open(t, dir)
@@ -481,10 +469,10 @@ func TestAFailedWriteIsFinal(t *testing.T) {
 	check(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &usual))
 	check(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1000, Max: usual.Max})) // as a full disk
 	j.Table("t").Put(2, make([]byte, 2000))
-	first := j.Commit(0)
+	first := j.Append(0)
 	check(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &usual))
 	j.Table("t").Put(3, []byte("c"))
-	for i, err := range []error{first, j.Commit(0), j.Flush(), j.Compact(), j.Close(0)} {
+	for i, err := range []error{first, j.Append(0), j.Flush(), j.Compact(), j.Close(0)} {
 		if err == nil || !strings.HasPrefix(err.Error(), "cannot write the journal") {
 			t.Errorf("call %d: %v", i, err)
 		}

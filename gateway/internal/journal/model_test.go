@@ -38,7 +38,7 @@ func TestAgainstAModel(t *testing.T) {
 			_, _, now.end = j.Unflushed()
 			commits = append(commits, now.clone())
 		}
-		noteCommit(j.Commit(0))
+		noteCommit(j.Append(0))
 		drawKey := func(t *rapid.T) key {
 			table := rapid.SampledFrom(tables).Draw(t, "table")
 			return key{table, now.floors[table] + rapid.Uint64Range(0, 9).Draw(t, "id")}
@@ -59,7 +59,7 @@ func TestAgainstAModel(t *testing.T) {
 				t.Fatalf("got %v with tail lost %v, want %v with %v", got, j.TailLost(), want.records, lost)
 			}
 			now, commits = want.clone(), nil
-			noteCommit(j.Commit(0))
+			noteCommit(j.Append(0))
 		}
 		put := func(t *rapid.T) {
 			for range rapid.IntRange(1, 5).Draw(t, "records") {
@@ -70,8 +70,8 @@ func TestAgainstAModel(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"put":            put,
-			"put and commit": func(t *rapid.T) { put(t); noteCommit(j.Commit(0)) },
-			"commit":         func(*rapid.T) { noteCommit(j.Commit(0)) },
+			"put and commit": func(t *rapid.T) { put(t); noteCommit(j.Append(0)) },
+			"commit":         func(*rapid.T) { noteCommit(j.Append(0)) },
 			"flush":          func(t *rapid.T) { check(t, j.Flush()) },
 			"delete": func(t *rapid.T) {
 				k := drawKey(t)

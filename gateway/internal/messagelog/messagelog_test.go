@@ -111,3 +111,25 @@ func TestLogsAreKeptByAge(t *testing.T) {
 		t.Errorf("today's file holds %q", text)
 	}
 }
+
+// BenchmarkLine times what the log adds to an order's way out.
+func BenchmarkLine(b *testing.B) {
+	var known secrets.Set
+	known.AddPassword("correct-horse")
+	logs, err := messagelog.Open(b.TempDir(), config.MessageLog{MaxMB: 100, Keep: 1}, &known, slog.New(slog.DiscardHandler))
+	fixtest.Check(b, err)
+	defer logs.Close()
+	log := logs.Log("venue", "exch")
+	frame := fix.Builder(nil).Frame(fix.FIX44, fix.Pipes(fixtest.Order("ORDER-1")+"|"))
+	b.Run("noted", func(b *testing.B) {
+		for b.Loop() {
+			log.Add(true, frame)
+		}
+	})
+	b.Run("written", func(b *testing.B) {
+		for b.Loop() {
+			log.Add(true, frame)
+			log.Write()
+		}
+	})
+}
