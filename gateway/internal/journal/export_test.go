@@ -14,7 +14,8 @@ type Machine struct {
 
 // FakeMachine returns a machine that the test may change at will.
 func FakeMachine(t testing.TB) *Machine {
-	m, original := &Machine{Boot: "first"}, readMachine
+	m := &Machine{Boot: "first"}
+	original := readMachine
 	readMachine = func() machineTime { return machineTime{m.Boot, m.Uptime, m.Wall} }
 	t.Cleanup(func() { readMachine = original })
 	return m
@@ -46,7 +47,8 @@ func Frame(changes []byte) []byte {
 func Changes(file []byte) (all [][]byte) {
 	for rest := file[len(fileHeader):]; len(rest) > 0; {
 		f, _ := readFrame(rest)
-		all, rest = append(all, f.changes), rest[f.size():]
+		all = append(all, f.changes)
+		rest = rest[f.size():]
 	}
 	return all
 }

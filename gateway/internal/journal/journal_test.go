@@ -103,7 +103,8 @@ func capture(t fataler, dir string) image {
 // with returns a copy in which one file is changed, or with nil, missing.
 func (files image) with(name string, content []byte) image {
 	files = maps.Clone(files)
-	if files[name] = content; content == nil {
+	files[name] = content
+	if content == nil {
 		delete(files, name)
 	}
 	return files
@@ -290,12 +291,14 @@ func TestCompactionBesideCommitsBoundsTheFiles(t *testing.T) {
 	const records, commits, size, bound = 100, 12_000, 16 << 10, 40 << 20
 	dir := t.TempDir()
 	j := open(t, dir)
-	compactions, done := 0, make(chan error, 1)
+	compactions := 0
+	done := make(chan error, 1)
 	done <- nil
 	for n := range uint64(commits) {
 		put(t, j, n%records, fmt.Sprintf("%-*d", size, n))
 		if j.Overgrown() {
-			if check(t, <-done); !j.Overgrown() { // the last one had yet to begin
+			check(t, <-done)
+			if !j.Overgrown() { // the last one had yet to begin
 				done <- nil
 				continue
 			}
@@ -424,7 +427,8 @@ func TestFilesArePrivate(t *testing.T) {
 	_, files := compacted(t, dir)
 	for name := range files.with(".", []byte{}) {
 		info, err := os.Stat(filepath.Join(dir, name))
-		if check(t, err); info.Mode().Perm()&0o077 != 0 {
+		check(t, err)
+		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", name, info.Mode())
 		}
 	}

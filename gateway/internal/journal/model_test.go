@@ -49,7 +49,8 @@ func TestAgainstAModel(t *testing.T) {
 			for _, table := range tables {
 				var ids []uint64
 				for id, value := range j.Table(table).All() {
-					got[key{table, id}], ids = string(value), append(ids, id)
+					got[key{table, id}] = string(value)
+					ids = append(ids, id)
 				}
 				if !slices.IsSorted(ids) || len(slices.Compact(ids)) != len(ids) {
 					t.Fatalf("table %s yields %v", table, ids)
@@ -58,7 +59,8 @@ func TestAgainstAModel(t *testing.T) {
 			if !maps.Equal(got, want.records) || j.TailLost() != lost {
 				t.Fatalf("got %v with tail lost %v, want %v with %v", got, j.TailLost(), want.records, lost)
 			}
-			now, commits = want.clone(), nil
+			now = want.clone()
+			commits = nil
 			noteCommit(j.Append(0))
 		}
 		put := func(t *rapid.T) {
@@ -69,10 +71,13 @@ func TestAgainstAModel(t *testing.T) {
 			}
 		}
 		t.Repeat(map[string]func(*rapid.T){
-			"put":            put,
-			"put and commit": func(t *rapid.T) { put(t); noteCommit(j.Append(0)) },
-			"commit":         func(*rapid.T) { noteCommit(j.Append(0)) },
-			"flush":          func(t *rapid.T) { check(t, j.Flush()) },
+			"put": put,
+			"put and commit": func(t *rapid.T) {
+				put(t)
+				noteCommit(j.Append(0))
+			},
+			"commit": func(*rapid.T) { noteCommit(j.Append(0)) },
+			"flush":  func(t *rapid.T) { check(t, j.Flush()) },
 			"delete": func(t *rapid.T) {
 				k := drawKey(t)
 				j.Table(k.table).Delete(k.id)

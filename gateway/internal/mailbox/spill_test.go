@@ -104,12 +104,15 @@ func TestReportsComeInOrderFromMemoryAndDisk(t *testing.T) {
 		p.open(t)
 		defer func() { p.journal.Abandon() }()
 		t.Repeat(map[string]func(*rapid.T){
-			"":                p.compare,
-			"post":            p.add,
-			"post and commit": func(t *rapid.T) { p.add(t); p.commit(t) },
-			"save":            func(*rapid.T) { p.box.Save() },
-			"compact":         func(t *rapid.T) { check(t, p.journal.Compact()) },
-			"send":            func(t *rapid.T) { p.send(t, rapid.IntRange(0, len(p.all)-p.sent).Draw(t, "count")) },
+			"":     p.compare,
+			"post": p.add,
+			"post and commit": func(t *rapid.T) {
+				p.add(t)
+				p.commit(t)
+			},
+			"save":    func(*rapid.T) { p.box.Save() },
+			"compact": func(t *rapid.T) { check(t, p.journal.Compact()) },
+			"send":    func(t *rapid.T) { p.send(t, rapid.IntRange(0, len(p.all)-p.sent).Draw(t, "count")) },
 			"prove": func(t *rapid.T) {
 				p.proved = rapid.IntRange(p.proved, p.sent).Draw(t, "proved")
 				p.box.Prove(uint64(p.proved))

@@ -51,7 +51,7 @@ func sameDisk(a, b string) bool {
 	return unix.Stat(a, &statA) == nil && unix.Stat(b, &statB) == nil && statA.Dev == statB.Dev
 }
 
-// files lists the logs, oldest first. Those of sessions that are gone count as rotated.
+// files lists the logs, oldest first.
 func (f *Folder) files() (rotated, current []os.FileInfo) {
 	entries, _ := os.ReadDir(f.dir) // what cannot be listed cannot be deleted
 	var all []os.FileInfo
@@ -62,16 +62,19 @@ func (f *Folder) files() (rotated, current []os.FileInfo) {
 	}
 	slices.SortFunc(all, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, info := range all {
-		if f.writerOf(info) != nil {
-			current = append(current, info)
-		} else {
+		if rotatedName.MatchString(info.Name()) {
 			rotated = append(rotated, info)
+		} else {
+			current = append(current, info)
 		}
 	}
 	return rotated, current
 }
 
-var logName = regexp.MustCompile(`^(venue|strategy)-.+\.log$`)
+var (
+	logName     = regexp.MustCompile(`^(venue|strategy)-.+\.log$`)
+	rotatedName = regexp.MustCompile(`-\d{4}-\d\d-\d\dT[\d.-]+\.log$`)
+)
 
 func (f *Folder) writerOf(info os.FileInfo) *Log {
 	f.mu.Lock()

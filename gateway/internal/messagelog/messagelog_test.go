@@ -65,7 +65,7 @@ func TestLogsGiveWayOldestFirstAndThenStop(t *testing.T) {
 	const current, notALog = "venue-exch.log", "notes.txt"
 	f := open(t, config.MessageLog{MaxMB: 100, Keep: 10})
 	f.plant(notALog, 9*day)
-	f.plant("strategy-GONE.log", 3*day)
+	f.plant("strategy-GONE-*.log", 3*day)
 	newer := f.plant("venue-exch-*.log", day)
 	f.plant("venue-exch-*.log", 2*day)
 	f.plant(current, 4*day)
