@@ -100,7 +100,9 @@ func (d desk) sluice(args string, exit int, patterns ...string) []byte {
 	d.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command("sluice", strings.Fields(args)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = d.dir, append(os.Environ(), "DESK_PASSWORD="), &stderr
+	cmd.Dir = d.dir
+	cmd.Env = append(os.Environ(), "DESK_PASSWORD=")
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if cmd.ProcessState.ExitCode() != exit {
 		d.Fatalf("sluice %s: %v, want status %d\n%s%s", args, err, exit, out, &stderr)

@@ -11,10 +11,10 @@ import (
 )
 
 // After each listing the lister rests, so that it makes at most 20 a second, and keeps the gateway
-// busy for at most a tenth of the time.
+// busy for at most a fifth of the time.
 const (
 	leastRest      = 50 * time.Millisecond
-	restPerWork    = 9
+	restPerWork    = 4
 	mostWaiting    = 16 // different queries
 	listerPatience = 5 * time.Second
 )

@@ -27,11 +27,14 @@ var (
 
 func onEachScreen(t *testing.T, test func(*testing.T, screen)) {
 	for _, s := range []screen{desktop, phone} {
-		t.Run(s.name, func(t *testing.T) { test(t, s) })
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, s)
+		})
 	}
 }
 
-// tab is a browser's tab. An exception on its page, or a breach of the content policy, fails the test.
+// tab is a browser's tab.
 type tab struct {
 	t      *testing.T
 	ctx    context.Context

@@ -53,8 +53,7 @@ function isWanted(strategy) {
 // quantile gives the bound of the bucket in which a share of the waits is reached.
 function quantile(buckets, share) {
   const bounds = gateway.waitBounds;
-  let left = share * sum(buckets);
-  const i = buckets.findIndex((n) => (left -= n) <= 0);
+  const i = buckets.findIndex((_, last) => sum(buckets.slice(0, last + 1)) >= share * sum(buckets));
   if (i === 0) return "0";
   return i < bounds.length ? `≤ ${duration(bounds[i])}` : `> ${duration(bounds.at(-1))}`;
 }
