@@ -7,6 +7,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/profile"
 )
 
 // Config is one gateway. A program may build it in code: zero values stand for the defaults, which
@@ -74,6 +75,7 @@ type Login struct {
 // Venue is one FIX session with an exchange.
 type Venue struct {
 	Name             string      `toml:"name"`
+	Profile          string      `toml:"profile"` // its dialect: a built-in name, or the path of a file
 	Address          string      `toml:"address"`
 	Failover         []string    `toml:"failover"` // tried in turn after Address
 	TLS              *TLS        `toml:"tls"`
@@ -94,6 +96,8 @@ type Venue struct {
 	NoStatusRequest bool      `toml:"no_status_request"` // the venue has no OrderStatusRequest
 
 	QuickFIX map[string]Setting `toml:"quickfix"`
+
+	own *profile.Profile `toml:"-"` // read from the file that Profile names
 }
 
 // Logon holds what a venue wants on the Logon message.
@@ -145,19 +149,6 @@ func (v *Venue) Refill(l Limit) (rate Rate, delay time.Duration) {
 		rate.Per += rate.Per / 1000
 	}
 	return rate, delay
-}
-
-// ReportsWholeAccount says whether the session also gets the reports of the account's other sessions.
-// Binance sends them unless ResponseMode(25036) is 2, and Coinbase Prime unless DropCopyFlag(9406) is N.
-func (v *Venue) ReportsWholeAccount() bool {
-	switch v.Logon.Scheme {
-	case "binance":
-		return v.Logon.Fields["25036"] != "2"
-	case "coinbase-prime":
-		return v.Logon.Fields["9406"] != "N"
-	default:
-		return false
-	}
 }
 
 // Limit allows at most Max in any window of length Per. With Refill instead it is a bucket of Max.

@@ -27,8 +27,11 @@ func (c *Config) fixedChange(next *Config) string {
 		return "a strategy was added, removed, renamed or moved"
 	}
 	for i, v := range c.Venues {
-		if key := firstChange(v, next.Venues[i], "limits", "margin", "throttle_text", "no_status_request"); key != "" {
+		if key := firstChange(v, next.Venues[i], "limits", "margin", "throttle_text", "no_status_request", "-"); key != "" {
 			return fmt.Sprintf("venue %q: %s", v.Name, key)
+		}
+		if !reflect.DeepEqual(v.Dialect(), next.Venues[i].Dialect()) {
+			return fmt.Sprintf("venue %q: the file of its profile", v.Name)
 		}
 		if c.Redis != "" && !slices.Equal(v.sharedWindows(), next.Venues[i].sharedWindows()) {
 			return fmt.Sprintf("venue %q: limits: shared, or the by of a shared limit", v.Name)

@@ -15,7 +15,7 @@ import (
 )
 
 // Validate fills in the defaults and checks every key; a second call changes nothing. It reads no
-// secret and no file. Each line of an error names a key and what is wrong with it.
+// secret, and no file but a venue's own profile. Each line of an error names a key and what is wrong with it.
 func (c *Config) Validate() error { return c.validate(new(source)) }
 
 func (c *Config) validate(file *source) error {
@@ -72,6 +72,9 @@ func (c *Config) Warnings() (warnings []string) {
 			warnings = append(warnings, "redis: the URL holds a password; redis_auth.password_env keeps it out of the file")
 		}
 	}
+	for i := range c.Venues {
+		warnings = append(warnings, c.Venues[i].profileWarnings(c.Strategies)...)
+	}
 	if len(c.Forget) > 0 {
 		warnings = append(warnings, "forget: take it out once the gateway has started, or a later change could drop open orders unnoticed")
 	}
@@ -117,6 +120,7 @@ func (c *Config) checkVenues(top table) {
 		v := &c.Venues[i]
 		t := top.named("venue", i, v.Name)
 		names.add(t, v.Name)
+		v.checkProfile(t)
 		v.checkSession(t)
 		v.checkLimits(t, shared)
 		id := identity{
@@ -236,6 +240,11 @@ func (c *Config) checkStrategies(top table) {
 			t.fail("venue", "%q is not one of the venues %q", s.Venue, venues)
 		}
 		s.check(t)
+		for _, v := range c.Venues {
+			if why := v.prefixFault(s); why != "" && v.Profile != "" { // a profile that is only implied stops no file
+				t.fail("id_prefix", "%s", why)
+			}
+		}
 		connects = connects || !s.Embedded
 	}
 	if connects && c.Listen.FIX == "" {

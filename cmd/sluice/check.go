@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix/logon"
+	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
@@ -83,7 +84,11 @@ func describeConfig(out io.Writer, cfg *config.Config) error {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", kind, name, about)
 	}
 	for _, v := range cfg.Venues {
-		row("venue", v.Name, fmt.Sprintf("%s %s->%s at %s", v.BeginString, v.SenderCompID, v.TargetCompID, v.Address), v.Limits)
+		about := fmt.Sprintf("%s %s->%s at %s", v.BeginString, v.SenderCompID, v.TargetCompID, v.Address)
+		if name := v.Dialect().Name; name != profile.Standard {
+			about += ", profile " + name
+		}
+		row("venue", v.Name, about, v.Limits)
 	}
 	for _, s := range cfg.Strategies {
 		row("strategy", s.Name, fmt.Sprintf("venue %s, on_limit %s, max_wait %s", s.Venue, s.OnLimit, s.MaxWait), s.Limits)

@@ -57,18 +57,22 @@ func prepare(v *config.Venue, custom Signer) (fields fix.Builder, sign Signer, e
 	if c.secret, err = v.Logon.Secret(); err != nil {
 		return nil, nil, err
 	}
-	switch scheme, known := schemes[v.Logon.Scheme]; {
-	case v.Logon.Scheme == "" && c.secret != "" && custom == nil:
+	name := v.Logon.Scheme
+	if name == "" && custom == nil {
+		name = v.Dialect().Session.Scheme
+	}
+	switch scheme, known := schemes[name]; {
+	case name == "" && c.secret != "" && custom == nil:
 		err = errors.New("scheme: is missing, so nothing would use the secret")
-	case v.Logon.Scheme == "":
+	case name == "":
 		fields = plain(v, c)
 		sign = custom
 	case !known:
-		err = fmt.Errorf("scheme: %q is not one of %q", v.Logon.Scheme, slices.Sorted(maps.Keys(schemes)))
+		err = fmt.Errorf("scheme: %q is not one of %q", name, slices.Sorted(maps.Keys(schemes)))
 	case custom != nil:
 		err = errors.New("scheme: must be left out when the program supplies its own signer")
 	default:
-		fields, sign, err = scheme.prepare(v, c)
+		fields, sign, err = scheme.prepare(name, v, c)
 	}
 	if err != nil {
 		return nil, nil, err

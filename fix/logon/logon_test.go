@@ -117,7 +117,7 @@ func TestMistakesAreFoundAtTheStart(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	refused(venue(t, fix.FIX44, "nasdaq", "key", "", "hunter2"), nil, `not one of ["binance" "coinbase-prime" "kraken"]`)
+	refused(venue(t, fix.FIX44, "nasdaq", "key", "", "hunter2"), nil, `not one of ["binance" "coinbase-exchange" "coinbase-prime" "deribit" "kraken"]`)
 	refused(venue(t, fix.FIX44, "", "key", "", "hunter2"), nil, "nothing would use the secret")
 	refused(venue(t, fix.FIX44, "kraken", "", "", krakenSecret), nil, "needs the API key")
 	refused(venue(t, fix.FIX44, "kraken", "key", "pw", krakenSecret), nil, "takes no password")

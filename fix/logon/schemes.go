@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/sha512"
 	"crypto/x509"
@@ -13,6 +14,7 @@ import (
 	"fmt"
 	"hash"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
@@ -34,18 +36,22 @@ type scheme struct {
 }
 
 var schemes = map[string]scheme{
-	"binance":        {version: fix.FIX44, tag: binanceMessageHandling, start: binance},
-	"coinbase-prime": {version: fix.FIX42, passphrase: true, tag: coinbaseAccessKey, start: coinbasePrime},
-	"kraken":         {version: fix.FIX44, tag: krakenNonce, start: kraken},
+	"binance":           {version: fix.FIX44, tag: binanceMessageHandling, start: binance},
+	"coinbase-exchange": {version: fix.FIXT11, passphrase: true, start: coinbaseExchange},
+	"deribit":           {version: fix.FIX44, start: deribit},
+	"coinbase-prime":    {version: fix.FIX42, passphrase: true, tag: coinbaseAccessKey, start: coinbasePrime},
+	"kraken":            {version: fix.FIX44, tag: krakenNonce, start: kraken},
 }
 
-func (s scheme) prepare(v *config.Venue, c credentials) (fix.Builder, Signer, error) {
+func (s scheme) prepare(name string, v *config.Venue, c credentials) (fix.Builder, Signer, error) {
 	var fault string
 	switch {
 	case v.BeginString != s.version:
 		fault = fmt.Sprintf("needs begin_string = %q", s.version)
 	case c.username == "":
 		fault = "needs the API key in username"
+	case c.secret == "":
+		fault = "needs the API secret in secret_env or secret_file"
 	case s.passphrase && c.password == "":
 		fault = "needs the passphrase in password_env or password_file"
 	case !s.passphrase && c.password != "":
@@ -57,7 +63,7 @@ func (s scheme) prepare(v *config.Venue, c credentials) (fix.Builder, Signer, er
 	default:
 		return s.start(v, c)
 	}
-	return nil, nil, fmt.Errorf("scheme: %q %s", v.Logon.Scheme, fault)
+	return nil, nil, fmt.Errorf("scheme: %q %s", name, fault)
 }
 
 func binance(v *config.Venue, c credentials) (fix.Builder, Signer, error) {
@@ -83,6 +89,40 @@ func parseEd25519(text string) (key ed25519.PrivateKey, ok bool) {
 		key, ok = parsed.(ed25519.PrivateKey)
 	}
 	return key, ok
+}
+
+func coinbaseExchange(v *config.Venue, c credentials) (fix.Builder, Signer, error) {
+	key, err := base64.StdEncoding.DecodeString(c.secret)
+	switch precision := v.QuickFIX["TimeStampPrecision"]; {
+	case err != nil:
+		return nil, nil, errors.New(`scheme: "coinbase-exchange" needs its secret in base64, as the venue issues it`)
+	case c.username != v.SenderCompID:
+		return nil, nil, errors.New(`scheme: "coinbase-exchange" needs the API key both in username and in the venue's sender_comp_id`)
+	case precision != "" && precision != "MILLIS":
+		return nil, nil, errors.New(`scheme: "coinbase-exchange" signs milliseconds: take TimeStampPrecision out of [venue.quickfix]`)
+	}
+	fields := fix.Builder(nil).String(fix.Username, c.username).String(fix.Password, c.password)
+	return fields, func(logon *fix.Message) (fix.Builder, error) {
+		payload := join(logon, string(fix.SOH), fix.SendingTime, fix.MsgType, fix.MsgSeqNum, fix.SenderCompID, fix.TargetCompID, fix.Password)
+		return appendRawData(nil, mac(sha256.New, key, payload)), nil
+	}, nil
+}
+
+func deribit(_ *config.Venue, c credentials) (fix.Builder, Signer, error) {
+	var last atomic.Int64 // each timestamp must be above the one before
+	return fix.Builder(nil).String(fix.Username, c.username), func(logon *fix.Message) (fix.Builder, error) {
+		sent, err := fix.ParseTime(logon.Get(fix.SendingTime))
+		if err != nil {
+			return nil, fmt.Errorf("the timestamp comes from SendingTime(52): %w", err)
+		}
+		stamp := max(sent.UnixMilli(), last.Load()+1)
+		last.Store(stamp)
+		nonce := make([]byte, 32)
+		_, _ = rand.Read(nonce) // it never fails
+		raw := strconv.FormatInt(stamp, 10) + "." + base64.StdEncoding.EncodeToString(nonce)
+		digest := sha256.Sum256([]byte(raw + c.secret))
+		return appendRawData(nil, raw).String(fix.Password, base64.StdEncoding.EncodeToString(digest[:])), nil
+	}, nil
 }
 
 func coinbasePrime(_ *config.Venue, c credentials) (fix.Builder, Signer, error) {

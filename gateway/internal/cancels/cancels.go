@@ -261,6 +261,7 @@ func (c *Canceller) Leaves(r *orders.Request) {
 	if ids := e.idsToTry(o); len(ids) > 0 {
 		id = ids[e.tries%len(ids)]
 	}
+	c.book.RenewID(r)
 	c.book.Address(r, id)
 	c.watch(r, patience<<min(e.tries, patienceDoublings))
 }
@@ -268,7 +269,7 @@ func (c *Canceller) Leaves(r *orders.Request) {
 func (e *effort) idsToTry(o *orders.Order) []string {
 	ids := []string{o.ID()}
 	for r := range o.Requests() {
-		if r.Kind() == dialect.Replace && r.Stage() == orders.Unknown {
+		if r.RenamesOrder() && r.Stage() == orders.Unknown {
 			ids = append(ids, r.ID())
 		}
 	}

@@ -101,7 +101,7 @@ func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 // wire makes the parts of each venue and strategy.
 func (c *Core) wire() {
 	shared := orders.NewShared(c.clock, cmp.Or(c.opts.Remember, 1_000_000))
-	ids := dialect.NewIDs(c.clock.Wall())
+	ids := dialect.NewIDs(c.clock.Wall)
 	for i := range c.cfg.Venues {
 		c.venues = append(c.venues, c.newVenue(i, shared, ids))
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -108,6 +107,9 @@ func (c *Core) send(w *waiter) {
 	}
 	v.book.MarkSent(r, seq, position)
 	v.recovery.Sent(r)
+	if r.IsGatewayMade() && r.Kind() == dialect.Other {
+		v.book.End(r)
+	}
 	if seq == 0 {
 		v.link.Desynchronise()
 		c.updateGate(v)
@@ -123,6 +125,8 @@ func (c *Core) outgoing(v *venue, r *orders.Request) []byte {
 	switch {
 	case !r.IsGatewayMade():
 		return v.book.Outgoing(r)
+	case r.Kind() == dialect.Other:
+		return r.Message()
 	case r.Kind() == dialect.Cancel:
 		v.cancels.Leaves(r)
 		return v.dialect.Cancel(r.ID(), v.book.Subject(o, r.OrigID()), c.clock.Wall())
@@ -131,7 +135,7 @@ func (c *Core) outgoing(v *venue, r *orders.Request) []byte {
 	if r.OrigID() != o.ID() {
 		subject.OrderID = "" // or the venue might answer about the order, whether it knows that ID or not
 	}
-	return v.dialect.StatusRequest(subject)
+	return v.dialect.StatusRequest(subject, c.clock.Wall())
 }
 
 // conclude rejects what a round has left and may not wait, and works out when the venue needs the next.
@@ -161,7 +165,7 @@ func (c *Core) reconcile(v *venue) time.Duration {
 		return clock.Never
 	}
 	next := v.recovery.Reconcile(func(o *orders.Order) (time.Duration, bool) {
-		question := throttle.Message{Type: fix.OrderStatusRequest, Places: []throttle.Place{throttle.Place(o.Terms().Place)}}
+		question := throttle.Message{Type: v.dialect.StatusType(), Places: []throttle.Place{throttle.Place(o.Terms().Place)}}
 		cost := c.strategies[o.Owner().Index].limits.Price(question, nil)
 		interval, halfFree := cost.Spare(oneIn)
 		return interval, halfFree && v.queued == 0

@@ -81,7 +81,13 @@ func (c *Core) whyHalted(s *strategy) orders.Refusal {
 }
 
 // configureChecks follows a change to a strategy's settings, or to a halt that covers it.
-func (c *Core) configureChecks(s *strategy) { s.risk.Configure(s.cfg, c.haltOf(s).mode == reduceOnly) }
+func (c *Core) configureChecks(s *strategy) {
+	mode := c.haltOf(s).mode
+	s.risk.Configure(s.cfg, mode == reduceOnly)
+	if mode != noOrders {
+		s.venue.withdrawOwn(s.venue.massCancel) // it could reach new orders
+	}
+}
 
 // Halt rejects new orders and replaces, and all that is queued but cancels. With cancelOpen it also
 // cancels every open order.
@@ -128,6 +134,9 @@ func (c *Core) impose(r reach, h halt, cancelOpen bool) {
 		if cancelOpen {
 			c.cancelAll(s)
 		}
+	}
+	for i := 0; cancelOpen && i < len(c.venues); i++ {
+		c.massCancel(c.venues[i], r.strategies)
 	}
 	c.touchAll(r)
 }

@@ -156,8 +156,15 @@ func (w *waiter) price() throttle.Cost {
 	case r.IsCancel():
 		m.Urgency = throttle.OtherCancel
 	}
+	d := w.strategy.venue.dialect
+	if r.IsGatewayMade() && r.Kind() == dialect.StatusRequest {
+		m.Type = d.StatusType()
+	}
 	for part := range r.Parts() {
 		m.Places = append(m.Places, throttle.Place(part.Order().Terms().Place))
+		if r.IsList() && d.Layout(m.Type).CountsOnce {
+			break
+		}
 	}
 	return w.strategy.limits.Price(m, w.charges[:0])
 }

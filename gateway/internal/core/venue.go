@@ -32,6 +32,9 @@ type venue struct {
 	router   *reports.Router
 	market   *risk.Market
 
+	afterLogon []*orders.Request // the profile's messages, which may still be queued
+	massCancel []*orders.Request // likewise
+
 	gate   queue.Gate
 	queued int           // its tickets
 	fresh  []*waiter     // those that on_limit and max_queue have yet to be applied to
@@ -97,6 +100,7 @@ func (c *Core) VenueLoggedOn(venue int, epoch int64) {
 	c.endConnection(v)
 	v.link.LoggedOn()
 	v.recovery.LoggedOn(epoch)
+	v.afterLogon = c.queueOwn(v, v.dialect.AfterLogon()...)
 }
 
 // VenueLoggedOut reports the end of a venue's connection.
@@ -112,6 +116,7 @@ func (c *Core) endConnection(v *venue) {
 		v.notify("venue down", "venue "+v.name+" is down")
 	}
 	v.recovery.Disconnected(v.limits.End())
+	v.withdrawOwn(v.afterLogon)
 	c.touch(v)
 	c.settle(v)
 }
@@ -131,7 +136,7 @@ func (v *venue) notify(headline, text string) {
 // FromVenue takes any message from a venue but a Logon.
 func (c *Core) FromVenue(venue int, m *fix.Message) {
 	v := c.venues[venue]
-	report := v.dialect.Read(m)
+	report := v.router.Read(m)
 	if report.Reason == dialect.Throttled {
 		c.throttled(v, &report)
 	}

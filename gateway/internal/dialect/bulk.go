@@ -15,6 +15,9 @@ type BulkCancel struct {
 	IDTag fix.Tag
 	ID    string
 
+	// Named holds the orders of a batch.
+	Named []Subject
+
 	scope  []fix.Tag // the order must agree in one of these, if there are any
 	judged bool      // the gateway can tell which orders the scope covers
 	terms  []byte
@@ -24,12 +27,13 @@ type BulkCancel struct {
 type Target uint8
 
 // The targets, of OrderMassCancelRequest(q) or OrderMassActionRequest(CA), ListCancelRequest(K),
-// QuoteCancel(Z) and CrossOrderCancelRequest(u).
+// QuoteCancel(Z), CrossOrderCancelRequest(u), and a venue's own batch of cancels.
 const (
 	Orders Target = iota
 	List
 	Quotes
 	Cross
+	Batch
 )
 
 // scopes gives the fields that name the orders for each MassCancelRequestType(530) that the gateway
@@ -40,16 +44,19 @@ var scopes = map[byte][]fix.Tag{'1': {fix.Symbol, fix.SecurityID}, '3': {460}, '
 var narrowing = []fix.Tag{65, 200, 541, 201, 202, 207}
 
 // BulkCancel reads a bare message, and returns nil if it is no bulk cancel.
-func (*Dialect) BulkCancel(t fix.Type, message []byte) *BulkCancel {
+func (d *Dialect) BulkCancel(t fix.Type, message []byte) *BulkCancel {
 	const massActionType, massActionScope, cancelOrders = 1373, 1374, "3"
+	if l := d.Layout(t); l.isBatchCancel {
+		return d.batchCancel(l, message)
+	}
 	switch t {
 	case fix.OrderMassCancelRequest:
-		return massCancel(message, fix.MassCancelRequestType)
+		return d.massCancel(message, fix.MassCancelRequestType)
 	case fix.OrderMassActionRequest:
 		if string(fix.Find(message, massActionType)) != cancelOrders {
 			return nil
 		}
-		return massCancel(message, massActionScope)
+		return d.massCancel(message, massActionScope)
 	case fix.ListCancelRequest:
 		return &BulkCancel{Target: List, IDTag: fix.ListID, ID: string(fix.Find(message, fix.ListID))}
 	case quoteCancel:
@@ -61,10 +68,23 @@ func (*Dialect) BulkCancel(t fix.Type, message []byte) *BulkCancel {
 	}
 }
 
-func massCancel(message []byte, scopeTag fix.Tag) *BulkCancel {
-	b := &BulkCancel{Target: Orders, terms: fix.Builder(nil).Copy(message, IsTerm)}
-	if value := fix.Find(message, scopeTag); len(value) == 1 {
+func (d *Dialect) massCancel(message []byte, scopeTag fix.Tag) *BulkCancel {
+	b := &BulkCancel{Target: Orders, terms: fix.Builder(nil).Copy(message, isTerm)}
+	switch value := fix.Find(message, scopeTag); {
+	case len(value) != 1:
+	case string(value) == d.profile.Own.MassCancel.Value(scopeTag): // the venue's way to say "all of this session"
+		b.judged = true
+	default:
 		b.scope, b.judged = scopes[value[0]]
+	}
+	return b
+}
+
+func (d *Dialect) batchCancel(l *Layout, message []byte) *BulkCancel {
+	b := &BulkCancel{Target: Batch, IDTag: fix.ListID, ID: string(fix.Find(message, d.ListTag()))}
+	_, entries := fix.Split(message, fix.ClOrdID)
+	for _, entry := range entries {
+		b.Named = append(b.Named, Subject{ClOrdID: string(fix.Find(entry, l.OrigID)), OrderID: string(fix.Find(entry, l.OrderID)), Terms: entry})
 	}
 	return b
 }
@@ -93,6 +113,8 @@ func (b *BulkCancel) Covers(t fix.Type, terms []byte) bool {
 		return IsQuote(t)
 	case Cross:
 		return IsCross(t)
+	case Batch: // it names only orders that came before it
+		return false
 	default:
 		return b.coversOrder(terms)
 	}

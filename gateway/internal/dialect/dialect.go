@@ -1,18 +1,23 @@
 // Package dialect says what FIX messages mean at a venue, and writes those that the gateway sends there
-// itself. The other parts work with its readings, so that a venue's way of saying a thing has one home.
+// itself. It is the one part that reads the venue's profile. The others work with its readings, so that a
+// venue's way of saying a thing has one home.
 package dialect
 
 import (
 	"bytes"
-	"strconv"
-	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/profile"
 )
 
 // Dialect is the FIX that one venue session speaks.
 type Dialect struct {
+	profile   *profile.Profile
+	layouts   layouts
+	moreTerms []fix.Tag // that the profile copies from an order
+	alarming  [][]byte  // words that give a reject a meaning, in lower case
+
 	version        fix.Version
 	applVerID      string
 	throttleText   []byte // in lower case
@@ -24,18 +29,20 @@ type Dialect struct {
 
 // New returns the dialect of a venue. It takes the gateway's own IDs from ids.
 func New(cfg *config.Venue, ids *IDs) *Dialect {
-	d := &Dialect{ids: ids}
+	p := cfg.Dialect()
+	d := &Dialect{profile: p, layouts: newLayouts(p), moreTerms: moreTerms(p), ids: ids}
 	d.Configure(cfg)
 	return d
 }
 
-// Configure takes the venue's present settings.
+// Configure takes the venue's present settings. Its profile never changes.
 func (d *Dialect) Configure(cfg *config.Venue) {
 	d.version = cfg.BeginString
 	d.applVerID = cfg.DefaultApplVerID
 	d.throttleText = bytes.ToLower([]byte(cfg.ThrottleText))
-	d.statusRequests = !cfg.NoStatusRequest
-	d.wholeAccount = cfg.ReportsWholeAccount()
+	d.alarming = alarmingWords(d.profile, d.throttleText)
+	d.statusRequests = !cfg.NoStatusRequest && d.profile.Own.Status.Type != ""
+	d.wholeAccount = d.profile.Reports.WholeAccount && !cfg.Logon.Has(d.profile.Reports.OwnOnlyWith.Values)
 }
 
 // ReportsWholeAccount says whether the session also gets the reports of the account's other sessions.
@@ -47,26 +54,13 @@ func (d *Dialect) Version() fix.Version { return d.version }
 // HasStatusRequests reports whether the venue can be asked about an order.
 func (d *Dialect) HasStatusRequests() bool { return d.statusRequests }
 
-// NewID returns an ID for something that the gateway makes: a cancel, a report or a TestRequest.
-func (d *Dialect) NewID() string {
-	d.ids.made++
-	var buf [32]byte
-	return string(strconv.AppendUint(append(buf[:0], d.ids.prefix...), d.ids.made, 36))
+// CanAsk reports whether the venue can be asked about an order that has this OrderID, or none.
+func (d *Dialect) CanAsk(orderID string) bool {
+	return d.statusRequests && (orderID != "" || !d.profile.Own.StatusByOrderID)
 }
 
-// IsOwnID reports whether NewID has returned id in this run.
-func (d *Dialect) IsOwnID(id string) bool {
-	prefix := d.ids.prefix
-	return len(id) > len(prefix) && id[:len(prefix)] == prefix
-}
-
-// IDs numbers the gateway's own IDs, on all its sessions.
-type IDs struct {
-	prefix string
-	made   uint64
-}
-
-// NewIDs returns a series that the time of the start sets apart from those of other runs.
-func NewIDs(start time.Time) *IDs {
-	return &IDs{prefix: "SL" + strconv.FormatInt(start.UnixMilli(), 36) + "-"}
+// AsksAboutOrders reports whether a status request is answered for the whole order, under its present
+// ClOrdID. Otherwise the venue can be asked about each replace by its own ID.
+func (d *Dialect) AsksAboutOrders() bool {
+	return d.profile.Own.StatusByOrderID || d.Layout(fix.OrderReplaceRequest).ID == 0
 }

@@ -97,7 +97,7 @@ func (s *Section) add(tag fix.Tag, value []byte) {
 
 // Excerpt writes the report with only the orders that are wanted, and counts to match. Unless the reader
 // asked for the report, it loses the ID of the request that did.
-func (l Listing) Excerpt(wanted func(*Listed) bool, asked bool) fix.Builder {
+func (d *Dialect) Excerpt(l Listing, wanted func(*Listed) bool, asked bool) fix.Builder {
 	var b fix.Builder
 	affected := 0
 	for _, s := range l {
@@ -116,7 +116,7 @@ func (l Listing) Excerpt(wanted func(*Listed) bool, asked bool) fix.Builder {
 			b = b.Int(s.Count, n)
 		}
 		b = append(b, entries...)
-		b = b.Copy(s.Fields, func(tag fix.Tag) bool { return asked || !IsPrefixed(tag) && !IsCorrelating(tag) })
+		b = b.Copy(s.Fields, func(tag fix.Tag) bool { return asked || !d.IsPrefixed(tag) && !d.IsCorrelating(tag) })
 	}
 	return Rewrite(nil, b, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
 		if tag == totalAffectedOrders {

@@ -1,9 +1,9 @@
 package dialect
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/fix"
@@ -36,6 +36,7 @@ func (s OrdStatus) IsLive() bool { return strings.IndexByte("015679ADE", byte(s)
 type Form uint8
 
 // The forms. A Reject is a Reject(3) or a BusinessMessageReject(j); a Notice concerns every user of the venue.
+// A StatusHeader says how many answers to a status request follow.
 const (
 	OtherReport Form = iota
 	Execution
@@ -43,6 +44,7 @@ const (
 	Reject
 	ListReject
 	Notice
+	StatusHeader
 )
 
 // Exec is why an ExecutionReport was sent.
@@ -66,6 +68,7 @@ const (
 	UnknownOrder
 	UnsupportedType
 	Throttled
+	OutcomeUnknown // the venue cannot say whether it has carried out the request
 )
 
 // Report is the reading of a message from the venue. It is valid for as long as the message.
@@ -87,50 +90,108 @@ type Report struct {
 // Text returns the venue's own words.
 func (r *Report) Text() string { return string(r.Message.Get(fix.Text)) }
 
+// Codes returns a Reject's reasons and the tag that it blames, for a message that has no field for them:
+// " (371=55, 373=1)".
+func (r *Report) Codes() string {
+	const refTagID = 371
+	var codes []string
+	for _, tag := range []fix.Tag{fix.BusinessRejectReason, refTagID, fix.SessionRejectReason} {
+		if code, ok := r.Message.Int(tag); ok {
+			codes = append(codes, strconv.Itoa(int(tag))+"="+strconv.Itoa(code))
+		}
+	}
+	if codes == nil {
+		return ""
+	}
+	return " (" + strings.Join(codes, ", ") + ")"
+}
+
 // OrderClOrdID returns the ID that a strategy gave the order. ClOrdID may be that of a cancel that the gateway made.
 func (r *Report) OrderClOrdID() string { return cmp.Or(r.OrigClOrdID, r.ClOrdID) }
 
-// Read says what a message from the venue means.
+// Read says what a message from the venue means, except for the Reason, which Explain gives.
 func (d *Dialect) Read(m *fix.Message) Report {
 	r := Report{
 		Message:     m,
-		Form:        formOf(m),
+		Form:        d.formOf(m),
 		ClOrdID:     string(m.Get(fix.ClOrdID)),
 		OrigClOrdID: string(m.Get(fix.OrigClOrdID)),
-	}
-	if id := m.Get(fix.OrderID); string(id) != "NONE" {
-		r.OrderID = string(id)
+		OrderID:     known(m.Get(fix.OrderID)),
 	}
 	if status := m.Char(fix.OrdStatus); status >= '0' && status <= '9' || status >= 'A' && status <= 'E' {
 		r.Status = OrdStatus(status)
 	}
+	if d.profile.Reports.Swapped && (r.Form == Execution || r.Form == CancelReject) {
+		r.OrderID = cmp.Or(r.OrderID, r.ClOrdID)
+		r.ClOrdID = r.OrigClOrdID
+		r.OrigClOrdID = ""
+	}
 	switch r.Form {
 	case Execution:
 		d.readExecution(&r)
-	case CancelReject:
-		readCancelReject(&r)
+	case CancelReject, ListReject:
+		r.IsRefusal = true
 	case Reject:
-		readReject(&r)
+		r.IsRefusal = true
+		r.ClOrdID = string(m.Get(fix.BusinessRejectRefID))
+	case StatusHeader:
+		header := d.profile.Reports.StatusHeader
+		r.ClOrdID = string(m.Get(header.ID))
+		r.Exec = StatusAnswer
+		r.IsRefusal = m.Is(header.Count, "0")
 	default:
-	}
-	// An order's own Text(58) may come back on its reports, so only a refusal counts.
-	mayThrottle := r.Form != Notice && (r.Form != Execution || r.IsRefusal)
-	if mayThrottle && len(d.throttleText) > 0 && bytes.Contains(bytes.ToLower(m.Get(fix.Text)), d.throttleText) {
-		r.Reason = Throttled
 	}
 	return r
 }
 
-func formOf(m *fix.Message) Form {
-	const listOrderStatus, listRejected = 431, "7"
+// known returns an ID, unless it only stands for the lack of one.
+func known(id []byte) string {
+	if string(id) == "NONE" {
+		return ""
+	}
+	return string(id)
+}
+
+// MayHaveReason reports whether Explain has anything to say of the report. An order's own Text(58) may come
+// back on its reports, so of those only a refusal counts.
+func (r *Report) MayHaveReason() bool {
+	return r.IsRefusal || r.Form == OtherReport && r.Message.HasText()
+}
+
+// AsEchoed returns a refusal as it reads if it repeats the IDs of a cancel or replace where those had them.
+// ok says that this differs from how the venue's other reports are read.
+func (d *Dialect) AsEchoed(r *Report) (echoed Report, ok bool) {
+	if !r.IsRefusal || !d.profile.Reports.Swapped || r.Form != Execution && r.Form != CancelReject {
+		return echoed, false
+	}
+	l := d.Layout(d.CancelType())
+	echoed = *r
+	echoed.ClOrdID = string(r.Message.Get(l.OrigID))
+	echoed.OrderID = string(r.Message.Get(l.OrderID))
+	return echoed, true
+}
+
+// AnswersInTurn reports whether the venue's reports name only the order, since its cancels have no ID of
+// their own. Each then answers the oldest request about that order, unless it IsUnsolicited.
+func (d *Dialect) AnswersInTurn() bool { return d.Layout(d.CancelType()).ID == 0 }
+
+// IsUnsolicited reports whether the venue marks a report as the answer to no request.
+func (d *Dialect) IsUnsolicited(r *Report) bool {
+	return holds(d.profile.Reports.Unsolicited, r.Message.Get)
+}
+
+func (d *Dialect) formOf(m *fix.Message) Form {
+	reports := &d.profile.Reports
 	switch t := m.Type(); {
+	case t == fix.ExecutionReport && reports.StatusHeader != nil && m.Get(reports.StatusHeader.Count) != nil && m.Get(fix.OrderID) == nil:
+		return StatusHeader
 	case t == fix.ExecutionReport:
 		return Execution
-	case t == fix.OrderCancelReject:
+	case t == fix.OrderCancelReject, slices.Contains(reports.CancelRejects, t):
 		return CancelReject
 	case t == fix.Reject || t == fix.BusinessMessageReject:
 		return Reject
-	case t == fix.ListStatus && m.Is(listOrderStatus, listRejected):
+	case holds(reports.ListRejects, m.Get):
 		return ListReject
 	case IsNotice(t):
 		return Notice
@@ -148,11 +209,10 @@ func IsNotice(t fix.Type) bool {
 func (d *Dialect) readExecution(r *Report) {
 	const replaced, restated, tradeCorrect, tradeCancel, orderStatus = '5', 'D', 'G', 'H', 'I' // ExecType(150)
 	const transCancel, transCorrect, transStatus = '1', '2', '3'                               // ExecTransType(20)
-	const unknownOrder = "5"                                                                   // OrdRejReason(103)
 	execType := r.Message.Char(fix.ExecType)
 	transType := r.Message.Char(fix.ExecTransType)
 	switch {
-	case execType == orderStatus, transType == transStatus && d.version == fix.FIX42:
+	case execType == orderStatus && d.profile.Reports.StatusHeader == nil, transType == transStatus && d.version == fix.FIX42:
 		r.Exec = StatusAnswer
 	case execType == tradeCancel, execType == tradeCorrect, execType == restated, transType == transCancel, transType == transCorrect:
 		r.Exec = Correction
@@ -163,33 +223,4 @@ func (d *Dialect) readExecution(r *Report) {
 	isPending := func(s OrdStatus) bool { return s == PendingCancel || s == PendingReplace }
 	r.IsPending = isPending(OrdStatus(execType)) || execType != replaced && isPending(r.Status)
 	r.IsRefusal = OrdStatus(execType) == Rejected || r.Status == Rejected
-	if r.IsRefusal && r.Exec == StatusAnswer {
-		reason := r.Message.Get(fix.OrdRejReason)
-		if reason == nil || string(reason) == unknownOrder {
-			r.Reason = UnknownOrder
-		}
-	}
-}
-
-func readCancelReject(r *Report) {
-	const unknownOrder = "1"
-	r.IsRefusal = true
-	if r.Message.Is(fix.CxlRejReason, unknownOrder) {
-		r.Reason = UnknownOrder
-	}
-}
-
-func readReject(r *Report) {
-	const unknownID, unsupportedType, firstThrottle, lastThrottle = 1, 3, 8, 10 // BusinessRejectReason(380)
-	const invalidType = "11"                                                    // SessionRejectReason(373)
-	r.IsRefusal = true
-	r.ClOrdID = string(r.Message.Get(fix.BusinessRejectRefID))
-	switch reason, _ := r.Message.Int(fix.BusinessRejectReason); {
-	case reason == unknownID:
-		r.Reason = UnknownOrder
-	case reason == unsupportedType, r.Message.Is(fix.SessionRejectReason, invalidType):
-		r.Reason = UnsupportedType
-	case reason >= firstThrottle && reason <= lastThrottle:
-		r.Reason = Throttled
-	}
 }

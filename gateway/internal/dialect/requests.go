@@ -1,9 +1,11 @@
 package dialect
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/profile"
 )
 
 // Kind is what a request does to the order that it names.
@@ -29,20 +31,72 @@ const (
 	origCrossID fix.Tag = 551
 )
 
-// Kind returns what requests of a type do.
-func (*Dialect) Kind(t fix.Type) Kind {
-	switch t {
-	case fix.NewOrderSingle, fix.NewOrderList, fix.NewOrderMultileg:
-		return NewOrder
-	case fix.OrderReplaceRequest, fix.MultilegReplaceRequest:
-		return Replace
-	case fix.OrderCancelRequest:
-		return Cancel
-	case fix.OrderStatusRequest:
-		return StatusRequest
-	default:
-		return Other
+// Layout is what requests of one type do, and where they carry which ID. A tag is 0 if there is no such field.
+type Layout struct {
+	Kind    Kind
+	ID      fix.Tag // the request's own ClOrdID
+	OrigID  fix.Tag // names its order by the client's ID
+	OrderID fix.Tag // and by the venue's
+
+	IsList      bool // it enters several orders
+	CountsOnce  bool // and costs as much as one
+	AlsoCancels bool // it enters an order, but cancels another first
+	KeepsID     bool // its ClOrdID may be that of its order
+	OnlyReduces bool // the venue refuses it if it would add risk
+
+	isBatchCancel   bool
+	failsWithCancel profile.Match
+	reject          profile.Template
+}
+
+// layouts holds the types of one character in a table, since every request is looked up several times.
+type layouts struct {
+	short [256]*Layout
+	long  map[fix.Type]*Layout
+}
+
+var (
+	otherLayout = &Layout{Kind: Other, ID: fix.ClOrdID, OrigID: fix.OrigClOrdID, OrderID: fix.OrderID}
+	kinds       = map[profile.Action]Kind{
+		profile.Order: NewOrder, profile.Orders: NewOrder, profile.Replace: Replace, profile.Cancel: Cancel, profile.Status: StatusRequest,
 	}
+)
+
+func newLayouts(p *profile.Profile) layouts {
+	all := layouts{long: map[fix.Type]*Layout{}}
+	for t, r := range p.Requests {
+		l := &Layout{
+			Kind: kinds[r.Does], ID: fix.ClOrdID, OrigID: cmp.Or(r.ClOrdID, fix.OrigClOrdID), OrderID: cmp.Or(r.OrderID, fix.OrderID),
+			IsList: r.Does == profile.Orders, CountsOnce: r.CountsOnce, KeepsID: r.KeepsID, OnlyReduces: r.OnlyReduces,
+			AlsoCancels:   !r.FailsWithCancel.IsEmpty(),
+			isBatchCancel: r.Does == profile.Cancels, failsWithCancel: r.FailsWithCancel, reject: r.Reject,
+		}
+		if r.NoID {
+			l.ID = 0
+		}
+		if len(t) == 1 {
+			all.short[t[0]] = l
+		} else {
+			all.long[t] = l
+		}
+	}
+	return all
+}
+
+// Layout returns the layout of a type of request.
+func (d *Dialect) Layout(t fix.Type) *Layout {
+	if len(t) == 1 {
+		return cmp.Or(d.layouts.short[t[0]], otherLayout)
+	}
+	return cmp.Or(d.layouts.long[t], otherLayout)
+}
+
+// Kind returns what requests of a type do.
+func (d *Dialect) Kind(t fix.Type) Kind { return d.Layout(t).Kind }
+
+// FailsWithCancel reports whether an order that also cancels another is entered only if that succeeds.
+func (l *Layout) FailsWithCancel(m *fix.Message) bool {
+	return l.failsWithCancel.Holds(m.Get)
 }
 
 // IsQuote reports whether t is a Quote(S), MassQuote(i) or QuoteResponse(AJ).
@@ -67,26 +121,13 @@ var amounts = []fix.Tag{
 // is taken to, if it has a quantity or a price.
 func (d *Dialect) MayTrade(m *fix.Message) bool {
 	t := m.Type()
-	if kind := d.Kind(t); kind != Other {
-		return kind == NewOrder || kind == Replace
+	if l := d.Layout(t); l != otherLayout {
+		return l.Kind == NewOrder || l.Kind == Replace
 	}
 	if IsQuote(t) || IsCross(t) || t == listExecute {
 		return true
 	}
 	return !slices.Contains(harmless, t) && slices.ContainsFunc(amounts, func(tag fix.Tag) bool { return m.Get(tag) != nil })
-}
-
-// Correlating lists the tags by which answers to requests other than orders find their way back:
-// QuoteID, QuoteReqID, MDReqID, SecurityReqID, SecurityStatusReqID, TradSesReqID, CrossID,
-// TradeRequestID, MassStatusReqID, QuoteStatusReqID, PosReqID, CollInquiryID and UserRequestID.
-var Correlating = []fix.Tag{117, 131, 262, 320, 324, 335, 548, 568, 584, 649, 710, 909, 923}
-
-// IsCorrelating reports whether tag is one of Correlating.
-func IsCorrelating(tag fix.Tag) bool { return slices.Contains(Correlating, tag) }
-
-// IsPrefixed reports whether a field holds an ID that a strategy chooses, so that id_prefix applies.
-func IsPrefixed(tag fix.Tag) bool {
-	return tag == fix.ClOrdID || tag == fix.OrigClOrdID || tag == fix.ListID || tag == notAffectedClOrdID || tag == affectedClOrdID
 }
 
 // IsGTC reports whether a TimeInForce(59) keeps an order beyond the day: good till cancel or date.

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"hash/maphash"
 
 	"github.com/sluice/sluice/fix"
@@ -54,7 +55,8 @@ func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) Candi
 	if bulk.Target == dialect.Orders {
 		in.withdrawCovered(bulk)
 	}
-	namesOwn := bulk.IsSessionWide() || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
+	in.withdrawNamed(bulk)
+	namesOwn := bulk.IsSessionWide() || bulk.Target == dialect.Batch || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
 	r := in.standInRequest(message, true)
 	in.book.TreatAsCancel(r, namesOwn && in.bulk.isFirst(bulk))
 	return Candidate{Request: r}
@@ -63,7 +65,7 @@ func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) Candi
 // withdrawList withdraws a list that has not left, and reports whether there was one.
 func (in *submission) withdrawList(id string) bool {
 	o := in.book.Lookup(fix.ListID, id).Order
-	if o == nil || o.State() != orders.Queued || o.Opening().Type() != fix.NewOrderList {
+	if o == nil || o.State() != orders.Queued || !in.dialect.Layout(o.Opening().Type()).IsList {
 		return false
 	}
 	in.book.Withdraw(o, nil)
@@ -86,6 +88,20 @@ func (in *submission) withdrawCovered(bulk *dialect.BulkCancel) {
 	}
 }
 
+// withdrawNamed does the same for a batch of cancels.
+func (in *submission) withdrawNamed(bulk *dialect.BulkCancel) {
+	for _, named := range bulk.Named {
+		o := cmp.Or(in.book.Lookup(fix.ClOrdID, named.ClOrdID).Order, in.book.Lookup(fix.OrderID, named.OrderID).Order)
+		switch {
+		case o == nil:
+		case o.State() == orders.Queued:
+			in.book.Withdraw(o, nil)
+		default:
+			in.book.DropQueuedReplaces(o)
+		}
+	}
+}
+
 // cancelSingly carries out a mass cancel on a shared session, so that it cannot reach the orders of others.
 func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) Candidate {
 	if !bulk.IsJudged() || !in.dialect.HasMassCancelReport() {
@@ -93,7 +109,7 @@ func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) Can
 	}
 	covered := in.cancels.ForceAll(in.owner, func(o *orders.Order) bool { return bulk.Covers(fix.NewOrderSingle, o.Terms().Fields()) })
 	r := in.book.NewRequest(in.book.NewStandIn(in.owner, "", in.book.TermsOf(message)), in.draft(message))
-	in.book.Tell(in.owner, in.dialect.MassCancelReport(r.ID(), in.Message.Char(fix.MassCancelRequestType), covered))
+	in.book.Tell(in.owner, in.dialect.MassCancelReport(r.ID(), in.Message.Char(fix.MassCancelRequestType), covered, r.Order().Terms().Fields()))
 	in.book.Net(r)
 	in.book.EndUnsent(r)
 	return Candidate{}

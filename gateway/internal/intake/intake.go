@@ -4,6 +4,7 @@
 package intake
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,7 @@ type Candidate struct {
 type submission struct {
 	*Desk
 	Arrival
+	layout  *dialect.Layout
 	kind    dialect.Kind
 	clOrdID string
 }
@@ -60,7 +62,8 @@ type submission struct {
 // Take returns the request that a message has become. If the message is settled already, it has none.
 func (d *Desk) Take(a Arrival) Candidate {
 	m := a.Message
-	in := submission{Desk: d, Arrival: a, kind: d.dialect.Kind(m.Type()), clOrdID: d.owner.VenueID(m.Get(fix.ClOrdID))}
+	layout := d.dialect.Layout(m.Type())
+	in := submission{Desk: d, Arrival: a, layout: layout, kind: layout.Kind, clOrdID: d.owner.VenueID(m.Get(layout.ID))}
 	switch {
 	case !in.isWellFormed() || !in.isNew():
 		return Candidate{}
@@ -76,8 +79,8 @@ func (d *Desk) Take(a Arrival) Candidate {
 // refuse answers a message that is not to become a request, and whose ID stays as it was.
 func (in *submission) refuse(cause status.Cause, detail string) Candidate {
 	id := in.clOrdID
-	if in.Message.Type() == fix.NewOrderList || id == "" {
-		id = in.id(fix.ListID)
+	if in.layout.IsList || id == "" {
+		id = cmp.Or(in.listID(), in.id(fix.ClOrdID))
 	}
 	t := in.Message.Type()
 	in.book.Refuse(in.owner, t[:min(len(t), maxID)], id[:min(len(id), maxID)], in.Origin, orders.Because(cause, detail))
@@ -93,6 +96,8 @@ func (in *submission) drop() Candidate {
 // id returns one of the message's IDs as the venue would see it.
 func (in *submission) id(tag fix.Tag) string { return in.owner.VenueID(in.Message.Get(tag)) }
 
+func (in *submission) listID() string { return in.id(in.dialect.ListTag()) }
+
 func (in *submission) has(tag fix.Tag) bool { return in.Message.Get(tag) != nil }
 
 // forVenue returns a bare copy of the message, with the IDs that the venue will see.
@@ -103,6 +108,9 @@ func (in *submission) forVenue() []byte {
 
 func (in *submission) draft(message []byte) orders.Draft {
 	d := orders.Draft{Type: in.Message.Type(), ID: in.clOrdID, Message: message, Origin: in.Origin, MayTrade: in.dialect.MayTrade(in.Message)}
+	if text := in.Message.Get(fix.Text); in.dialect.MayBeEchoed(text) {
+		d.Echo = string(text[:min(len(text), maxTerms)])
+	}
 	if d.MayTrade {
 		d.Price = priceOf(in.Message.Get(fix.Price))
 		in.bulk.traded(in.owner)
@@ -115,7 +123,7 @@ var naming = []fix.Tag{fix.ClOrdID, fix.OrigClOrdID, fix.OrderID, fix.ListID, fi
 
 func (in *submission) isWellFormed() bool {
 	m := in.Message
-	isSingle := in.kind != dialect.Other && m.Type() != fix.NewOrderList
+	isSingle := in.kind != dialect.Other && !in.layout.IsList
 	for _, tag := range naming {
 		if m.Repeats(tag) && isSingle {
 			// The venue might read the other one, and so escape the checks on this one.
@@ -123,12 +131,12 @@ func (in *submission) isWellFormed() bool {
 			return false
 		}
 	}
-	if why := oversized(m); why != "" {
+	if why := in.oversized(); why != "" {
 		in.refuse(status.Invalid, why)
 		return false
 	}
 	needsID := in.kind != dialect.Other && in.kind != dialect.StatusRequest || m.Type() == fix.OrderMassCancelRequest
-	if needsID && in.clOrdID == "" {
+	if needsID && in.clOrdID == "" && in.layout.ID != 0 {
 		in.refuse(status.Invalid, "ClOrdID(11) is missing")
 		return false
 	}
@@ -136,19 +144,20 @@ func (in *submission) isWellFormed() bool {
 }
 
 // oversized says which part of a message is too long, if any is.
-func oversized(m *fix.Message) string {
+func (in *submission) oversized() string {
+	m := in.Message
 	if len(m.Bytes()) <= maxID {
 		return ""
 	}
 	terms := 0
 	for tag, value := range m.Fields() {
-		if len(value) > maxID && isID(tag) {
+		if len(value) > maxID && in.isID(tag) {
 			return fmt.Sprintf("tag %d is longer than %d bytes", tag, maxID)
 		}
-		if tag == fix.ClOrdID && m.Type() == fix.NewOrderList {
+		if tag == fix.ClOrdID && in.layout.IsList {
 			terms = 0 // the next order begins
 		}
-		if dialect.IsTerm(tag) {
+		if in.dialect.IsTerm(tag) {
 			terms += len("000=|") + len(value)
 		}
 		if terms > maxTerms && m.Get(fix.ClOrdID) != nil {
@@ -158,6 +167,6 @@ func oversized(m *fix.Message) string {
 	return ""
 }
 
-func isID(tag fix.Tag) bool {
-	return tag == fix.MsgType || tag == fix.SecurityID || slices.Contains(naming, tag) || dialect.IsCorrelating(tag)
+func (in *submission) isID(tag fix.Tag) bool {
+	return tag == fix.MsgType || tag == fix.SecurityID || slices.Contains(naming, tag) || in.dialect.IDKind(tag) != 0
 }

@@ -1,6 +1,8 @@
 package intake
 
 import (
+	"fmt"
+
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -9,12 +11,12 @@ import (
 
 // newOrder takes a new order or a list.
 func (in *submission) newOrder() Candidate {
-	if !in.ownsNamed(nil) {
+	if !in.ownsNamed(in.alsoCancelled()) {
 		return in.refuse(status.UnknownOrder, namesAnother)
 	}
 	m, message := in.Message, in.forVenue()
 	var c Candidate
-	if m.Type() == fix.NewOrderList {
+	if in.layout.IsList {
 		c = in.newList(message)
 	} else {
 		o := in.book.NewOrder(in.owner, orders.Details{
@@ -22,8 +24,35 @@ func (in *submission) newOrder() Candidate {
 		})
 		c = Candidate{in.book.NewRequest(o, in.draft(message))}
 	}
-	in.book.Remember(c.Request.Order(), fix.ListID, in.id(fix.ListID))
+	in.book.Remember(c.Request.Order(), fix.ListID, in.listID())
+	if in.layout.AlsoCancels {
+		in.rememberCancel(c.Request.Order(), message)
+	}
 	return c
+}
+
+// alsoCancelled returns the strategy's own order that a new one cancels first, if any.
+func (in *submission) alsoCancelled() *orders.Order {
+	if !in.layout.AlsoCancels {
+		return nil
+	}
+	if e := in.book.Lookup(fix.ClOrdID, in.id(in.layout.OrigID)); e.Owner == in.owner {
+		return e.Order
+	}
+	return nil
+}
+
+// rememberCancel has a refusal of the cancel within a new order find its way to that order.
+func (in *submission) rememberCancel(o *orders.Order, message []byte) {
+	remember := in.book.RememberMention
+	if in.layout.FailsWithCancel(in.Message) {
+		remember = in.book.Remember
+	}
+	for tag, value := range fix.Fields(message) {
+		if tag != fix.ClOrdID && in.dialect.IDKind(tag) != 0 {
+			remember(o, orders.CancelInOrder, string(value))
+		}
+	}
 }
 
 // priceOf keeps a price only if it is a number, and so short.
@@ -36,7 +65,7 @@ func priceOf(value []byte) string {
 
 func (in *submission) newList(message []byte) (c Candidate) {
 	common, each := fix.Split(message, fix.ClOrdID)
-	forAll := fix.Builder(nil).Copy(common, fix.Tag.IsRouting).String(fix.ListID, in.id(fix.ListID))
+	forAll := fix.Builder(nil).Copy(common, fix.Tag.IsRouting).String(fix.ListID, in.listID())
 	var last *orders.Request
 	for _, fields := range each {
 		o := in.book.NewOrder(in.owner, orders.Details{
@@ -56,8 +85,11 @@ func (in *submission) newList(message []byte) (c Candidate) {
 
 // aboutOrder takes a replace, a cancel or a status request.
 func (in *submission) aboutOrder() Candidate {
+	if tag := in.dialect.Unfollowed(in.Message); tag != 0 && in.isSessionShared() {
+		return in.refuse(status.Invalid, fmt.Sprintf("tag %d: %s", tag, reachesOthers))
+	}
 	d := in.draft(in.forVenue())
-	d.OrigID = in.id(fix.OrigClOrdID)
+	d.OrigID = in.id(in.layout.OrigID)
 	switch in.kind {
 	case dialect.StatusRequest:
 		d.OrigID = d.ID
@@ -98,7 +130,7 @@ func (in *submission) cancel(r, queued *orders.Request) Candidate {
 	if queued != nil {
 		in.book.EndUnsent(queued)
 	}
-	if o.State() == orders.Queued && o.Opening().Type() != fix.NewOrderList { // a list is never split
+	if o.State() == orders.Queued && !in.dialect.Layout(o.Opening().Type()).IsList { // a list is never split
 		in.book.Withdraw(o, r)
 		return Candidate{}
 	}

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/status"
 )
@@ -41,16 +40,17 @@ func (in *submission) standInRequest(message []byte, isCancel bool) *orders.Requ
 	o := in.book.NewStandIn(in.owner, "", in.book.TermsOf(message[:min(len(message), maxTerms)]))
 	r := in.book.NewRequest(o, in.draft(message))
 	for tag, value := range fix.Fields(message) {
+		kind := in.dialect.IDKind(tag)
 		isFurtherClOrdID := tag == fix.ClOrdID && string(value) != r.ID()
-		if !dialect.IsCorrelating(tag) && tag != fix.ListID && !isFurtherClOrdID {
+		if !in.dialect.IsCorrelating(tag) && kind != fix.ListID && !isFurtherClOrdID {
 			continue
 		}
 		id := string(value)
-		onlyNames := isCancel && tag != fix.ClOrdID || tag == fix.ListID
-		if onlyNames && !in.book.Lookup(tag, id).IsUsedBy(in.owner) {
-			in.book.RememberMention(o, tag, id)
+		onlyNames := isCancel && kind != fix.ClOrdID || kind == fix.ListID
+		if onlyNames && !in.book.Lookup(kind, id).IsUsedBy(in.owner) {
+			in.book.RememberMention(o, kind, id)
 		} else {
-			in.book.Remember(o, tag, id)
+			in.book.Remember(o, kind, id)
 		}
 	}
 	return r
@@ -65,7 +65,7 @@ func (in *submission) fingerprint() string {
 	correlates := false
 	in.buf = in.Message.AppendBare(in.buf[:0])
 	lasting := fix.Builder(nil).Copy(in.buf, func(t fix.Tag) bool {
-		correlates = correlates || dialect.IsCorrelating(t)
+		correlates = correlates || in.dialect.IsCorrelating(t)
 		return t != fix.TransactTime && t != fix.Password && t != fix.NewPassword && t != fix.RawData
 	})
 	if !correlates {

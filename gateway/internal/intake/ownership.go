@@ -14,7 +14,7 @@ const namesAnother = "the message names another strategy's order"
 // isNew reports whether the IDs that the message brings into use are free. If not, it is settled.
 func (in *submission) isNew() bool {
 	switch {
-	case in.kind == dialect.StatusRequest:
+	case in.kind == dialect.StatusRequest, in.layout.KeepsID && in.keepsID():
 		return true
 	case !in.Message.Repeats(fix.ClOrdID):
 		return in.isFree(fix.ClOrdID, in.clOrdID) && in.isListFree()
@@ -36,9 +36,21 @@ func (in *submission) isNew() bool {
 	return in.isListFree()
 }
 
+// keepsID reports whether a replace has the ClOrdID of the strategy's order that it names.
+func (in *submission) keepsID() bool {
+	e := in.book.Lookup(fix.ClOrdID, in.clOrdID)
+	if e.Owner != in.owner || e.Order == nil || e.Order.LatestID() != in.clOrdID {
+		return false
+	}
+	if in.has(in.layout.OrigID) {
+		return in.id(in.layout.OrigID) == in.clOrdID
+	}
+	return in.Message.Is(in.layout.OrderID, e.Order.OrderID())
+}
+
 // isListFree lets a strategy continue its own list, as FIX allows for long ones.
 func (in *submission) isListFree() bool {
-	id := in.id(fix.ListID)
+	id := in.listID()
 	return in.kind != dialect.NewOrder || in.book.Lookup(fix.ListID, id).Owner == in.owner || in.isFree(fix.ListID, id)
 }
 
@@ -79,35 +91,45 @@ func (in *submission) ownsNamed(about *orders.Order) bool {
 		return true
 	}
 	for tag, value := range in.Message.Fields() {
-		if tag == fix.OrderID && about != nil && string(value) == about.OrderID() && about.MayBeFor(in.Message.Get(fix.Symbol)) {
-			continue
-		}
-		holdsID := dialect.IsPrefixed(tag) || tag == fix.OrderID || dialect.IsCorrelating(tag)
-		if holdsID && !in.mayName(tag, value) {
+		switch kind := in.dialect.IDKind(tag); {
+		case kind == fix.OrderID, tag == in.layout.OrderID:
+			if !in.mayNameOrderID(string(value), about) {
+				return false
+			}
+		case kind != 0 && !in.mayName(kind, value):
 			return false
 		}
 	}
 	return true
 }
 
-func (in *submission) mayName(tag fix.Tag, value []byte) bool {
+func (in *submission) mayNameOrderID(id string, about *orders.Order) bool {
+	symbol := in.Message.Get(fix.Symbol)
+	if about != nil && id == about.OrderID() && about.MayBeFor(symbol) {
+		return true
+	}
+	e := in.book.Lookup(fix.OrderID, id)
+	// The index holds one order for each OrderID, and may so hide another strategy's.
+	mayHideAnother := in.dialect.CountsOrderIDsBySymbol() && (e.Order == nil || !e.Order.MayBeFor(symbol))
+	return e.Owner == nil || e.Owner == in.owner && !mayHideAnother
+}
+
+func (in *submission) mayName(kind fix.Tag, value []byte) bool {
 	id := string(value)
-	if dialect.IsPrefixed(tag) {
+	if kind == fix.ClOrdID || kind == fix.ListID {
 		id = in.owner.VenueID(value)
 	}
-	if tag == fix.OrigClOrdID {
-		tag = fix.ClOrdID
-	}
-	e := in.book.Lookup(tag, id)
-	return e.Owner == nil || e.Owner == in.owner || tag != fix.OrderID && e.IsFree()
+	e := in.book.Lookup(kind, id)
+	return e.Owner == nil || e.Owner == in.owner || e.IsFree()
 }
 
 // subject returns the order that a replace, cancel or status request is about, or a stand-in for it.
 // Unless isOwn, the request must not reach the venue.
 func (in *submission) subject(named string, message []byte) (o *orders.Order, isOwn bool) {
+	orderID := in.Message.Get(in.layout.OrderID)
 	e := in.book.Lookup(fix.ClOrdID, named)
 	if e.Owner == nil || e.IsOnlyMentioned() { // some venues go by OrderID alone
-		e = in.book.LookupOrderID(string(in.Message.Get(fix.OrderID)), in.Message.Get(fix.Symbol))
+		e = in.book.LookupOrderID(string(orderID), in.Message.Get(fix.Symbol))
 	}
 	isOwn = (e.Owner == nil || e.Owner == in.owner) && !e.NeverLeft() && in.ownsNamed(e.Order)
 	if isOwn && e.Order != nil {
@@ -116,5 +138,9 @@ func (in *submission) subject(named string, message []byte) (o *orders.Order, is
 	if !isOwn || in.kind != dialect.StatusRequest && named == in.clOrdID {
 		named = "" // the stand-in must not claim that ID
 	}
-	return in.book.NewStandIn(in.owner, named, in.book.TermsOf(message)), isOwn
+	o = in.book.NewStandIn(in.owner, named, in.book.TermsOf(message))
+	if isOwn && in.layout.ID == 0 { // the answer has nothing else to find its way by
+		in.book.RememberMention(o, fix.OrderID, string(orderID))
+	}
+	return o, isOwn
 }

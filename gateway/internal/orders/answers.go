@@ -64,9 +64,10 @@ func (b *Book) Tell(owner *Owner, bare []byte) {
 	box.outputs = append(box.outputs, Output{Owner: owner, Report: slices.Clip(box.reports[from:])})
 }
 
-func (b *Book) tellDraft(owner *Owner, draft fix.Builder) {
+// tellDraft passes on the gateway's own answer to a request of type to, as the venue would have put it.
+func (b *Book) tellDraft(owner *Owner, draft fix.Builder, to fix.Type, terms []byte) {
 	b.outbox.draft = draft
-	b.Tell(owner, draft)
+	b.Tell(owner, b.dialect.Answer(draft, to, terms))
 }
 
 func (b *Book) output(out Output) { b.outbox.outputs = append(b.outbox.outputs, out) }
@@ -122,7 +123,7 @@ func (why Refusal) text() string { return string(why.Cause) + ": " + why.Detail 
 // Refuse answers a message that is not to become a request. It does so with a BusinessMessageReject,
 // which cannot be read as the end of another order with that ID.
 func (b *Book) Refuse(owner *Owner, t fix.Type, id string, from Origin, why Refusal) {
-	b.tellDraft(owner, b.outbox.draft.BusinessRejected(t, from.Seq, id, why.Code, why.text()))
+	b.tellDraft(owner, b.outbox.draft.BusinessRejected(t, from.Seq, id, why.Code, why.text()), t, nil)
 	b.output(Output{Owner: owner, Decision: Decision{Outcome: OutcomeRejected, Ref: from.Ref}, Rejected: why.Cause})
 }
 
@@ -152,9 +153,9 @@ func (b *Book) noteRejected(r *Request, why Refusal) {
 }
 
 // Fail answers each part of a message that has left and has failed, and ends it.
-func (b *Book) Fail(lead *Request, text string) {
+func (b *Book) Fail(lead *Request, code fix.Refusal, text string) {
 	for r := range lead.Parts() {
-		b.fail(r, fix.RefusedOther, text, Rejected)
+		b.fail(r, code, text, Rejected)
 	}
 }
 
@@ -168,17 +169,17 @@ func (b *Book) fail(r *Request, code fix.Refusal, text string, ifOpening Event) 
 	case r.kind == dialect.NewOrder:
 		b.edit(o, func() { o.status = dialect.Rejected })
 		state.Status = byte(dialect.Rejected)
-		b.tellDraft(o.owner, draft.OrderEnded(version, state, b.dialect.NewID(), code, text))
+		b.tellDraft(o.owner, draft.OrderEnded(version, state, b.dialect.NewID(), code, text), r.msgType, state.Terms)
 		b.Apply(o, ifOpening)
 	case r.kind == dialect.Replace || r.kind == dialect.Cancel:
 		if code == fix.RefusedUnknownOrder {
 			state.Status = byte(dialect.Rejected) // as FIX prescribes
 		}
-		b.tellDraft(o.owner, draft.CancelRejected(version, state, r.kind == dialect.Replace, code, text))
+		b.tellDraft(o.owner, draft.CancelRejected(version, state, r.kind == dialect.Replace, code, text), r.msgType, state.Terms)
 	case r.kind == dialect.StatusRequest:
-		b.tellDraft(o.owner, draft.BusinessRejected(r.msgType, r.origin.Seq, r.origID, code, text))
+		b.tellDraft(o.owner, draft.BusinessRejected(r.msgType, r.origin.Seq, r.origID, code, text), r.msgType, nil)
 	default:
-		b.tellDraft(o.owner, draft.BusinessRejected(r.msgType, r.origin.Seq, r.id, code, text))
+		b.tellDraft(o.owner, draft.BusinessRejected(r.msgType, r.origin.Seq, r.id, code, text), r.msgType, nil)
 	}
 	if ifOpening == Withdrawn {
 		b.EndUnsent(r)
@@ -203,7 +204,7 @@ func (b *Book) ReportCanceled(o *Order, by *Request, text string) {
 	if by != nil {
 		state = o.describe(by.id, o.id)
 	}
-	b.tellDraft(o.owner, b.outbox.draft.OrderEnded(b.dialect.Version(), state, b.dialect.NewID(), fix.RefusedOther, text))
+	b.tellDraft(o.owner, b.outbox.draft.OrderEnded(b.dialect.Version(), state, b.dialect.NewID(), fix.RefusedOther, text), "", state.Terms)
 }
 
 // Withdraw cancels an order that has not left, with the rest of its list. by is the strategy's cancel, or nil.
@@ -233,6 +234,6 @@ func (b *Book) DropQueuedReplaces(o *Order) {
 // Notify sends a strategy News, if it wants that.
 func (b *Book) Notify(owner *Owner, headline, text string) {
 	if owner.Notify {
-		b.tellDraft(owner, b.outbox.draft.Notice(headline, text))
+		b.tellDraft(owner, b.outbox.draft.Notice(headline, text), "", nil)
 	}
 }

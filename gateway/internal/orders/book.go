@@ -110,6 +110,7 @@ type Draft struct {
 	MayTrade   bool
 	Terms      *Terms // of a replace
 	Price      string
+	Echo       string
 }
 
 // NewRequest enters a strategy's request about an order.
@@ -129,7 +130,7 @@ func (b *Book) NewListPart(after *Request, o *Order) *Request {
 
 // QueueOwnCancel queues a cancel that the gateway makes. Only an order's first has priority.
 func (b *Book) QueueOwnCancel(o *Order) *Request {
-	r := b.attachOwn(o, Draft{Type: fix.OrderCancelRequest, ID: b.dialect.NewID()})
+	r := b.attachOwn(o, Draft{Type: b.dialect.CancelType(), ID: b.dialect.NewCancelID()})
 	b.TreatAsCancel(r, !o.IsCancelTried())
 	b.Enqueue(r)
 	return r
@@ -140,6 +141,26 @@ func (b *Book) QueueOwnStatusRequest(o *Order, id string) *Request {
 	r := b.attachOwn(o, Draft{Type: fix.OrderStatusRequest, OrigID: id})
 	b.Enqueue(r)
 	return r
+}
+
+// QueueOwnMessage queues, as if it were a strategy's first cancel, a message of the gateway's that is about
+// no single order. Nothing waits for its answer, and it does not outlast a restart.
+func (b *Book) QueueOwnMessage(owner *Owner, message []byte) *Request {
+	r := b.attachOwn(b.NewStandIn(owner, "", b.TermsOf(nil)), Draft{Type: fix.Type(fix.Find(message, fix.MsgType)), Message: message})
+	b.TreatAsCancel(r, true)
+	b.Enqueue(r)
+	return r
+}
+
+// RenewID gives one of the gateway's own cancels a new ID as it leaves, where an old one would be refused.
+func (b *Book) RenewID(r *Request) {
+	if r.id == "" || !b.dialect.IDsAge() {
+		return
+	}
+	b.retire(r.order, fix.ClOrdID, r.id, unsent)
+	r.id = b.dialect.NewID()
+	b.claim(r.order, fix.ClOrdID, r.id, 0)
+	b.requestChanged(r)
 }
 
 func (b *Book) attachOwn(o *Order, d Draft) *Request {
@@ -153,7 +174,7 @@ func (b *Book) attach(o *Order, d Draft) *Request {
 	*b.arrivals++
 	r := &Request{
 		order: o, number: *b.arrivals, msgType: d.Type, kind: b.dialect.Kind(d.Type), id: d.ID, origID: d.OrigID,
-		message: d.Message, terms: d.Terms, price: d.Price, origin: d.Origin,
+		message: d.Message, terms: d.Terms, price: d.Price, echo: d.Echo, origin: d.Origin,
 	}
 	if d.MayTrade {
 		r.flags |= mayTrade

@@ -155,7 +155,9 @@ func (b *Book) ConfirmReplace(r *Request) {
 			b.requestChanged(earlier)
 		}
 	}
-	b.SetID(o, r.id)
+	if r.RenamesOrder() {
+		b.SetID(o, r.id)
+	}
 	b.edit(o, func() {
 		o.terms = b.replacedBy(o.terms, r.terms)
 		if r.price != "" {

@@ -296,7 +296,7 @@ func (r *Request) isSound() bool {
 	case r.kind == dialect.NewOrder:
 		return r.flags&^outdated == 0 && len(r.order.requests) == 0
 	case r.IsGatewayMade():
-		return r.NeverExpires() && (r.kind == dialect.Cancel || r.kind == dialect.StatusRequest)
+		return r.NeverExpires() && r.kind != dialect.Replace
 	case mayLeave:
 		var m fix.Message
 		return m.Parse(r.message) == nil && m.Type() == r.msgType

@@ -170,7 +170,7 @@ func (o *Order) SentAs(id string) *Request {
 func (o *Order) LatestID() string {
 	id := o.id
 	for r := range o.sentSoFar {
-		if r.kind == dialect.Replace && !r.has(outdated) {
+		if r.RenamesOrder() && !r.has(outdated) {
 			id = r.id
 		}
 	}

@@ -20,8 +20,9 @@ type Owner struct {
 	// CancelOnDisconnect says that its orders are to be cancelled when it is cut off.
 	CancelOnDisconnect bool
 
-	prefix string
-	number uint16 // its place in the book, plus one
+	dialect *dialect.Dialect
+	prefix  string
+	number  uint16 // its place in the book, plus one
 
 	store  store
 	past   deque.Deque[pastID] // its IDs that are done with, oldest first
@@ -37,7 +38,7 @@ type Owner struct {
 
 // AddOwner adds a strategy, whose IDs get a prefix at the venue.
 func (b *Book) AddOwner(index int, name, prefix string) *Owner {
-	owner := &Owner{Index: index, Name: name, prefix: prefix, number: uint16(len(b.owners) + 1)}
+	owner := &Owner{Index: index, Name: name, dialect: b.dialect, prefix: prefix, number: uint16(len(b.owners) + 1)}
 	owner.store = newStore(func(key Key, record []byte) *Order { return b.unpack(owner, key, record) })
 	b.owners = append(b.owners, owner)
 	b.memory.owners = append(b.memory.owners, remembering{b, owner})
@@ -102,7 +103,7 @@ func (owner *Owner) ForVenue(bare []byte) []byte {
 	}
 	b := make(fix.Builder, 0, len(bare)+2*len(owner.prefix))
 	return dialect.Rewrite(b, bare, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
-		if dialect.IsPrefixed(tag) && len(value) > 0 {
+		if owner.dialect.IsPrefixed(tag) && len(value) > 0 {
 			return b.String(tag, owner.VenueID(value))
 		}
 		return b.Bytes(tag, value)
@@ -115,7 +116,7 @@ func (owner *Owner) appendOwn(b fix.Builder, bare []byte) fix.Builder {
 		return append(b, bare...)
 	}
 	return dialect.Rewrite(b, bare, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
-		holdsID := dialect.IsPrefixed(tag) || tag == fix.BusinessRejectRefID
+		holdsID := owner.dialect.IsPrefixed(tag) || tag == fix.BusinessRejectRefID
 		if holdsID && len(value) > len(owner.prefix) && owner.MayHaveSent(string(value)) {
 			value = value[len(owner.prefix):]
 		}

@@ -19,6 +19,7 @@ type Request struct {
 	message    []byte // bare; kept only while it may still be sent
 	terms      *Terms // of a replace, for when it is confirmed
 	price      string
+	echo       string // see Echo
 	origin     Origin
 	overlap    *overlap
 
@@ -110,7 +111,7 @@ func (r *Request) Type() fix.Type { return r.msgType }
 // Kind returns what the request does to its order.
 func (r *Request) Kind() dialect.Kind { return r.kind }
 
-// ID returns the request's own ClOrdID. A status request has none.
+// ID returns the request's own ClOrdID. A status request has none, nor at some venues a cancel or replace.
 func (r *Request) ID() string { return r.id }
 
 // OrigID returns the ClOrdID by which the request names its order.
@@ -121,6 +122,17 @@ func (r *Request) Terms() *Terms { return r.terms }
 
 // Price returns the Price(44) of a request that can trade, as its strategy spelled it.
 func (r *Request) Price() string { return r.price }
+
+// RenamesOrder reports whether the request is a replace that gives its order another ClOrdID.
+func (r *Request) RenamesOrder() bool {
+	return r.kind == dialect.Replace && r.id != "" && r.id != r.order.id
+}
+
+// OnlyReduces reports whether the request is a replace that the venue refuses if it would add risk.
+func (r *Request) OnlyReduces() bool { return r.Owner().dialect.Layout(r.msgType).OnlyReduces }
+
+// Echo returns the request's Text(58), if a reject that repeated it could be misread.
+func (r *Request) Echo() string { return r.echo }
 
 // Message returns the bare message, while it may still be sent.
 func (r *Request) Message() []byte { return r.message }

@@ -17,7 +17,7 @@ func TestReportsMoveAnOrderAsFIXPrescribes(t *testing.T) {
 		report string
 		then   orders.State
 	}
-	d := dialect.New(&config.Venue{BeginString: fix.FIX44}, dialect.NewIDs(time.Time{}))
+	d := dialect.New(&config.Venue{BeginString: fix.FIX44}, dialect.NewIDs(time.Now))
 	for name, c := range map[string]struct {
 		gtc   bool
 		steps []step
@@ -44,6 +44,7 @@ func TestReportsMoveAnOrderAsFIXPrescribes(t *testing.T) {
 				t.Fatal(err)
 			}
 			report := d.Read(&m)
+			d.Explain(&report)
 			state = state.After(orders.EventOf(&report, state, c.gtc))
 			if state != s.then {
 				t.Errorf("%s: %s leads to state %d, want %d", name, s.report, state, s.then)

@@ -38,7 +38,7 @@ type termsCache struct {
 // TermsOf returns the terms among some fields.
 func (b *Book) TermsOf(fields []byte) *Terms {
 	c := b.terms
-	c.buf = c.buf[:0].Copy(fields, dialect.IsTerm)
+	c.buf = c.buf[:0].Copy(fields, b.dialect.IsTerm)
 	slot := &c.recent[maphash.Bytes(c.seed, c.buf)%uint64(len(c.recent))]
 	if *slot == nil || !bytes.Equal((*slot).fields, c.buf) {
 		place := Place{string(dialect.Instrument(c.buf)), string(fix.Find(c.buf, fix.Account))}
@@ -57,7 +57,7 @@ func (b *Book) replacedBy(old, next *Terms) *Terms {
 	}
 	keepsSize := next.Get(fix.CashOrderQty) == nil
 	return b.TermsOf(fix.Builder(next.fields).Copy(old.fields, func(t fix.Tag) bool {
-		stays := t == fix.Account || t == fix.ListID || t == fix.ContractMultiplier || t.IsRouting() ||
+		stays := t == fix.Account || t == fix.ListID || t == fix.ContractMultiplier || t.IsRouting() || b.dialect.IsVenuesTerm(t) ||
 			t == fix.OrderQty && keepsSize || (t == fix.Symbol || t == fix.SecurityID) && next.Symbol == ""
 		return stays && next.Get(t) == nil
 	}))

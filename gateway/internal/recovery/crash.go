@@ -52,6 +52,8 @@ func (t *Tracker) Restore(store record.Store, in *record.Decoder, venue string, 
 			t.reconcile.question = r
 		}
 		switch {
+		case r.IsGatewayMade() && r.Kind() == dialect.Other:
+			t.book.End(r)
 		case r.Stage() == orders.Sent:
 			t.follow(r)
 			t.Review(r)

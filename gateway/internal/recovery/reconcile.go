@@ -107,7 +107,7 @@ func (t *Tracker) nextToReconcile() *orders.Order {
 	}
 	for len(rc.pass) > 0 {
 		o := rc.pass[0].owner.Order(rc.next)
-		if o != nil && o.IsOpen() && o.Opening() == nil && !o.IsUnknown() && !o.NeedsCancel() {
+		if o != nil && o.IsOpen() && o.Opening() == nil && !o.IsUnknown() && !o.NeedsCancel() && t.dialect.CanAsk(o.OrderID()) {
 			return o
 		}
 		var more bool

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -16,6 +17,9 @@ type queries struct {
 	repeatAt time.Duration
 	delay    time.Duration // the last
 }
+
+// TimedOut takes the venue's word that it cannot tell what became of a message.
+func (t *Tracker) TimedOut(lead *orders.Request) { t.giveUp(lead) }
 
 // giveUp stops waiting for the answer to each part of a message.
 func (t *Tracker) giveUp(lead *orders.Request) {
@@ -40,7 +44,7 @@ func (t *Tracker) giveUpOn(r *orders.Request) {
 		t.inquire(o, r.OrigID())
 		t.book.End(r)
 	case r.IsRepeatable(): // so the safe answer is the one that has the strategy try again
-		t.book.Fail(r, string(status.NotReceived)+": the venue may not have got the request; send it again")
+		t.book.Fail(r, fix.RefusedOther, string(status.NotReceived)+": the venue may not have got the request; send it again")
 	case r.Kind() == dialect.Other:
 		id := owner.OwnID(r.ID())
 		t.log.Warn("a request is unknown", "strategy", owner.Name, "msg_type", r.Type(), "cl_ord_id", id)
@@ -63,15 +67,15 @@ func (t *Tracker) markUnknown(r *orders.Request) {
 		t.book.Notify(owner, "order unknown", "the state of order "+id+" is unknown")
 	}
 	t.book.MarkUnknown(r)
-	t.inquire(o, telltale(r))
+	t.inquire(o, t.telltale(r))
 	if r.Kind() == dialect.Cancel {
 		t.cancels.Force(o)
 	}
 }
 
 // telltale returns the ID whose status shows what became of an unknown request.
-func telltale(r *orders.Request) string {
-	if r.Kind() == dialect.Replace {
+func (t *Tracker) telltale(r *orders.Request) string {
+	if r.RenamesOrder() && !t.dialect.AsksAboutOrders() {
 		return r.ID()
 	}
 	return r.Order().ID()
@@ -86,7 +90,7 @@ func OwnQuestion(o *orders.Order, id string, stage orders.Stage) *orders.Request
 
 // inquire asks the venue about one of an order's IDs.
 func (t *Tracker) inquire(o *orders.Order, id string) {
-	if t.dialect.HasStatusRequests() && OwnQuestion(o, id, orders.Waiting) == nil {
+	if t.dialect.CanAsk(o.OrderID()) && OwnQuestion(o, id, orders.Waiting) == nil {
 		t.book.QueueOwnStatusRequest(o, id)
 	}
 }
@@ -99,8 +103,8 @@ func (t *Tracker) askAgain() {
 		}
 		for _, o := range owner.BusyOrders((*orders.Order).IsUnknown) {
 			for r := range o.Requests() {
-				if r.Stage() == orders.Unknown && !t.isAsking(o, telltale(r)) {
-					t.inquire(o, telltale(r))
+				if r.Stage() == orders.Unknown && !t.isAsking(o, t.telltale(r)) {
+					t.inquire(o, t.telltale(r))
 				}
 			}
 		}

@@ -1,11 +1,13 @@
 package reports
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
 )
 
 // Crash recovery: a power cut can wipe out the record of an order or of its replace, and a gap fill can
@@ -88,11 +90,19 @@ func (rt *Router) settleUnknown(o *orders.Order, report *dialect.Report) {
 	}
 	isDenied := report.Exec == dialect.StatusAnswer && report.Reason == dialect.UnknownOrder && report.ClOrdID == o.ID() &&
 		o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsFinished()
+	isUnchanged := report.Exec == dialect.StatusAnswer && !report.IsRefusal && report.ClOrdID == o.ID() && rt.dialect.AsksAboutOrders()
 	for r := range o.Requests() {
 		switch {
 		case r.Stage() != orders.Unknown || r.Kind() == dialect.NewOrder:
 		case isDenied:
-			rt.book.Reject(r, orders.Unheld("the venue does not know the order"))
+			rt.book.Reject(r, orders.Unheld(notKnown))
+		case r.Kind() == dialect.Replace && isUnchanged && r.RenamesOrder():
+			rt.book.Reject(r, orders.Because(status.NotReceived, "the venue holds the order as it was before"))
+		case r.Kind() == dialect.Replace && isUnchanged: // no ID tells, but the strategy gets the order's present terms
+			if bytes.Equal(report.Message.Get(fix.OrderQty), r.Terms().Get(fix.OrderQty)) {
+				rt.book.ConfirmReplace(r)
+			}
+			rt.book.End(r)
 		case r.Kind() == dialect.Replace && !report.IsRefusal && report.OrigClOrdID == r.ID() && report.ClOrdID != r.ID():
 			rt.book.End(r) // the venue knows it, and has gone on to a later one
 		}

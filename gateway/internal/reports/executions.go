@@ -12,10 +12,7 @@ func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
 	if rt.recovery.IsNoNews(o, report) {
 		return
 	}
-	r := o.SentAs(report.ClOrdID)
-	if r != nil {
-		rt.answers(r)
-	}
+	r := rt.answered(o, report)
 	isAmendment := r != nil && (r.Kind() == dialect.Replace || r.Kind() == dialect.Cancel)
 	switch {
 	case report.IsRefusal && report.Exec == dialect.StatusAnswer && report.Reason != dialect.UnknownOrder:
@@ -27,7 +24,7 @@ func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
 		} else {
 			rt.amendmentRefused(r, report)
 		}
-	case deniesOtherID(o, report):
+	case deniesOtherID(o, report), report.IsRefusal && rt.dialect.AnswersInTurn() && o.State() == orders.Working:
 		rt.deliverIfAsked(o, report)
 		rt.book.EndStatusRequests(o, report)
 	default:
@@ -87,7 +84,7 @@ func (rt *Router) deliverOf(o *orders.Order, named *orders.Request, report *dial
 	isOwnID := rt.dialect.IsOwnID(report.ClOrdID)
 	if named != nil {
 		origID = named.OrigID()
-		isOwnID = named.IsGatewayMade()
+		isOwnID = named.IsGatewayMade() && named.ID() != ""
 	}
 	if !isOwnID || report.Message.Get(fix.OrigClOrdID) != nil {
 		rt.deliver(o.Owner(), report)

@@ -26,7 +26,7 @@ func (rt *Router) deliverListing(report *dialect.Report) (handled bool) {
 	for _, owner := range rt.book.Owners() {
 		if concerned[owner] || owner == asker.Owner {
 			isOwn := func(entry *dialect.Listed) bool { return rt.ownerOf(entry) == owner }
-			rt.pass(owner, report, listing.Excerpt(isOwn, owner == asker.Owner))
+			rt.pass(owner, report, rt.dialect.Excerpt(listing, isOwn, owner == asker.Owner))
 		}
 	}
 	if asker.Order != nil && asker.Order.IsStandIn() {
@@ -42,10 +42,11 @@ func (rt *Router) deliverListing(report *dialect.Report) (handled bool) {
 func (rt *Router) asker(listing dialect.Listing) orders.Entry {
 	for _, section := range listing {
 		for tag, value := range fix.Fields(section.Fields) {
-			if tag != fix.ClOrdID && tag != fix.ListID && !dialect.IsCorrelating(tag) {
+			kind := rt.dialect.IDKind(tag)
+			if tag != fix.ClOrdID && kind != fix.ListID && !rt.dialect.IsCorrelating(tag) {
 				continue
 			}
-			if e := rt.book.Lookup(tag, string(value)); e.Owner != nil {
+			if e := rt.book.Lookup(kind, string(value)); e.Owner != nil {
 				return e
 			}
 		}

@@ -107,7 +107,7 @@ func (rt *Router) Reclaim(id string) {
 func (rt *Router) reread(kept []byte) dialect.Report {
 	m := new(fix.Message)
 	_ = m.Parse(fix.Builder(nil).Char(fix.PossResend, 'Y').Copy(kept, func(t fix.Tag) bool { return t != fix.PossResend }))
-	return rt.dialect.Read(m)
+	return rt.Read(m)
 }
 
 // Orphans returns how many reports have no owner, and the latest of them, with pipes between their fields.

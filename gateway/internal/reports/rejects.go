@@ -1,7 +1,9 @@
 package reports
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
@@ -11,12 +13,11 @@ import (
 
 // cancelRejected handles an OrderCancelReject.
 func (rt *Router) cancelRejected(o *orders.Order, report *dialect.Report) {
-	r := o.SentAs(report.ClOrdID)
+	r := rt.answered(o, report)
 	if r == nil || r.Kind() == dialect.NewOrder {
 		rt.deliver(o.Owner(), report)
 		return
 	}
-	rt.answers(r)
 	rt.amendmentRefused(r, report)
 }
 
@@ -33,18 +34,9 @@ func (rt *Router) refusesForgottenCancel(report *dialect.Report) bool {
 // amendmentRefused ends a cancel or replace that the venue has refused.
 func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
 	o := r.Order()
-	namedRightly := r.OrigID() == o.ID() && o.LatestID() == o.ID()
+	namedRightly := namesRightly(r)
 	rt.book.End(r)
-	event, final := orders.NoNews, o.Status()
-	switch {
-	case !namedRightly || o.IsInDoubt(): // the venue may know the order by another ID
-	case report.Status.IsFinal():
-		event = orders.Ended
-		final = report.Status
-	case o.Opening() != nil && !rt.cancels.HasTriedLong(o): // the request came too soon
-	case report.Reason == dialect.UnknownOrder && !report.Status.IsLive():
-		event = orders.CancelUnknown
-	}
+	event, final := rt.eventOfRefusal(o, report, namedRightly)
 	if !r.IsGatewayMade() || event != orders.NoNews && o.IsOpen() { // it may be all that the owner ever hears of the order's end
 		rt.deliverOf(o, r, report)
 	}
@@ -55,6 +47,25 @@ func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
 	}
 }
 
+// namesRightly reports whether a request named its order by the one ID that it can have.
+func namesRightly(r *orders.Request) bool {
+	o := r.Order()
+	return r.OrigID() == o.ID() && o.LatestID() == o.ID()
+}
+
+// eventOfRefusal returns what the refusal of a cancel or replace, which has ended, says of its order.
+func (rt *Router) eventOfRefusal(o *orders.Order, report *dialect.Report, namedRightly bool) (orders.Event, dialect.OrdStatus) {
+	switch {
+	case !namedRightly || o.IsInDoubt(): // the venue may know the order by another ID
+	case report.Status.IsFinal():
+		return orders.Ended, report.Status
+	case o.Opening() != nil && !rt.cancels.HasTriedLong(o): // the request came too soon
+	case report.Reason == dialect.UnknownOrder && !report.Status.IsLive():
+		return orders.CancelUnknown, o.Status()
+	}
+	return orders.NoNews, o.Status()
+}
+
 // rejected turns a Reject(3) or BusinessMessageReject(j) into a reject of the request that it names.
 func (rt *Router) rejected(report *dialect.Report) {
 	r := rt.rejectedRequest(report)
@@ -62,38 +73,77 @@ func (rt *Router) rejected(report *dialect.Report) {
 		rt.forwardReject(report)
 		return
 	}
-	o := r.Order()
+	if report.Message.Is(fix.RefSeqNum, strconv.Itoa(r.Seq())) {
+		rt.answers(r)
+	}
+	o, namedRightly := r.Order(), namesRightly(r)
 	if r.Kind() != dialect.StatusRequest {
 		rt.countRefusal(o, report)
 	}
-	rt.book.Fail(r.Lead(), "rejected by the venue: "+report.Text())
+	rt.fail(r, report)
 	switch {
 	case r.Kind() == dialect.Cancel:
-		rt.cancels.Refused(r, report)
-	case r.Kind() != dialect.StatusRequest || !r.IsGatewayMade():
-	case isAboutOrder(r) && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsFinished():
-		rt.book.ReportCanceled(o, nil, "the venue does not know the order")
-		rt.book.FreeID(o)
-		rt.book.Apply(o, orders.NotFound)
-	default:
-		rt.recovery.QuestionRefused(report.Reason)
+		if event, _ := rt.eventOfRefusal(o, report, namedRightly); event == orders.NoNews || !o.IsOpen() {
+			rt.cancels.Refused(r, report)
+			return
+		}
+		if r.IsGatewayMade() {
+			rt.book.ReportCanceled(o, nil, notKnown)
+		}
+		rt.book.Apply(o, orders.CancelUnknown)
+	case r.Kind() == dialect.StatusRequest && r.IsGatewayMade():
+		rt.questionRejected(r, report)
 	}
+}
+
+const notKnown = "the venue does not know the order"
+
+// fail answers a request that the venue has rejected. The reject's codes stay in its text, since stock
+// dictionaries allow them in no ExecutionReport or OrderCancelReject.
+func (rt *Router) fail(r *orders.Request, report *dialect.Report) {
+	code := fix.RefusedOther
+	if report.Reason == dialect.UnknownOrder {
+		code = fix.RefusedUnknownOrder
+	}
+	text := "rejected by the venue: " + report.Text() + report.Codes()
+	reason := report.Message.Get(fix.BusinessRejectReason)
+	if kind := r.Kind(); reason == nil || r.IsGatewayMade() || kind != dialect.Other && kind != dialect.StatusRequest {
+		rt.book.Fail(r.Lead(), code, text)
+		return
+	}
+	// The answer is a BusinessMessageReject again, so it has a field for the venue's reason.
+	standard := fix.Builder(nil).BusinessRejected(r.Type(), r.Origin().Seq, cmp.Or(r.ID(), r.OrigID()), code, text)
+	rt.book.Tell(r.Owner(), dialect.Rewrite(nil, standard, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
+		if tag == fix.BusinessRejectReason {
+			value = reason
+		}
+		return b.Bytes(tag, value)
+	}))
+	rt.book.End(r)
+}
+
+// questionRejected follows up one of the gateway's own status requests, which has ended without an answer.
+func (rt *Router) questionRejected(r *orders.Request, report *dialect.Report) {
+	o := r.Order()
+	if !isAboutOrder(r) || o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen() {
+		rt.recovery.QuestionRefused(report.Reason)
+		return
+	}
+	rt.book.ReportCanceled(o, nil, notKnown)
+	rt.book.FreeID(o)
+	rt.book.Apply(o, orders.NotFound)
 }
 
 // isAboutOrder reports whether a status request named an accepted order by the one ID that it can have.
 func isAboutOrder(r *orders.Request) bool {
 	o := r.Order()
-	return o.State() == orders.Working && r.OrigID() == o.ID() && o.LatestID() == o.ID() && !o.IsInDoubt()
+	return o.State() == orders.Working && namesRightly(r) && !o.IsInDoubt()
 }
 
 func (rt *Router) rejectedRequest(report *dialect.Report) *orders.Request {
 	m := report.Message
 	if seq, _ := m.Int(fix.RefSeqNum); seq != 0 {
-		r := rt.recovery.InFlight(seq)
-		if r != nil {
-			rt.answers(r)
-		}
-		return r
+		return rt.recovery.InFlight(seq)
 	}
 	o := rt.book.Lookup(fix.ClOrdID, report.ClOrdID).Order
 	if o == nil {
@@ -102,16 +152,15 @@ func (rt *Router) rejectedRequest(report *dialect.Report) *orders.Request {
 	if m.Is(fix.RefMsgType, string(fix.OrderStatusRequest)) {
 		return recovery.OwnQuestion(o, report.ClOrdID, orders.Sent)
 	}
-	if r := o.SentAs(report.ClOrdID); r != nil && m.Is(fix.RefMsgType, string(r.Type())) {
-		return r
-	}
-	return nil
+	return o.Find(func(r *orders.Request) bool {
+		return r.Stage() >= orders.Sent && r.ID() == report.ClOrdID && m.Is(fix.RefMsgType, string(r.Type()))
+	})
 }
 
 // forwardReject passes on a reject of no unanswered request to the owner of the ID that it names.
 func (rt *Router) forwardReject(report *dialect.Report) {
 	m := report.Message
-	for _, kind := range slices.Concat([]fix.Tag{fix.ClOrdID, fix.ListID}, dialect.Correlating) {
+	for _, kind := range slices.Concat([]fix.Tag{fix.ClOrdID, fix.ListID}, rt.dialect.Correlating()) {
 		if owner := rt.book.Lookup(kind, report.ClOrdID).Owner; owner != nil && m.Type() == fix.BusinessMessageReject {
 			// RefSeqNum means nothing on the strategy's session.
 			rt.book.Tell(owner, rt.buf.Start(m.Type()).Copy(m.Bytes(), func(t fix.Tag) bool { return !t.IsHeader() && t != fix.RefSeqNum }))
@@ -124,7 +173,7 @@ func (rt *Router) forwardReject(report *dialect.Report) {
 // endRejectedList ends those orders of a list that the venue has not accepted.
 func (rt *Router) endRejectedList(owner *orders.Owner, id string) {
 	for _, lead := range rt.recovery.Unanswered() {
-		if lead.Type() != fix.NewOrderList || lead.Owner() != owner || string(lead.Order().Terms().Get(fix.ListID)) != id {
+		if !rt.dialect.Layout(lead.Type()).IsList || lead.Owner() != owner || string(lead.Order().Terms().Get(fix.ListID)) != id {
 			continue
 		}
 		for r := range lead.Parts() {

@@ -23,11 +23,12 @@ type Router struct {
 	// Elsewhere holds the books of the gateway's other sessions.
 	Elsewhere []*orders.Book
 
-	orphans  orphans
-	external external
-	refusals map[*orders.Owner]Refusals
-	proved   uint64 // the position that the present report proves
-	buf      fix.Builder
+	orphans   orphans
+	external  external
+	refusals  map[*orders.Owner]Refusals
+	announced string // the ClOrdID whose next report answers a status request
+	proved    uint64 // the position that the present report proves
+	buf       fix.Builder
 }
 
 // New returns a router for a book.
@@ -39,9 +40,16 @@ func New(book *orders.Book, canceller *cancels.Canceller, tracker *recovery.Trac
 // venue to have reached, or 0.
 func (rt *Router) Take(report *dialect.Report) (proved uint64) {
 	rt.proved = 0
-	if report.Form == dialect.Reject {
+	if rt.announced != "" {
+		rt.markAnnounced(report)
+	}
+	switch {
+	case report.Reason == dialect.OutcomeUnknown && report.IsRefusal && rt.timedOut(report):
+	case report.Form == dialect.Reject:
 		rt.rejected(report)
-	} else {
+	case report.Form == dialect.StatusHeader:
+		rt.statusHeader(report)
+	default:
 		rt.route(report)
 	}
 	return rt.proved
@@ -51,7 +59,7 @@ func (rt *Router) Take(report *dialect.Report) (proved uint64) {
 func (rt *Router) answers(r *orders.Request) { rt.proved = max(rt.proved, rt.recovery.Answers(r)) }
 
 func (rt *Router) route(report *dialect.Report) {
-	if rt.refusesForgottenCancel(report) || rt.deliverListing(report) {
+	if rt.refusesForgottenCancel(report) || rt.dialect.IsAnswerToOwn(report) || rt.refusesCancelInOrder(report) || rt.deliverListing(report) {
 		return
 	}
 	owner, o := rt.find(report)
@@ -72,7 +80,7 @@ func (rt *Router) route(report *dialect.Report) {
 		rt.unowned(report)
 	case report.Form == dialect.ListReject && (o == nil || !o.IsStandIn()): // or it refuses a later request about the list
 		rt.deliver(owner, report)
-		rt.endRejectedList(owner, string(report.Message.Get(fix.ListID)))
+		rt.endRejectedList(owner, string(report.Message.Get(rt.dialect.ListTag())))
 	case o == nil || o.State() == orders.Queued:
 		rt.deliver(owner, report)
 	case report.Form == dialect.Execution:
@@ -103,10 +111,11 @@ func (rt *Router) find(report *dialect.Report) (*orders.Owner, *orders.Order) {
 		return owner, o
 	}
 	for tag, value := range report.Message.Fields() {
-		if tag != fix.ListID && !dialect.IsCorrelating(tag) {
+		kind := rt.dialect.IDKind(tag)
+		if kind != fix.ListID && !rt.dialect.IsCorrelating(tag) {
 			continue
 		}
-		e := rt.book.Lookup(tag, string(value))
+		e := rt.book.Lookup(kind, string(value))
 		if e.Order != nil && e.Order.IsStandIn() {
 			return e.Owner, e.Order
 		}
@@ -180,8 +189,8 @@ func (rt *Router) unowned(report *dialect.Report) {
 // presumedOwner returns the strategy that must have entered an order before it traded through the
 // gateway: the session's only one, or the one whose id_prefix fits.
 func (rt *Router) presumedOwner(report *dialect.Report) *orders.Owner {
-	isOfOrder := report.Form == dialect.Execution || report.Form == dialect.CancelReject
-	if !isOfOrder || rt.dialect.ReportsWholeAccount() || rt.isKnownElsewhere(report) {
+	isOfSession := report.Form == dialect.CancelReject || report.Form == dialect.Execution && !rt.dialect.ReportsWholeAccount()
+	if !isOfSession || rt.isKnownElsewhere(report) {
 		return nil
 	}
 	owners := rt.book.Owners()

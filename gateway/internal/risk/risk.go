@@ -179,7 +179,7 @@ func (c *Checker) Check(lead *orders.Request) error {
 }
 
 func (c *Checker) checkOrders(lead *orders.Request) error {
-	if len(c.checks) == 0 {
+	if len(c.checks) == 0 || lead.OnlyReduces() {
 		return nil
 	}
 	t, message := lead.Type(), lead.Message()
@@ -197,7 +197,7 @@ func (c *Checker) checkOrders(lead *orders.Request) error {
 	for r := range lead.Parts() {
 		c.Review(r.Order())
 	}
-	if t != fix.NewOrderList {
+	if !lead.IsList() {
 		return c.checkOrder(lead, message)
 	}
 	_, each := fix.Split(message, fix.ClOrdID)

@@ -1,0 +1,42 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/gateway/internal/orders"
+)
+
+// The gateway's messages about a whole session wait in the line of its first strategy, with the priority of a cancel.
+
+func (c *Core) queueOwn(v *venue, messages ...[]byte) (queued []*orders.Request) {
+	for _, message := range messages {
+		if message != nil && len(v.strategies) > 0 {
+			queued = append(queued, v.book.QueueOwnMessage(v.strategies[0].owner, message))
+		}
+	}
+	c.settle(v)
+	return queued
+}
+
+// withdrawOwn takes back those of such messages that have not left.
+func (v *venue) withdrawOwn(queued []*orders.Request) {
+	for _, r := range queued {
+		v.book.EndUnsent(r)
+	}
+}
+
+// massCancel speeds up a halt of all of a session's strategies. The venue need not reach every order by it, so
+// the single cancels still follow, for those that have not ended by their turn.
+func (c *Core) massCancel(v *venue, halted []*strategy) {
+	open := 0
+	for _, s := range v.strategies {
+		if !slices.Contains(halted, s) || c.haltOf(s).mode != noOrders {
+			return
+		}
+		open += s.owner.Open()
+	}
+	if open > 1 {
+		v.withdrawOwn(v.massCancel)
+		v.massCancel = c.queueOwn(v, v.dialect.MassCancel())
+	}
+}
