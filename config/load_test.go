@@ -230,6 +230,12 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		`:2: message_log.keep: must be`:                                     {"#top", "message_log.keep = 0"},
 		`:18: max_order_qty: "1e9" is not a plain decimal`:                  {"#strategy", "max_order_qty = 1e9"},
 		`"1,000" is not a plain decimal`:                                    {"#strategy", `max_order_qty = "1,000"`},
+		`"5" is not a percentage with its sign`:                             {"#strategy", `price_band = "5"`},
+		`"0.05" is not a percentage with its sign`:                          {"#strategy", "price_band = 0.05"},
+		`price_band: must be above zero`:                                    {"#strategy", `price_band = "0%"`},
+		`"10" is not a number of rejects and a time`:                        {"#strategy", "halt_after = 10"},
+		`max_open_orders: must be above zero`:                               {"#strategy", "max_open_orders = 0"},
+		`max_position: must be above zero`:                                  {"#strategy", "max_position = -5"},
 		`max_order_notional: must be above zero`:                            {"#strategy", "max_order_notional = 0"},
 		`:2: sync: "never" is not one of ["interval" "always"]`:             {"#top", `sync = "never"`},
 

@@ -15,7 +15,8 @@ import (
 // sabotage breaks the gateway on purpose, from outside: by what the core is told, or configured with.
 type sabotage struct {
 	want       finding
-	onlyFaults []string // those that bring it out soonest
+	onlyFaults []string     // those that bring it out soonest
+	firstPart  func(*world) // one more, for a test that has worlds of its own
 
 	alwaysHostile bool
 	onlyUnder     func(*rule) bool // worlds without such a limit are skipped

@@ -151,6 +151,9 @@ func (w *world) build() {
 	w.jitter = pick(w, 0, 5*ms, 100*ms)
 	w.garbling = pick(w, 0, 0, 0.01)
 	w.cfg = w.drawConfig()
+	if w.firstPart != nil {
+		w.firstPart(w)
+	}
 	for _, p := range parts {
 		p.add(w)
 	}

@@ -239,6 +239,18 @@ func TestConfigWithSeveralVenueSessions(t *testing.T) {
 	}
 }
 
+func TestAConfigsRiskChecksApply(t *testing.T) {
+	var log string
+	for i := range 10 {
+		log += fmt.Sprintf("8=FIX.4.4|9=0|35=D|34=%d|49=MASS-EXIT|52=20240102-09:30:0%d|56=X|11=%d|55=S|54=1|38=10|40=2|44=1|10=000|\n", i+1, i, i)
+	}
+	cfg := loadConfig(t, strings.Replace(twoVenues, "max_order_qty = 900", "max_position = 30\nhalt_after = '2/1m'", 1))
+	report, _ := play(t, load(t, log), replay.Options{Config: cfg})
+	if report.Sent != 3 || report.RejectedFor["risk check"] != 2 || report.RejectedFor["halted"] != 5 {
+		t.Errorf("got %+v", report.Result)
+	}
+}
+
 func TestEachTargetInALogIsAVenueSession(t *testing.T) {
 	var log string
 	for i, target := range []string{"X", "X", "Y", "Y"} {

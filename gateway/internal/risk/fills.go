@@ -75,15 +75,21 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 		return o, decimal.Zero
 	case t.Kind == dialect.Bust || t.Kind == dialect.Correct:
 		l.revise(o, t, now)
+	case o.mayBeOutdated(t):
 	case t.Kind == dialect.Fill:
 		o.add(t)
 		l.enter(o, t.ExecID, t.Qty, now)
-	case t.IsCopy && o.revised: // its CumQty may include what was busted
 	case t.CumQty.Decimal.GreaterThan(o.reported) || o.first == 0:
 		o.reported = decimal.Max(o.reported, t.CumQty.Decimal)
 		l.enter(o, "", decimal.Zero, now)
 	}
 	return o, o.filled().Sub(before)
+}
+
+// mayBeOutdated reports whether a copy may be from before a bust or correction, whose CumQty has counted
+// it then. A fill that carries on from the present quantity is taken to be later.
+func (o *tally) mayBeOutdated(t *orders.Trade) bool {
+	return t.IsCopy && o.revised && t.CumQty.Valid && !t.CumQty.Decimal.Sub(t.Qty).Equal(o.filled())
 }
 
 // add takes a fill whose ExecID is not known.
