@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -25,7 +24,7 @@ type desk struct {
 
 func newDesk(cfg config.Strategy) desk {
 	now := clock.New(0, nil)
-	book := orders.NewShared(now, 10).NewBook(dialect.New(&config.Venue{BeginString: fix.FIX44}, dialect.NewIDs(time.Time{})))
+	book := orders.NewShared(now, 10).NewBook(dialect.New(&config.Venue{BeginString: fix.FIX44}, dialect.NewIDs(now.Wall)))
 	c := NewMarket(now).NewChecker(book.AddOwner(0, "A", ""), 100)
 	book.Restore(record.Discard{}, new(record.Decoder), "X", func(*orders.Owner) bool { return false })
 	c.Configure(&cfg, false)
