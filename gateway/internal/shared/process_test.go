@@ -84,10 +84,10 @@ func run(t *testing.T, url string, limit redis.Limit, venue *fixtest.Venue) *pro
 	return configure(t, url, limits, venue).start().awaitReady()
 }
 
-// runTwo starts two gateways on a Redis that has never been used, and leaves it to them.
-func runTwo(t *testing.T, url, limits string) (a, b *process) {
-	a = configure(t, url, limits, newVenue(t)).start()
-	b = configure(t, url, limits, newVenue(t)).start()
+// runTwo starts two gateways with a daily limit, on a Redis that has never been used.
+func runTwo(t *testing.T, url string) (a, b *process) {
+	a = configure(t, url, daily, newVenue(t)).start()
+	b = configure(t, url, daily, newVenue(t)).start()
 	return a.awaitReady(), b.awaitReady()
 }
 

@@ -25,11 +25,11 @@ func (p *process) trade(prefix string, n int) fixtest.Client {
 	return c
 }
 
-// cancelPromptly cancels the orders with numbers from first to last.
-func cancelPromptly(t *testing.T, c fixtest.Client, prefix string, first, last int) {
+// cancelPromptly cancels the orders with numbers from 1 to last.
+func cancelPromptly(t *testing.T, c fixtest.Client, prefix string, last int) {
 	t.Helper()
 	start := time.Now()
-	for i := first; i <= last; i++ {
+	for i := 1; i <= last; i++ {
 		c.Send(fixtest.Cancel(fmt.Sprint("x", prefix, i), fmt.Sprint(prefix, i)))
 	}
 	took := c.Expect(fmt.Sprint("39=4|11=x", prefix, last)).At.Sub(start)
@@ -58,7 +58,7 @@ func (p *process) expectRoom(prefix string, n int) {
 func TestRedisRestartsUnderADailyLimit(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	a, b := runTwo(t, server.URL(), daily)
+	a, b := runTwo(t, server.URL())
 	strategy := a.trade("a", 300)
 	server.Do("SAVE") // what it comes back with is stale
 	b.trade("b", 200)
@@ -66,7 +66,7 @@ func TestRedisRestartsUnderADailyLimit(t *testing.T) {
 	server.Restart()
 	lostAt := time.Now()
 	b.start()
-	cancelPromptly(t, strategy, "a", 1, 10)
+	cancelPromptly(t, strategy, "a", 10)
 	strategy.Send(fixtest.Order("next"))
 	t.Logf("the next order left after %v", a.venue.Expect("11=next").At.Sub(lostAt))
 	b.expectRoom("c", 1000-511)
@@ -75,13 +75,13 @@ func TestRedisRestartsUnderADailyLimit(t *testing.T) {
 func TestAFailoverUnderADailyLimit(t *testing.T) {
 	t.Parallel()
 	url, master := redistest.StartSentinel(t)
-	a, b := runTwo(t, url, daily)
+	a, b := runTwo(t, url)
 	strategy := a.trade("a", 300)
 	master.Do("ACL", "SETUSER", "default", "-psync", "-sync")
 	master.Do("CLIENT", "KILL", "TYPE", "replica")
 	b.trade("b", 200)
 	master.Kill()
-	cancelPromptly(t, strategy, "a", 1, 10)
+	cancelPromptly(t, strategy, "a", 10)
 	b.awaitTrouble("lost data")
 	b.expectRoom("c", 1000-510)
 }
@@ -89,7 +89,7 @@ func TestAFailoverUnderADailyLimit(t *testing.T) {
 func TestAGatewayRemembersOneThatDoesNotComeBack(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	a, b := runTwo(t, server.URL(), daily)
+	a, b := runTwo(t, server.URL())
 	b.trade("b", 200)
 	b.shutDown()
 	redistest.Eventually(t, "A has stored that B has left", func() bool {
@@ -105,12 +105,12 @@ func TestAGatewayRemembersOneThatDoesNotComeBack(t *testing.T) {
 func TestCancelsLeaveWhileRedisIsDownAndAreChargedLater(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	a, b := runTwo(t, server.URL(), daily)
+	a, b := runTwo(t, server.URL())
 	strategy := a.trade("a", 100)
 	thaw := server.Freeze()
 	b.awaitTrouble("cannot use Redis")
 	a.awaitTrouble("cannot use Redis")
-	cancelPromptly(t, strategy, "a", 1, 30)
+	cancelPromptly(t, strategy, "a", 30)
 	thaw()
 	a.awaitReady()
 	b.expectRoom("b", 1000-130)
@@ -170,7 +170,7 @@ func TestARollingUpgradeFromTheFirstRelease(t *testing.T) {
 	// The old gateway cannot say what it had used, so only cancels leave after a loss.
 	server.Do("FLUSHALL")
 	a.awaitTrouble("lost data")
-	cancelPromptly(t, strategy, "c", 1, 10)
+	cancelPromptly(t, strategy, "c", 10)
 	strategy.Send(fixtest.Order("waits"))
 	a.awaitTrouble("release 0.1.0")
 	if sent := a.venue.Received("11=waits"); len(sent) > 0 {

@@ -44,7 +44,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	m.flag("disk_full", "1 while orders are halted because the disk is full.", now.Disk.Full)
 	m.gauge("disk_free_bytes", "Free room on the journal's disk, beside what is set aside.", float64(now.Disk.Free))
 	m.flag("message_logs_stopped", "1 while messages are not logged, for lack of room.", now.Disk.LogsStopped)
-	m.flag("redis_failing", "1 while the server that holds shared limits cannot be used.", now.Redis != "")
+	m.flag("redis_failing", "1 while Redis cannot be used, or use that it has lost holds orders back.", now.Redis != "")
 	m.flag("reload_failed", "1 while the last reload has failed.", now.ReloadError != "")
 	for _, v := range now.Venues {
 		m.with("venue", v.Name).venue(v)

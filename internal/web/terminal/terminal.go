@@ -21,7 +21,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 	t.note(g.Halted, "Everything is halted%s.", easing(g.ReduceOnly))
 	t.note(g.Disk.Full, "The disk is full: orders are halted, and cancels go on.")
 	t.note(g.Disk.LogsStopped, "Messages are not logged, for lack of disk space.")
-	t.note(g.Redis != "", "Shared limits grant nothing: %s", g.Redis)
+	t.note(g.Redis != "", "Shared limits hold orders back: %s", g.Redis)
 	t.note(g.ReloadError != "", "The last reload failed, and changed nothing: %s", g.ReloadError)
 
 	t.row()

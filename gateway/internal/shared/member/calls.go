@@ -183,7 +183,5 @@ func (m *Member) read(receipt redis.Receipt, now time.Duration) {
 		}
 	}
 	m.memory.read(others, m.link.began, m.lease, now)
-	if receipt.Stranger != nil {
-		m.memory.StrangerAt = new(now - *receipt.Stranger)
-	}
+	m.memory.noteStranger(receipt.Stranger, 2*(m.longestSpan()+m.lease), now)
 }

@@ -3,7 +3,6 @@ package member
 import (
 	"encoding/json"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/ratelimit/redis"
@@ -20,11 +19,7 @@ func (m *Member) join(receipt redis.Receipt, now time.Duration) {
 	l.checkAt = now
 	m.ledger = ledger{}
 	for _, shared := range m.sortedLimits() {
-		if from, to, ok := m.counted(shared, receipt); ok {
-			m.oweAllBut(shared, from, to)
-		} else {
-			m.oweAll(shared)
-		}
+		m.oweWhatIsMissing(shared, receipt)
 		for _, w := range sortedValues(shared.windows) {
 			w.recalled = nil
 			m.holdAgain(w)
@@ -35,18 +30,30 @@ func (m *Member) join(receipt redis.Receipt, now time.Duration) {
 	m.read(receipt, now)
 }
 
-// counted returns between which times the use of an earlier run is in Redis already, if any is.
-func (m *Member) counted(shared *limit, receipt redis.Receipt) (from, to time.Duration, ok bool) {
-	i := slices.IndexFunc(receipt.Notes, func(n redis.Note) bool { return n.Member == m.memory.Name && n.Firsthand })
-	var own statement
-	switch {
+// oweWhatIsMissing leaves out what an earlier run has put into this epoch.
+func (m *Member) oweWhatIsMissing(shared *limit, receipt redis.Receipt) {
+	last, mark, found := m.lastStatement(receipt)
+	switch told := last.Limits[shared.Name]; {
 	case m.link.joined:
-		return 0, 0, false
-	case i >= 0 && json.Unmarshal([]byte(receipt.Notes[i].Text), &own) == nil:
-		return math.MinInt64, receipt.Notes[i].Mark, own.Limits[shared.Name].Per >= shared.Per
-	default: // the last run may have been of release 0.1.0, which leaves no note
-		return m.link.began, math.MaxInt64, !m.memory.Joined && receipt.Stranger != nil
+		m.oweAll(shared)
+	case found && told.Per >= shared.Per:
+		shared.unknown = told.Unrecorded > 0
+		m.oweAllBut(shared, math.MinInt64, mark)
+	case !found && !m.memory.Joined && receipt.Stranger != nil: // the last run was of release 0.1.0, which leaves no note
+		m.oweAllBut(shared, m.link.began, math.MaxInt64)
+	default:
+		m.oweAll(shared)
 	}
+}
+
+// lastStatement returns this gateway's own in this epoch, and up to when Redis has its use.
+func (m *Member) lastStatement(receipt redis.Receipt) (s statement, mark time.Duration, found bool) {
+	for _, n := range receipt.Notes {
+		if n.Member == m.memory.Name && n.Firsthand && json.Unmarshal([]byte(n.Text), &s) == nil {
+			return s, n.Mark, true
+		}
+	}
+	return statement{}, 0, false
 }
 
 func (m *Member) oweAll(shared *limit) {

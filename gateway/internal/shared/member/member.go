@@ -106,6 +106,7 @@ func (m *Member) Recall(limits []throttle.RemoteLimit, now time.Duration) {
 		}
 		if m.link.joined && lengthened {
 			m.oweAll(l)
+			m.link.caughtUp = false // so that cancels do not wait behind a long report
 		}
 	}
 	m.link.checkAt = now
@@ -184,7 +185,13 @@ func (m *Member) statement(now time.Duration) (s statement, keep time.Duration) 
 	s = statement{Limits: map[string]usage{}, Left: m.leaving}
 	for name, l := range m.limits {
 		s.Limits[name] = l.usage(now)
-		keep = max(keep, l.Span)
 	}
-	return s, keep + m.lease + linger
+	return s, m.longestSpan() + m.lease + linger
+}
+
+func (m *Member) longestSpan() (span time.Duration) {
+	for _, l := range m.limits {
+		span = max(span, l.Span)
+	}
+	return span
 }

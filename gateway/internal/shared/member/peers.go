@@ -55,6 +55,16 @@ func (ps *peers) read(notes []redis.Note, epochBegan, lease, now time.Duration) 
 	ps.ReadAt = now
 }
 
+// noteStranger keeps the latest sighting, for as long as it can matter.
+func (ps *peers) noteStranger(age *time.Duration, matters, now time.Duration) {
+	if age != nil && (ps.StrangerAt == nil || now-*age > *ps.StrangerAt) {
+		ps.StrangerAt = new(now - *age)
+	}
+	if ps.StrangerAt != nil && *ps.StrangerAt+matters < now {
+		ps.StrangerAt = nil
+	}
+}
+
 func (p *peer) mayBeRunning(lease, now time.Duration) bool { return !p.Left && p.HeardAt+lease > now }
 
 // seenUntil notes that the peer could take slots unseen, from the last reading until Redis lost them.

@@ -2,8 +2,8 @@ package member
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -73,17 +73,21 @@ func (u usage) within(d time.Duration) int {
 
 func (l *limit) usage(now time.Duration) usage {
 	u := usage{Max: l.Max, Per: l.Per, Span: l.Span, Burst: l.rate.Burst, PerSecond: l.rate.PerSecond, Unrecorded: l.unrecordedAt(now)}
-	for key, w := range l.windows {
-		if slots, _ := w.used(now); slots > 0 {
-			u.Busiest = append(u.Busiest, count{[]byte(key), slots, w.proved.sum, w.proved.steadyFor(l.Span, now)})
+	windows := slices.AppendSeq(make([]*window, 0, len(l.windows)), maps.Values(l.windows))
+	used := make([]int, len(windows))
+	for i, w := range windows {
+		used[i], _ = w.used(now)
+	}
+	if len(used) > mostListed {
+		rising := slices.Clone(used)
+		slices.Sort(rising)
+		u.Rest = rising[len(rising)-1-mostListed]
+	}
+	for i, w := range windows {
+		if used[i] > u.Rest {
+			u.Busiest = append(u.Busiest, count{[]byte(w.key), used[i], w.proved.sum, w.proved.steadyFor(l.Span, now)})
 		}
 	}
-	byKey := func(a, b count) int { return bytes.Compare(a.Key, b.Key) }
-	if len(u.Busiest) > mostListed {
-		slices.SortFunc(u.Busiest, func(a, b count) int { return cmp.Or(b.Slots-a.Slots, byKey(a, b)) })
-		u.Rest = u.Busiest[mostListed].Slots
-		u.Busiest = u.Busiest[:mostListed]
-	}
-	slices.SortFunc(u.Busiest, byKey)
+	slices.SortFunc(u.Busiest, func(a, b count) int { return bytes.Compare(a.Key, b.Key) })
 	return u
 }
