@@ -69,8 +69,8 @@ func (r *Report) Trade() (t Trade, ok bool) {
 		t.ExecID = string(m.Get(fix.ExecID))
 		t.RefID = string(m.Get(execRefID))
 		t.Qty = Amount(m.Get(fix.LastQty)).Abs()
-		t.Price = Amount(m.Get(fix.LastPx))
 	}
+	t.Price = Amount(m.Get(fix.LastPx))
 	if t.Price.IsZero() {
 		t.AvgPrice = Amount(m.Get(fix.AvgPx))
 	}

@@ -84,21 +84,30 @@ func (m *Market) Count(t orders.Trade) {
 			*id = strings.Clone((*id)[:longestID])
 		}
 	}
-	if t.Symbol != "" && m.prices.note(&t, m.clock.Now()) {
-		m.reprice(t.Symbol)
-	}
+	m.notePrice(&t)
 	for _, c := range m.checkers {
-		if c.owner == t.Owner {
-			c.count(&t)
+		if c.owner == t.Owner && c.count(&t) && t.Kind == dialect.Total {
+			t.Kind = dialect.Fill // some venues tell of fills only in status reports
+			m.notePrice(&t)
 		}
 	}
 }
 
-func (c *Checker) count(t *orders.Trade) {
-	if o, more := c.ledger.count(t, c.market.clock.Now()); !more.IsZero() {
-		h := c.holdings.of(o.symbol)
-		c.holdings.setPosition(h, h.position.Add(signed(more, o.direction)), t.Multiplier)
+func (m *Market) notePrice(t *orders.Trade) {
+	if t.Symbol != "" && m.prices.note(t, m.clock.Now()) {
+		m.reprice(t.Symbol)
 	}
+}
+
+// count reports whether a trade has changed the position.
+func (c *Checker) count(t *orders.Trade) bool {
+	o, more := c.ledger.count(t, c.market.clock.Now())
+	if more.IsZero() {
+		return false
+	}
+	h := c.holdings.of(o.symbol)
+	c.holdings.setPosition(h, h.position.Add(signed(more, o.direction)), t.Multiplier)
+	return true
 }
 
 func (m *Market) reprice(symbol string) {
