@@ -131,7 +131,12 @@ func (b *Book) Apply(o *Order, e Event) {
 	if after == before {
 		return
 	}
-	b.edit(o, func() { o.state = after })
+	b.edit(o, func() {
+		o.state = after
+		if e == MayBeLive && !before.IsOpen() {
+			o.flags |= cancelTried // no slot was reserved for it, and a strategy can make up any number of these
+		}
+	})
 	switch {
 	case after.IsOpen() && !before.IsOpen():
 		b.reopened(o)

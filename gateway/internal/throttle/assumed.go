@@ -11,12 +11,21 @@ import (
 // longestHold is how long anything but known use may hold up a cancel, or a session message.
 const longestHold = time.Second
 
+// longestHold leaves time to ask Redis, where a cancel must do that once it is no longer held.
+func (s *Session) longestHold() time.Duration {
+	if s.remote.remote != nil {
+		return longestHold - longestHold/10
+	}
+	return longestHold
+}
+
 // assumption is use of a window that may have been: after a power cut, in the past of a new limit, or
 // by messages that another session has left unproved.
 type assumption struct {
 	slots       int
 	from, until time.Duration // while it binds orders
 	holdsUntil  time.Duration // while it binds cancels and session messages
+	lostBy      *Session      // whose lost tail it is, if any. Each session has its own, so its cancels wait for no other
 	knownTo     *Session      // the session that sent the messages, if any: there it binds everything
 }
 
@@ -34,14 +43,21 @@ func (a *assumption) begin(p *pool, at time.Duration) {
 	if p.per <= longestHold {
 		a.holdsUntil = min(a.until, at+longestHold)
 	}
+	if a.lostBy != nil {
+		a.holdsUntil = min(a.holdsUntil, at+a.lostBy.longestHold())
+	}
 }
 
 // endsFor returns when the assumption stops binding a message of a session.
 func (a *assumption) endsFor(s *Session, u Urgency) time.Duration {
-	if u == Ordinary || a.knownTo == s {
+	switch {
+	case u == Ordinary || a.knownTo == s:
 		return a.until
+	case a.lostBy != nil && a.lostBy != s:
+		return 0
+	default:
+		return a.holdsUntil
 	}
-	return a.holdsUntil
 }
 
 func dropLapsed(list []*assumption, now time.Duration) []*assumption {

@@ -177,7 +177,8 @@ func (p *pool) reachesBackTo(at time.Duration) bool { return p.isBucket() || at+
 // from the next logon, since the old connection may have delivered them until then.
 func (s *Session) assumeLost(e *entry, isProved bool, into contents) {
 	for _, l := range s.allLimits() {
-		lost := l.pool.assume(int(e.lost)*l.heaviest(), e.at)
+		lost := &assumption{slots: int(e.lost) * l.heaviest(), lostBy: s}
+		lost.begin(l.pool, e.at)
 		if l.pool.isBucket() {
 			into.addEverywhere(l.pool, use{stamp{e.at, lost.slots}, true})
 		} else {

@@ -27,7 +27,7 @@ func (s *Session) Throttled() bool {
 		shortest = min(shortest, l.pool.span)
 	}
 	// Cancels wait out a window of about a second. If there is none, they only let a burst pass.
-	hold := min(shortest, longestHold)
+	hold := min(shortest, s.longestHold())
 	if shortest > 2*longestHold {
 		hold = longestHold / 2
 	}
