@@ -70,8 +70,9 @@ func (r *rule) countUpTo(m *message, symbol string, window []*message) (all, kno
 }
 
 // isHidden reports whether the gateway, as it sent m, could not know that an earlier message counts: a power
-// cut had wiped that out, or another session had left it unproved for longer than the window.
+// cut had wiped that out, another session had left it unproved for longer than the window, or it is a
+// session message from before any limit counted those.
 func (r *rule) isHidden(earlier, m *message) bool {
 	isLeftUnproved := earlier.venue != m.venue && earlier.provedAt >= m.sentAt && earlier.sentAt+r.per() <= m.sentAt
-	return earlier.forgottenFrom <= m.number || isLeftUnproved
+	return earlier.forgottenFrom <= m.number || isLeftUnproved || earlier.isUnrecorded()
 }

@@ -53,7 +53,8 @@ func liftDaily(limits []config.Limit) []config.Limit {
 }
 
 func (w *world) awaitSettled() bool {
-	for deadline := w.now + time.Hour; w.failure == ""; w.run(heartbeat) {
+	patience := time.Hour + time.Duration(len(w.requests))*10*time.Second // a flood of cancels never expires
+	for deadline := w.now + patience; w.failure == ""; w.run(heartbeat) {
 		why := w.unsettled()
 		if why == "" {
 			return true

@@ -107,6 +107,8 @@ func (h hostile) repeatRefusedCancel() {
 func (h hostile) cancelUnknown(text string) {
 	r := h.newRequest(fix.OrderCancelRequest, neverHeld(h.strategy))
 	r.previous = r.order.opening
+	r.order.isMadeUp = true
+	h.orders = append(h.orders, r.order)
 	b := terms(start(r.msgType).String(fix.ClOrdID, r.id).String(fix.OrigClOrdID, r.previous.id), r.order.symbol, '1', 10)
 	h.submit(r, b.String(fix.Text, "."+text))
 }

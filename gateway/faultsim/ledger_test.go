@@ -43,6 +43,11 @@ func (m *message) isCancel() bool {
 
 func (m *message) isForgotten() bool { return m.forgottenFrom != math.MaxInt }
 
+// isUnrecorded reports whether m is a session message that no limit counted as it was sent.
+func (m *message) isUnrecorded() bool {
+	return m.Type().IsSession() && !slices.ContainsFunc(m.rules, func(r *rule) bool { return r.slots(m, "") > 0 })
+}
+
 // enter records a message, and returns it with its number.
 func (w *world) enter(v *venue, frame []byte) []byte {
 	frame = withHeader(frame, fix.Builder(nil).Int(ledgerTag, len(w.messages)))

@@ -75,7 +75,8 @@ func (v *venue) waitingSessionMessage() fix.Type {
 	}
 }
 
-// mayBeSilent reports whether a message has gone unproved for so long that the gateway may hold orders back.
+// mayBeSilent reports whether a message has gone unproved for so long that the gateway may hold orders back,
+// and let other sessions' cancels pass it.
 func (v *venue) mayBeSilent() bool {
-	return v.proved < len(v.sent) && v.sent[v.proved].sentAt+time.Second <= v.gateway.clock()
+	return v.proved < len(v.sent) && v.sent[v.proved].sentAt+900*ms <= v.gateway.clock()
 }

@@ -116,7 +116,7 @@ func (c *shares) countTurn(m *message, l *line) {
 func (c *shares) isPassedOver(w waiter, m *message) (competes bool) {
 	s, symbol := w.owner, w.order.symbol
 	isSingle := w.msgType == fix.NewOrderSingle || w.msgType == fix.OrderReplaceRequest
-	if !isSingle || w.cameResent || w.deadline < c.gateway.clock() || !s.venue.isAnswering() || s.venue.mayBeSilent() {
+	if !isSingle || w.cameResent || w.deadline < c.gateway.clock() || !s.venue.isAnswering() || slices.ContainsFunc(c.venues, (*venue).mayBeSilent) {
 		return false
 	}
 	for _, r := range c.rules {
@@ -128,6 +128,8 @@ func (c *shares) isPassedOver(w waiter, m *message) (competes bool) {
 		if r.slots(m, symbol) > 0 {
 			competes = true
 			by = w.deadline
+		} else {
+			needs += heaviest // slots may be saved up there for a third strategy
 		}
 		if r.freeAt(by, symbol, afterProof) < needs {
 			return false

@@ -32,7 +32,12 @@ func knownTo(v *venue) lapse {
 }
 
 // afterSending gives the least that any gateway must count.
-func afterSending(r *rule, m *message) time.Duration { return m.sentAt + r.per() }
+func afterSending(r *rule, m *message) time.Duration {
+	if m.isUnrecorded() {
+		return 0
+	}
+	return m.sentAt + r.per()
+}
 
 // free returns how many slots of a symbol's window are free.
 func (r *rule) free(symbol string, lapses lapse) int {
@@ -91,7 +96,9 @@ func (r *rule) orders(symbol string, wanted func(*order) bool) (n int) {
 
 // The gateway's list of open orders lies between these two.
 func (o *order) isSurelyOpen() bool { return o.rests && o.opening.known && !o.opening.wasWipedOut }
-func (o *order) mayBeOpen() bool    { return !o.isEnded && (o.opening.known || o.opening.wasWipedOut) }
+func (o *order) mayBeOpen() bool {
+	return !o.isEnded && (o.opening.known || o.opening.wasWipedOut || o.isMadeUp)
+}
 
 // And its list of those whose first cancel is still to come, between these. A cancel that may not have
 // reached the venue does not count as the first.

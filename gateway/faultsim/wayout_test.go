@@ -2,6 +2,7 @@ package faultsim
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -51,6 +52,7 @@ type wish struct {
 	order   *order
 	request *request // nil if the gateway has undertaken it
 	stopwatch
+	room              int // for how many cancels, of that which there was as the stopwatch started
 	isOver, hasWaited bool
 }
 
@@ -92,10 +94,20 @@ func (c *wayOut) sent(m *message) {
 			x.isOver = true
 		}
 		isTiming = isTiming || x.isRunning
+		if x.isRunning && m.isCancel() && c.takesFrom(m, x.order) {
+			x.room--
+			x.isRunning = x.room > 0 // or that room was for the cancels ahead of it
+		}
 	}
 	if isTiming {
 		c.look() // it may have taken the room
 	}
+}
+
+// takesFrom reports whether a message counts in a window in which an order's cancel does.
+func (c *wayOut) takesFrom(m *message, o *order) bool {
+	s := o.opening.owner
+	return slices.ContainsFunc(c.rules, func(r *rule) bool { return r.covers(s.venue, s) && r.slots(m, o.symbol) > 0 })
 }
 
 // reported ends the wait for a cancel that the gateway has answered itself, if it was free to: the cancel
@@ -129,7 +141,7 @@ func (c *wayOut) look() {
 		symbol  string
 		isFirst bool
 	}
-	hasRoom := map[likeness]bool{}
+	room := map[likeness]int{}
 	for _, x := range c.wishes {
 		o := x.order
 		if !o.rests || !o.opening.known || !o.opening.owner.venue.isAnswering() {
@@ -137,11 +149,14 @@ func (c *wayOut) look() {
 			continue
 		}
 		like := likeness{o.opening.owner, o.symbol, x.isFirst()}
-		if _, isKnown := hasRoom[like]; !isKnown {
-			hasRoom[like] = c.hasRoom(like.owner, like.symbol, like.isFirst)
+		if _, isKnown := room[like]; !isKnown {
+			room[like] = c.roomFor(like.owner, like.symbol, like.isFirst)
 		}
-		c.count(x, hasRoom[like])
-		if held := x.read(hasRoom[like], c.now); held > longestHold {
+		if !x.isRunning {
+			x.room = room[like]
+		}
+		c.count(x, room[like] > 0)
+		if held := x.read(room[like] > 0, c.now); held > longestHold {
 			c.fail(cancelHeld, fmt.Sprintf("that of %s (first: %v) has had room for %v", o.opening.id, x.isFirst(), held))
 		}
 	}
@@ -159,24 +174,24 @@ func (c *wayOut) count(x *wish, hasRoom bool) {
 	}
 }
 
-func (c *wayOut) hasRoom(s *strategy, symbol string, isFirst bool) bool {
+// roomFor returns how many cancels of a kind known use has room for. Each weighs one slot.
+func (c *wayOut) roomFor(s *strategy, symbol string, isFirst bool) int {
 	takesTurns := !isFirst && c.othersWait()
+	room := math.MaxInt
 	for _, r := range c.rules {
-		needs := r.weight(fix.OrderCancelRequest)
-		if needs == 0 || !r.covers(s.venue, s) {
+		if r.weight(fix.OrderCancelRequest) == 0 || !r.covers(s.venue, s) {
 			continue
 		}
+		kept := r.Admin
 		switch {
 		case takesTurns: // slots may be saved up for an order whose turn has come
-			needs += r.reserve(r.orders(symbol, (*order).mayBeOpen)) + heaviest
+			kept += r.reserve(r.orders(symbol, (*order).mayBeOpen)+heaviest) + heaviest
 		case !isFirst:
-			needs += min(r.reserve(r.orders(symbol, (*order).mayBeOpen)), r.orders(symbol, (*order).mayBeUntried))
+			kept += min(r.reserve(r.orders(symbol, (*order).mayBeOpen)), r.orders(symbol, (*order).mayBeUntried))
 		}
-		if r.free(symbol, knownTo(s.venue)) < needs+r.Admin {
-			return false
-		}
+		room = min(room, r.free(symbol, knownTo(s.venue))-kept)
 	}
-	return true
+	return room
 }
 
 // othersWait reports whether more than one request is queued, as an operator would see it.
