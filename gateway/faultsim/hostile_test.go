@@ -92,6 +92,7 @@ func neverHeld(s *strategy) *order {
 	o := &order{symbol: pick(s.world, symbols...), over: true}
 	o.opening = s.newRequest(fix.NewOrderSingle, o)
 	o.latest = o.opening
+	s.orders = append(s.orders, o)
 	return o
 }
 
@@ -108,7 +109,6 @@ func (h hostile) cancelUnknown(text string) {
 	r := h.newRequest(fix.OrderCancelRequest, neverHeld(h.strategy))
 	r.previous = r.order.opening
 	r.order.isMadeUp = true
-	h.orders = append(h.orders, r.order)
 	b := terms(start(r.msgType).String(fix.ClOrdID, r.id).String(fix.OrigClOrdID, r.previous.id), r.order.symbol, '1', 10)
 	h.submit(r, b.String(fix.Text, "."+text))
 }

@@ -187,6 +187,9 @@ func (w *world) traceState() {
 		w.trace("ledger", fmt.Sprintf("%d to %s: 35=%s sent %.3f, proved %.3f, forgotten %v",
 			m.number, m.venue.name, m.Type(), m.sentAt.Seconds(), m.provedAt.Seconds(), m.isForgotten()))
 	}
+	for _, o := range w.gateway.openOrders() {
+		w.trace("status", fmt.Sprintf("order %s is %s; may be open %v", o.ClOrdID, o.State, w.byID[o.ClOrdID].order.mayBeOpen()))
+	}
 	st := w.gateway.core.Status()
 	for _, v := range st.Venues {
 		w.trace("status", fmt.Sprintf("%s is %s: %+v", v.Name, v.State, v.Limits))

@@ -122,7 +122,11 @@ func (s *Session) anchor(n uint64) {
 		return
 	}
 	for _, l := range s.limitsOf(e) {
-		if slots := l.weight(e.msgType); slots > 0 && !l.pool.countsFromSend && !s.sharing.hasStranded(l, n) {
+		switch slots := l.weight(e.msgType); {
+		case slots == 0 || l.pool.countsFromSend:
+		case s.sharing.hasStranded(l, n):
+			s.sharing.reveal(n, Window{l.pool, l.key(e.place)}, slots, now)
+		default:
 			l.pool.window(l.key(e.place)).confirm(slots, now)
 		}
 	}

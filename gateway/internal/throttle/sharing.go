@@ -54,6 +54,23 @@ func (sh *sharing) configure(limits []*Limit, lease time.Duration, proved uint64
 
 func (sh *sharing) hasStranded(l *Limit, n uint64) bool { return n < sh.stranded && isSharedHere(l) }
 
+// reveal moves the slots of a stranded entry that has been proved out of its strand. They are known now,
+// so for one window they bind every session's cancels too.
+func (sh *sharing) reveal(n uint64, name Window, slots int, now time.Duration) {
+	i := slices.IndexFunc(sh.strands, func(s strand) bool { return s.position > n && s.window == name })
+	if i < 0 || name.pool.isBucket() {
+		return
+	}
+	stranded, w := sh.strands[i].use, name.get()
+	stranded.slots -= slots
+	until := now + name.pool.span
+	if last := len(w.assumed) - 1; last >= 0 && w.assumed[last].holdsUntil == until && w.assumed[last].from == stranded.from {
+		w.assumed[last].slots += slots
+		return
+	}
+	w.assumed = append(w.assumed, &assumption{slots: slots, from: stranded.from, until: until, holdsUntil: until})
+}
+
 // proved begins the last window of what was stranded below a position.
 func (sh *sharing) proved(position uint64, now time.Duration) {
 	for len(sh.strands) > 0 && sh.strands[0].position <= position {
