@@ -135,6 +135,7 @@ type venue struct {
 	wire
 	listener net.Listener
 	loggedOn chan struct{}
+	answer   func(*venue, *fix.Message) // or nil
 
 	mu       sync.Mutex
 	fill     bool // answers with a fill, so that the order is finished
@@ -144,12 +145,12 @@ type venue struct {
 
 type arrival struct{ sent, at time.Duration }
 
-func newVenue(blocking bool, afterRead func()) (*venue, error) {
+func newVenue(blocking bool, afterRead func(), answer func(*venue, *fix.Message)) (*venue, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	v := &venue{wire: wire{afterRead: afterRead}, listener: listener, loggedOn: make(chan struct{}, 1)}
+	v := &venue{wire: wire{afterRead: afterRead}, listener: listener, answer: answer, loggedOn: make(chan struct{}, 1)}
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -191,6 +192,10 @@ func (v *venue) serve() {
 			case v.loggedOn <- struct{}{}:
 			default:
 			}
+			continue
+		}
+		if v.answer != nil {
+			v.answer(v, m)
 			continue
 		}
 		v.mu.Lock()

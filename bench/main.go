@@ -31,6 +31,7 @@ var rows = []row{
 	{"latency", (*bench).latency},
 	{"lateness", (*bench).lateness},
 	{"breaches", (*bench).breaches},
+	{"quotes", (*bench).quotes},
 	{"replay", (*bench).replay},
 	{"scale", (*bench).scale},
 	{"idle", (*bench).idle},

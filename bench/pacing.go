@@ -62,7 +62,7 @@ func stalls(seed uint64) func() {
 
 // direct sends straight to a venue, as fast as wait allows.
 func direct(afterRead func(), wait func() error) ([]arrival, error) {
-	v, err := newVenue(false, afterRead)
+	v, err := newVenue(false, afterRead, nil)
 	if err != nil {
 		return nil, err
 	}

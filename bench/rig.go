@@ -35,7 +35,9 @@ type setup struct {
 	clients, venues int
 	limit           string
 	strategy        string // more keys for each strategy
+	first, others   string // and for the first alone, and the rest
 	afterRead       func()
+	answer          func(*venue, *fix.Message) // in place of the venue's plain acknowledgement
 }
 
 // contender gives the command line of a program under test.
@@ -47,7 +49,7 @@ func (b *bench) start(c contender, s setup) (r *rig, err error) {
 		return nil, err
 	}
 	for range max(s.venues, 1) {
-		v, err := newVenue(r.blocking, s.afterRead)
+		v, err := newVenue(r.blocking, s.afterRead, s.answer)
 		if err != nil {
 			return nil, err
 		}
@@ -165,6 +167,11 @@ func (r *rig) writeConfig(s setup) (path string, err error) {
 	}
 	for i, c := range r.clients {
 		fmt.Fprintf(&file, "[[strategy]]\nname = %q\nvenue = \"v%d\"\nmax_order_qty = 1000\nmax_order_notional = 1000000\n%s\n", c.sender, i%len(r.venues), s.strategy)
+		if i == 0 {
+			fmt.Fprintln(&file, s.first)
+		} else {
+			fmt.Fprintln(&file, s.others)
+		}
 		if !strings.Contains(s.strategy, "embedded") {
 			file.WriteString("password_env = \"BENCH_PASSWORD\"\n")
 		}

@@ -203,20 +203,21 @@ type Strategy struct {
 	PasswordFile string `toml:"password_file"`
 	Embedded     bool   `toml:"embedded"` // attaches through the Go API and has no FIX logon
 
-	OnLimit            OnLimit  `toml:"on_limit"`
-	MaxWait            Duration `toml:"max_wait"`
-	MaxQueue           int      `toml:"max_queue"`
-	Limits             []Limit  `toml:"limits"`
-	MaxOrderQty        *Decimal `toml:"max_order_qty"`
-	MaxOrderNotional   *Decimal `toml:"max_order_notional"`
-	MaxOpenOrders      *int     `toml:"max_open_orders"`
-	MaxPosition        *Decimal `toml:"max_position"`
-	MaxExposure        *Decimal `toml:"max_exposure"`
-	PriceBand          *Percent `toml:"price_band"`
-	HaltAfter          *Rejects `toml:"halt_after"`
-	IDPrefix           string   `toml:"id_prefix"`
-	CancelOnDisconnect bool     `toml:"cancel_on_disconnect"`
-	Notify             bool     `toml:"notify"` // send it News about its venue, halts and unknown orders
+	OnLimit            OnLimit      `toml:"on_limit"`
+	MaxWait            Duration     `toml:"max_wait"`
+	MaxQueue           int          `toml:"max_queue"`
+	StaleReplace       StaleReplace `toml:"stale_replace"`
+	Limits             []Limit      `toml:"limits"`
+	MaxOrderQty        *Decimal     `toml:"max_order_qty"`
+	MaxOrderNotional   *Decimal     `toml:"max_order_notional"`
+	MaxOpenOrders      *int         `toml:"max_open_orders"`
+	MaxPosition        *Decimal     `toml:"max_position"`
+	MaxExposure        *Decimal     `toml:"max_exposure"`
+	PriceBand          *Percent     `toml:"price_band"`
+	HaltAfter          *Rejects     `toml:"halt_after"`
+	IDPrefix           string       `toml:"id_prefix"`
+	CancelOnDisconnect bool         `toml:"cancel_on_disconnect"`
+	Notify             bool         `toml:"notify"` // send it News about its venue, limits, halts and unknown orders
 }
 
 // OnLimit says what becomes of a request that does not fit now.
@@ -226,6 +227,15 @@ type OnLimit string
 const (
 	Queue  OnLimit = "queue"
 	Reject OnLimit = "reject"
+)
+
+// StaleReplace says what becomes of an order whose latest replace expired, or was refused for a limit.
+type StaleReplace string
+
+// The order rests on at its old terms, or the gateway cancels it.
+const (
+	KeepStale   StaleReplace = "keep"
+	CancelStale StaleReplace = "cancel"
 )
 
 // Duration is a time.Duration that the file spells as "1s" or "250ms".

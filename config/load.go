@@ -138,7 +138,7 @@ func wrongType(message string) string {
 		return "must be a whole number, without quotes"
 	case "bool":
 		return "must be true or false, without quotes"
-	case "string", "fix.Type", "fix.Version", "config.Sync", "config.Anchor", "config.By", "config.OnLimit", "config.Setting":
+	case "string", "fix.Type", "fix.Version", "config.Sync", "config.Anchor", "config.By", "config.OnLimit", "config.StaleReplace", "config.Setting":
 		return "must be text in quotes"
 	case "config.Percent":
 		return "must be " + wantPercent

@@ -100,6 +100,7 @@ func TestDefaults(t *testing.T) {
 		}},
 		Strategies: []config.Strategy{{
 			Name: "ALPHA", Venue: "exch", PasswordEnv: "ALPHA_PASSWORD", OnLimit: config.Queue, MaxWait: 2 * second, MaxQueue: 10000,
+			StaleReplace: config.KeepStale,
 		}},
 	}
 	if !reflect.DeepEqual(got, want) {

@@ -257,6 +257,7 @@ func (s *Strategy) check(t table) {
 		t.fail("password_env", "is missing: a strategy logs on with a password, from password_env or password_file")
 	}
 	oneOf(t, "on_limit", &s.OnLimit, Queue, Reject)
+	oneOf(t, "stale_replace", &s.StaleReplace, KeepStale, CancelStale)
 	t.duration("max_wait", &s.MaxWait, 2*time.Second)
 	t.count("max_queue", &s.MaxQueue, 1, 10_000)
 	t.field("id_prefix", s.IDPrefix)

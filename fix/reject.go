@@ -61,6 +61,27 @@ func (b Builder) OrderEnded(v Version, o OrderState, execID string, why Refusal,
 		}
 		b = b.Int(OrdRejReason, reason)
 	}
+	return b.orderTerms(v, o, []byte("0")).String(Text, text)
+}
+
+// OrderPending starts an ExecutionReport that answers an OrderStatusRequest with PendingNew. It is as
+// valid as that of OrderEnded.
+func (b Builder) OrderPending(v Version, o OrderState, execID string, request []byte, text string) Builder {
+	const statusReqID = 790 // OrdStatusReqID
+	b = b.Start(ExecutionReport).String(OrderID, o.orderID()).String(ClOrdID, o.ClOrdID).String(ExecID, execID)
+	if v == FIX42 {
+		b = b.Char(ExecTransType, '3').Char(ExecType, 'A')
+	} else {
+		b = b.String(statusReqID, string(Find(request, statusReqID))).Char(ExecType, 'I')
+	}
+	leaves := Find(o.Terms, OrderQty)
+	if !IsDecimal(leaves) {
+		leaves = []byte("0")
+	}
+	return b.Char(OrdStatus, 'A').orderTerms(v, o, leaves).String(Text, text)
+}
+
+func (b Builder) orderTerms(v Version, o OrderState, leavesQty []byte) Builder {
 	// The required fields, as they stand if the order lacks them.
 	symbol := []byte("[N/A]")
 	side := byte('7') // undisclosed
@@ -85,8 +106,7 @@ func (b Builder) OrderEnded(v Version, o OrderState, execID string, why Refusal,
 			}
 		}
 	}
-	return b.Bytes(Symbol, symbol).Char(Side, side).Char(LeavesQty, '0').Bytes(CumQty, cumQty).
-		Bytes(AvgPx, avgPx).String(Text, text)
+	return b.Bytes(Symbol, symbol).Char(Side, side).Bytes(LeavesQty, leavesQty).Bytes(CumQty, cumQty).Bytes(AvgPx, avgPx)
 }
 
 func (v Version) hasSide(side byte) bool {

@@ -15,7 +15,7 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch bursty strategies trade through the gateway on a simulated exchange",
-		Long: `Run the gateway, a simulated exchange and three strategies over real FIX sockets on loopback.
+		Long: `Run the gateway, a simulated exchange and four strategies over real FIX sockets on loopback.
 It needs no set-up, leaves no files, and ends with a summary after about ten seconds.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -151,7 +151,10 @@ const (
 	ShuttingDown Cause = "shutting down"
 )
 
-// Causes lists every cause.
+// Overtaken is the cause for a replace whose place a later one has taken. That counts as netted.
+const Overtaken Cause = "overtaken"
+
+// Causes lists every cause that counts as a reject.
 var Causes = []Cause{
 	RateLimit, Expired, QueueFull, TooHeavy, Risk, Halted, Invalid, Duplicate, UnknownOrder,
 	Superseded, Disconnected, VenueDown, NotReceived, ShuttingDown,

@@ -21,12 +21,13 @@ import (
 // demoRound is how long the demo's flow lasts.
 const demoRound = 8 * time.Second
 
-const demoCast = `A simulated exchange allows 50 messages a second. Three strategies share one session with it
+const demoCast = `A simulated exchange allows 50 messages a second. Four strategies share one session with it
 through Sluice, over FIX on loopback. Sluice keeps 5 of the 50 for cancels.
 
-  BURST   sends 90 orders at once, every four seconds
+  BURST   sends 70 orders at once, every four seconds
   SMALL   sends 8 orders just behind each burst, and should not wait for all of it
   MAKER   quotes four times a second, and needs its cancels to leave at once
+  QUOTER  moves one order's price ten times a second, and needs the newest to leave
 
 `
 
@@ -47,7 +48,7 @@ func demoFlow(round int) io.Reader {
 		}
 	}
 	for _, at := range []time.Duration{0, 4 * time.Second} {
-		trade(at, "BURST", 90)
+		trade(at, "BURST", 70)
 		trade(at+50*ms, "SMALL", 8)
 	}
 	for at := 100 * ms; at < 6*time.Second; at += 250 * ms {
@@ -55,6 +56,12 @@ func demoFlow(round int) io.Reader {
 		row(at, "MAKER", "new", id, "buy", "99.5")
 		row(at+1500*ms, "MAKER", "cancel", id, "buy", "99.5")
 	}
+	id++
+	row(0, "QUOTER", "new", id, "sell", "101")
+	for at := 100 * ms; at < 6*time.Second; at += 100 * ms {
+		row(at, "QUOTER", "replace", id, "sell", fmt.Sprint(101+int(at/ms/100)%5))
+	}
+	row(7*time.Second, "QUOTER", "cancel", id, "sell", "101")
 	return strings.NewReader(csv.String())
 }
 
@@ -71,7 +78,7 @@ func Demo(ctx context.Context, out io.Writer, stay bool) (*report.Report, error)
 	}
 	defer func() { _ = rec.Close() }()
 	p, err := plan.New(rec, Options{
-		Limits: []config.Limit{{Max: 50, Per: config.Duration(time.Second), Reserve: 5}}, MaxWait: 3 * time.Second, Live: true,
+		Limits: []config.Limit{{Max: 50, Per: config.Duration(time.Second), Reserve: 5}}, MaxWait: 4 * time.Second, Live: true,
 		Network: sim.Network{Latency: time.Millisecond, Jitter: 5 * time.Millisecond},
 	})
 	if err != nil {

@@ -136,7 +136,7 @@ func TestOnAPhone(t *testing.T) {
 	b.awaits(unreadable, "")
 	b.awaits(`getComputedStyle(document.querySelector("#outcomes td:nth-child(5)"), "::before").content`, `"expired"`)
 	b.do(chromedp.TapXY(b.onChart(0.5)))
-	b.awaits(values, `09:30:3.*`)
+	b.awaits(values, `09:30:(29|3).*`)
 }
 
 func TestOnPaper(t *testing.T) {

@@ -111,7 +111,7 @@ func TestDemoStaysUpAndLeavesNothingBehind(t *testing.T) {
 	if got := <-page; got != "200 OK" {
 		t.Errorf("the status page: %q", got)
 	}
-	if report.Breaches != 0 || report.WithoutGateway < 40 || report.Sent < 50 {
+	if report.Breaches != 0 || report.WithoutGateway < 20 || report.Sent < 50 {
 		t.Errorf("got %+v", report.Result)
 	}
 	if left, _ := os.ReadDir(temp); len(left) > 0 {

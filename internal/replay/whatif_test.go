@@ -55,7 +55,7 @@ func TestOrdersThatACancelMetCountAgainstALimit(t *testing.T) {
 	if at := found.Smallest.Result; found.Netted != 398 || found.Smallest.Max != 199 || at.Sent != 397 {
 		t.Errorf("advised %d, with %+v", found.Smallest.Max, at.Outcomes)
 	}
-	says(t, found, "within 2s is 199/1s", "It sends 397 of 399 in time (99.5%)", "2 netted because a cancel met its order in the queue")
+	says(t, found, "within 2s is 199/1s", "It sends 397 of 399 in time (99.5%)", "2 netted in the queue")
 }
 
 func TestTheTargetHoldsForEachStrategy(t *testing.T) {

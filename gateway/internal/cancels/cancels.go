@@ -261,6 +261,9 @@ func (c *Canceller) Leaves(r *orders.Request) {
 	if ids := e.idsToTry(o); len(ids) > 0 {
 		id = ids[e.tries%len(ids)]
 	}
+	if o.IsLatestIDLikely(r) {
+		id = o.LatestID()
+	}
 	c.book.RenewID(r)
 	c.book.Address(r, id)
 	c.watch(r, patience<<min(e.tries, patienceDoublings))

@@ -15,15 +15,16 @@ import (
 	"github.com/sluice/sluice/gateway/internal/orders"
 )
 
-// bench is a core with one strategy, and a driver that costs next to nothing.
+// bench is a core with a driver that costs next to nothing.
 type bench struct {
 	*coretest.Rig
 	now       time.Duration
 	seq       int
+	strategy  int // that submits
 	outcomes  [orders.OutcomeNetted + 1]int
 	testReqID []byte
 
-	order, replace, cancel, opened, replaced, canceled *benchMessage
+	order, replace, cancel, opened, canceled *benchMessage
 }
 
 // benchMessage is parsed once. Its numbers are then overwritten in place.
@@ -53,12 +54,18 @@ func (m *benchMessage) with(numbers ...int) *fix.Message {
 }
 
 func newBench(tb testing.TB, limit config.Limit, maxWait time.Duration, remember int) *bench {
+	return newBenchOf(tb, 1, limit, maxWait, remember)
+}
+
+func newBenchOf(tb testing.TB, strategies int, limit config.Limit, maxWait time.Duration, remember int) *bench {
 	cfg := &config.Config{
 		Venues: []config.Venue{{
 			Name: "X", Address: "127.0.0.1:1", BeginString: fix.FIX44, SenderCompID: "F", TargetCompID: "X",
 			Limits: []config.Limit{limit}, Margin: new(config.Duration),
 		}},
-		Strategies: []config.Strategy{{Name: "A", Embedded: true, MaxWait: config.Duration(maxWait), MaxQueue: 1_000_000}},
+	}
+	for i := range strategies {
+		cfg.Strategies = append(cfg.Strategies, config.Strategy{Name: fmt.Sprint("S", i), Embedded: true, MaxWait: config.Duration(maxWait), MaxQueue: 1_000_000})
 	}
 	const terms = "|1=ACC|55=#|54=1|38=100"
 	const priced = terms + "|40=2|44=585.33|60=20270104-09:00:00.000"
@@ -68,7 +75,6 @@ func newBench(tb testing.TB, limit config.Limit, maxWait time.Duration, remember
 		replace:  newBenchMessage(tb, "35=G|11=#|41=#"+priced, fix.ClOrdID, fix.OrigClOrdID),
 		cancel:   newBenchMessage(tb, "35=F|11=#|41=#"+terms+"|60=20270104-09:00:00.000", fix.ClOrdID, fix.OrigClOrdID),
 		opened:   newBenchMessage(tb, "35=8|37=#|11=#|150=0|39=0"+report, fix.ClOrdID, fix.OrderID),
-		replaced: newBenchMessage(tb, "35=8|37=#|11=#|150=5|39=0"+report, fix.ClOrdID),
 		canceled: newBenchMessage(tb, "35=8|37=#|11=#|41=#|150=4|39=4"+report, fix.ClOrdID, fix.OrigClOrdID, fix.OrderID),
 	}
 	err := cfg.Validate()
@@ -94,7 +100,7 @@ func (b *bench) Send(_ int, bare []byte) int {
 func (b *bench) Decided(_ int, d core.Decision) { b.outcomes[d.Outcome]++ }
 
 func (b *bench) submit(m *fix.Message) {
-	b.At(b.now).Submit(0, m, 0, 0)
+	b.At(b.now).Submit(b.strategy, m, 0, 0)
 	b.Step(b.now)
 }
 
@@ -164,20 +170,41 @@ func BenchmarkQueue(b *testing.B) {
 	}
 }
 
-// An operation is one replace that joins an order's chain, and one that leaves it and is acknowledged.
-func BenchmarkReplaceChain(b *testing.B) {
+// An operation is one replace that overtakes a queued one, among so many orders that have one each.
+func BenchmarkOvertake(b *testing.B) {
 	for _, waiting := range []int{10, 100_000} {
 		b.Run(fmt.Sprint("waiting=", waiting), func(b *testing.B) {
-			p := newBench(b, config.Limit{Max: 1, Per: 1000}, time.Hour, 0)
-			p.open(0)
+			p := newBench(b, config.Limit{Max: waiting, Per: config.Duration(time.Hour), NoReserve: true}, time.Hour, 0)
 			for n := range waiting {
-				p.submit(p.replace.with(n+1, n))
+				p.open(n)
+			}
+			next := func(n int) { p.submit(p.replace.with(2*waiting+n, 2*(n%waiting))) }
+			for n := range waiting {
+				next(n)
 			}
 			b.ReportAllocs()
-			for n := 0; b.Loop(); n++ {
+			for n := waiting; b.Loop(); n++ {
 				p.now += time.Microsecond
-				p.submit(p.replace.with(n+waiting+1, n+waiting))
-				p.report(p.replaced.with(n + 1))
+				next(n)
+			}
+			p.expect(b, orders.OutcomeNetted, b.N)
+		})
+	}
+}
+
+// An operation is one request and its report, from each of the strategies that share a limit in turn.
+func BenchmarkShares(b *testing.B) {
+	for _, strategies := range []int{1, 2, 200} {
+		b.Run(fmt.Sprint("strategies=", strategies), func(b *testing.B) {
+			p := newBenchOf(b, strategies, config.Limit{Max: 1_000_000, Per: config.Duration(100 * time.Millisecond)}, time.Second, 10_000)
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				p.strategy = i / 2 % strategies
+				if i%2 == 0 {
+					p.open(i / 2)
+				} else {
+					p.close(i / 2)
+				}
 			}
 			p.expect(b, orders.OutcomeSent, b.N)
 		})

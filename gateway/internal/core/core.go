@@ -165,7 +165,7 @@ func (c *Core) Reload(cfg *config.Config) {
 	c.configure()
 	for _, s := range c.strategies {
 		c.recheck(s)
-		if why := s.blocked(); why != "" {
+		if why := c.blocked(s); why != "" {
 			c.opts.Logger.Warn("after the reload no order can leave", "strategy", s.cfg.Name, "why", why)
 		}
 	}

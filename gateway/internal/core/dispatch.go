@@ -145,7 +145,7 @@ func (c *Core) conclude(v *venue) {
 	if v.link.TestDue() <= c.clock.Now() {
 		c.sendTestRequest(v)
 	}
-	v.wake = min(c.reconcile(v), v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline())
+	v.wake = min(c.reconcile(v), c.tellOfLimits(v), v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline())
 	if again {
 		v.wake = 0
 	}
@@ -172,6 +172,25 @@ func (c *Core) reconcile(v *venue) time.Duration {
 	})
 	c.settle(v)
 	return next
+}
+
+// tellOfLimits sends News of limits that have filled or cleared. It returns when to look again.
+func (c *Core) tellOfLimits(v *venue) time.Duration {
+	wake := clock.Never
+	for _, s := range v.strategies {
+		isListening := s.cfg.Notify && (s.courier.loggedOn || s.courier.attached)
+		if !isListening || v.gate != queue.Open {
+			continue
+		}
+		full, opens := c.queue.Prospect(&s.line, s.lookout.Expected(s.limits))
+		notice, again := s.lookout.See(full, opens, c.clock.Now())
+		if notice.Headline != "" {
+			v.book.Notify(s.owner, notice.Headline, notice.Text)
+			c.settle(v)
+		}
+		wake = min(wake, again)
+	}
+	return wake
 }
 
 // deadline returns when the venue's next request expires.

@@ -129,7 +129,7 @@ func (c *Core) SubmitBatch(strategy int, messages []fix.Message) (Result, error)
 // none, about how long until one.
 func (c *Core) Budget(strategy int, symbol, account string) (orders int, wait time.Duration) {
 	s := c.strategies[strategy]
-	orders, wait = s.limits.Budget(throttle.Place{Symbol: symbol, Account: account})
+	orders, wait = s.limits.Budget(throttle.Place{Symbol: symbol, Account: account}, c.claims(s))
 	pausedUntil, _ := s.venue.limits.PausedUntil()
 	if !c.IsUp(strategy) || c.isHalted(s) {
 		orders = 0

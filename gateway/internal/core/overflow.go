@@ -71,7 +71,11 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+full.Trouble().Error())
 	case full != nil:
 		wait := (at - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
-		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" is full; a slot opens in "+strconv.Itoa(int(wait))+"ms")
+		detail := "limit " + full.Limit.Label() + " is full; a slot opens in " + strconv.Itoa(int(wait)) + "ms"
+		if w.Cost.Opens(full, 0) <= c.clock.Now() {
+			detail += "; what is left is kept for others"
+		}
+		return orders.Because(status.RateLimit, detail)
 	case w.Cost.AwaitsGrant():
 		return orders.Because(status.RateLimit, "waiting for slots of a shared limit")
 	case v.isHeld():

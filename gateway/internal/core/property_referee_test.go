@@ -33,6 +33,8 @@ type referee struct {
 	answered map[string]bool // by ID, as the strategy sees it
 	unproved [][]*refereeMessage
 	windows  map[refereeWindow][]*refereeMessage
+	counted  map[refereeWindow]refereeCount
+	releases int
 	leaving  *refereeMessage // a strategy's request, between its Send and its Decided
 	rejected *refereeRequest // between its Decided and its Reply, if nothing stood in its way
 }
@@ -47,6 +49,7 @@ type refereeRequest struct {
 	born     time.Duration
 	costs    map[refereeWindow]int
 	outcome  orders.Outcome
+	answers  int         // that were final, for a replace or a cancel
 	passedBy map[int]int // how often each strategy went first since its own last did, though it could have gone
 }
 
@@ -70,7 +73,7 @@ func newReferee(t *testing.T, cfg *config.Config) *referee {
 	r := &referee{
 		t: t, cfg: cfg, halted: make([]bool, len(cfg.Strategies)), ready: make([]bool, len(cfg.Venues)), holding: make([]bool, len(cfg.Venues)),
 		orders: map[string]*worldOrder{}, answered: map[string]bool{}, unproved: make([][]*refereeMessage, len(cfg.Venues)),
-		windows: map[refereeWindow][]*refereeMessage{},
+		windows: map[refereeWindow][]*refereeMessage{}, counted: map[refereeWindow]refereeCount{},
 	}
 	for _, s := range cfg.Strategies {
 		r.venueOf = append(r.venueOf, slices.IndexFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == s.Venue }))
@@ -131,7 +134,21 @@ func (r *referee) costs(venue int, t fix.Type, orders []*worldOrder) map[referee
 }
 
 // taken returns how many slots of a window a sender must still count.
-func (r *referee) taken(w refereeWindow) (sum int) {
+func (r *referee) taken(w refereeWindow) int {
+	state := [...]int{int(r.now), len(r.windows[w]), r.releases}
+	if r.counted[w].state != state {
+		r.counted[w] = refereeCount{state, r.count(w)}
+	}
+	return r.counted[w].taken
+}
+
+// refereeCount saves counting a window again while nothing has happened.
+type refereeCount struct {
+	state [3]int
+	taken int
+}
+
+func (r *referee) count(w refereeWindow) (sum int) {
 	if w.limit.IsBucket() {
 		return r.takenFromBucket(w)
 	}
@@ -202,16 +219,27 @@ func (r *referee) isFree(q *refereeRequest) bool {
 	if q.orders[0].forced && q.msgType == "H" {
 		return false // it may follow the gateway's own cancel
 	}
+	if r.followsAnother(q) {
+		return false
+	}
 	for w, cost := range q.costs {
 		room := w.limit.Max - w.limit.Admin - r.taken(w)
 		if !q.isUrgent() {
 			room -= w.limit.Reserve
 		}
-		if cost > room || cost > room-r.saved(w, q) {
+		if cost > room {
+			return false
+		}
+		room -= r.saved(w, q)
+		if cost > room || !q.isUrgent() && cost > room-r.mayBeClaimed(w, q.owner) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(r.waiting[:slices.Index(r.waiting, q)], func(older *refereeRequest) bool {
+	return true
+}
+
+func (r *referee) followsAnother(q *refereeRequest) bool {
+	return slices.ContainsFunc(r.waiting[:slices.Index(r.waiting, q)], func(older *refereeRequest) bool {
 		bothLists := older.owner == q.owner && len(older.orders) > 1 && len(q.orders) > 1
 		return bothLists || slices.Contains(older.orders, q.orders[0]) && (q.msgType != "F" || older.msgType == "E")
 	})
@@ -300,6 +328,7 @@ func (r *referee) release(last *refereeMessage) {
 		m.freeAt = max(r.now, 1)
 	}
 	*unproved = (*unproved)[n:]
+	r.releases++
 }
 
 // arrived counts a message as the venue does.
@@ -351,6 +380,8 @@ func (r *referee) Decided(_ int, d core.Decision) {
 		r.charge()
 	case outcome == orders.OutcomeExpired && (r.now != deadline || q.msgType == "F"):
 		r.fail("%s expires at the wrong time", q)
+	case outcome == orders.OutcomeNetted && q.msgType == "G":
+		r.overtake(q)
 	case outcome == orders.OutcomeRejected && r.isFree(q):
 		r.rejected = q
 	}
@@ -373,6 +404,9 @@ func (r *referee) checkSend(q *refereeRequest, deadline time.Duration) {
 		r.fail("%s is stale", q)
 	case exposes && (r.halted[q.owner] || cfg.MaxOrderQty != nil && int64(q.quantity) > cfg.MaxOrderQty.IntPart()):
 		r.fail("%s passes a halt or a risk check", q)
+	}
+	if q.msgType == "G" && !q.orders[0].over && r.isOvertaken(q) {
+		r.fail("%s leaves while a newer replace waits", q)
 	}
 	for _, older := range r.waiting[:slices.Index(r.waiting, q)] {
 		a, b := older.orders[0], q.orders[0]
@@ -411,10 +445,12 @@ func (r *referee) replied(s int, m *fix.Message) {
 		r.must(dictionaryFault(r.cfg.Venues[0].BeginString, m.Bytes()))
 	}
 	r.answered[id] = true
+	r.noteAnswer(m, relayed)
 	if r.rejected != nil && strings.HasPrefix(string(m.Get(fix.Text)), "rate limit") {
 		r.fail("waste: %s is rejected though it fits", r.rejected)
 	}
-	if r.rejected = nil; m.Type() != fix.ExecutionReport {
+	r.rejected = nil
+	if m.Type() != fix.ExecutionReport {
 		return
 	}
 	if strings.HasPrefix(id, "SL") {
@@ -458,6 +494,7 @@ func (r *referee) checkEnd(all []*worldOrder) {
 		}
 	}
 	for _, o := range all {
+		r.checkTerms(o)
 		if o.forced && o.liveAs != "" {
 			r.fail("%s was to be cancelled, and is still open", o.liveAs)
 		}

@@ -54,11 +54,14 @@ type worldEvent struct {
 type worldOrder struct {
 	owner           int
 	symbol, account string
-	ids             []string // as its strategy knows them
-	liveAs          string   // its ID at the venue, while it rests there
-	left, over      bool     // it was sent; it is finished somewhere, or never was
-	cancelTried     bool     // a cancel of it has left
-	forced          bool     // the gateway must cancel it
+	ids             []string        // as its strategy knows them
+	liveAs          string          // its ID at the venue, while it rests there
+	left, over      bool            // it was sent; it is finished somewhere, or never was
+	cancelTried     bool            // a cancel of it has left
+	forced          bool            // the gateway must cancel it
+	asked           *refereeRequest // the last order or replace that passed the checks
+	restsWith       int             // its quantity at the venue
+	wasRefused      bool            // the venue has refused a replace of it, on a whim
 }
 
 func (o *worldOrder) terms(quantity int) string {
@@ -137,7 +140,8 @@ func (w *world) randomConfig() *config.Config {
 			OnLimit: worldPick(w, config.Queue, config.Queue, config.Reject), MaxQueue: worldPick(w, 5, 1000),
 			MaxWait:  config.Duration(worldPick(w, 200, 2000, 9000) * int(time.Millisecond)),
 			IDPrefix: worldPick(w, "", fmt.Sprint("p", i, ".")), CancelOnDisconnect: w.oneIn(2), Notify: w.oneIn(2),
-			MaxOrderQty: worldPick(w, nil, &config.Decimal{Decimal: decimal.NewFromInt(95)}),
+			StaleReplace: worldPick(w, config.KeepStale, config.CancelStale),
+			MaxOrderQty:  worldPick(w, nil, &config.Decimal{Decimal: decimal.NewFromInt(95)}),
 		}
 		if w.oneIn(3) {
 			s.Limits = []config.Limit{w.randomLimit()}
@@ -214,6 +218,8 @@ func (w *world) act() {
 		})
 	case 2, 3, 4:
 		w.holding[w.venueOf[s]] = true // the engine has a Heartbeat to send
+	case 5, 6, 7, 8, 9, 10:
+		w.requote(s)
 	default:
 		for range worldPick(w, 1, 1, 3, 15) {
 			w.trade(s)
@@ -262,17 +268,42 @@ func (w *world) trade(s int) {
 	default:
 		text = w.amend(r, worldPick(w, recent...))
 	}
-	if r.onLimit = w.cfg.Strategies[s].OnLimit; w.oneIn(10) {
+	w.submit(r, text)
+}
+
+// requote replaces one order again and again, as a market maker does.
+func (w *world) requote(s int) {
+	if len(w.chains[s]) == 0 {
+		return
+	}
+	o := w.chains[s][len(w.chains[s])-1]
+	for range 8 {
+		w.schedule(w.now+w.upTo(300*time.Millisecond), func() {
+			r := &refereeRequest{owner: s, msgType: "G", quantity: 1 + w.rand.IntN(100)}
+			w.submit(r, w.amend(r, o))
+		})
+	}
+}
+
+func (w *world) submit(r *refereeRequest, text string) {
+	s := r.owner
+	r.onLimit = w.cfg.Strategies[s].OnLimit
+	if w.oneIn(10) {
 		inst := w.rand.IntN(2)
 		r.onLimit, text = []config.OnLimit{config.Reject, config.Queue}[inst], fmt.Sprint(text, "|1685=", inst)
 	}
 	m := w.parse("35=" + string(r.msgType) + text)
 	w.p.At(w.now).Submit(s, m, w.submitted(r, m), 0)
+	for _, o := range r.orders {
+		if r.outcome == 0 && r.msgType != "F" && r.msgType != "H" {
+			o.asked = r
+		}
+	}
 }
 
 func (w *world) amend(r *refereeRequest, o *worldOrder) string {
 	named := o.ids[len(o.ids)-1]
-	if w.oneIn(8) {
+	if w.oneIn(4) {
 		named = worldPick(w, o.ids...)
 	}
 	terms := o.terms(r.quantity)
@@ -350,6 +381,7 @@ func (v *worldVenue) answer(text string, proves *refereeMessage) {
 func (v *worldVenue) handle(m *fix.Message, seq int, sent *refereeMessage) {
 	id, named := string(m.Get(fix.ClOrdID)), string(m.Get(fix.OrigClOrdID))
 	const relayed = "|9000=venue" // tells the referee that the gateway did not make it
+	quantity, _ := m.Int(fix.OrderQty)
 	ids := relayed + "|11=" + id + "|41=" + named
 	switch o := v.orders[named]; m.Type() {
 	case fix.TestRequest:
@@ -364,18 +396,22 @@ func (v *worldVenue) handle(m *fix.Message, seq int, sent *refereeMessage) {
 		}
 		for _, o := range sent.orders {
 			o.liveAs = v.cfg.Strategies[o.owner].IDPrefix + o.ids[0]
+			o.restsWith = quantity
 			v.answer("35=8"+relayed+"|11="+o.liveAs+"|37=V"+o.liveAs+"|150=0|39=0", sent)
 			v.fillSometime(o)
 		}
 	case fix.OrderReplaceRequest, fix.OrderCancelRequest:
 		switch {
 		case o == nil || o.liveAs != named:
+			v.checkMisnamed(o, sent)
 			v.answer("35=9"+ids+"|39=8|102=1", nil)
 		case strings.HasPrefix(id, "SL") && v.oneIn(10): // ignored
 		case v.oneIn(10):
+			o.wasRefused = o.wasRefused || m.Type() == fix.OrderReplaceRequest
 			v.answer("35=9"+ids+"|39=0|102=2", sent)
 		case m.Type() == fix.OrderReplaceRequest:
 			o.liveAs = id
+			o.restsWith = quantity
 			v.answer("35=8"+ids+"|150=5|39=0", sent)
 		default:
 			o.liveAs, o.over = "", true

@@ -108,6 +108,7 @@ func (c *Core) updateTicket(r *orders.Request) {
 	case isWaiting && w == nil:
 		c.enqueue(r)
 	case isWaiting && w.inQueue:
+		c.renew(w, r)
 		c.queue.SetAside(&w.Ticket, r.MustWait())
 	}
 }
@@ -122,6 +123,7 @@ func (c *Core) enqueue(r *orders.Request) {
 		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
 	}
 	c.waiting[w.Number] = w
+	s.lookout.Follow(&w.Cost)
 	if w.rejectIfTooHeavy() {
 		return
 	}
@@ -134,6 +136,18 @@ func (c *Core) enqueue(r *orders.Request) {
 		v.fresh = append(v.fresh, w)
 	}
 	c.touch(v)
+}
+
+// renew passes a ticket on to a replace that has overtaken its request.
+func (c *Core) renew(w *waiter, r *orders.Request) {
+	if w.request == r {
+		return
+	}
+	w.request = r
+	c.queue.Renew(&w.Ticket, r.Origin().Born, len(r.Message()))
+	if v := w.strategy.venue; w.mustLeaveNow() || r.IsLarge() { // or else it is as welcome to wait as the last
+		v.fresh = append(v.fresh, w)
+	}
 }
 
 // dequeue takes a ticket out of the queue in the given way.
@@ -200,7 +214,15 @@ func (c *Core) reprice() {
 // reject answers a queued message, which then leaves the queue.
 func (c *Core) reject(w *waiter, why orders.Refusal) {
 	v := w.strategy.venue
+	wasHeldUp := slices.Contains(heldUp, why.Cause)
+	if wasHeldUp {
+		c.queue.TurnAway(&w.Ticket)
+	}
+	isStale := wasHeldUp && w.strategy.cancelsAfter(w.request)
 	v.book.Reject(w.request, why)
+	if isStale {
+		v.cancels.Force(w.request.Order())
+	}
 	c.touch(v)
 	c.settle(v)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -38,7 +39,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Limits: s.limits.Usage(),
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
-		Blocked: s.blocked(), Cancelling: s.line.Cancels(), StuckCancels: v.cancels.Stuck(s.owner),
+		Blocked: c.blocked(s), Cancelling: s.line.Cancels(), StuckCancels: v.cancels.Stuck(s.owner),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
 	}
@@ -85,7 +86,11 @@ func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
 }
 
 // blocked names a limit that holds up the strategy's new orders for longer than they may wait, if any does.
-func (s *strategy) blocked() string { return s.limits.Blocks(s.line.MaxWait) }
+func (c *Core) blocked(s *strategy) string { return s.limits.Blocks(s.line.MaxWait, c.claims(s)) }
+
+func (c *Core) claims(s *strategy) throttle.Claims {
+	return func(ch *throttle.Charge) (own, others int) { return c.queue.Claims(&s.line, ch) }
+}
 
 // Queued returns how many messages wait.
 func (c *Core) Queued() int { return len(c.waiting) }

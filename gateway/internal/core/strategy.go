@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/intake"
 	"github.com/sluice/sluice/gateway/internal/mailbox"
+	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
 	"github.com/sluice/sluice/gateway/internal/record"
@@ -34,6 +35,7 @@ type strategy struct {
 	risk    *risk.Checker
 	limits  *throttle.Sender
 	line    queue.Line
+	lookout news.Lookout
 	box     *mailbox.Mailbox
 	courier courier
 	signal  func() // tells an embedded strategy that it has reports
@@ -147,6 +149,7 @@ func (c *Core) emptyQueue(s *strategy, why orders.Refusal) {
 	for t := s.line.NextToExpire(); t != nil; t = s.line.NextToExpire() {
 		c.reject(c.waiting[t.Number], why)
 	}
+	c.queue.SetAway(&s.line, true)
 }
 
 func (c *Core) cancelAll(s *strategy) {

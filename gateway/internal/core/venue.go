@@ -157,6 +157,7 @@ func (c *Core) FromVenue(venue int, m *fix.Message) {
 
 func (c *Core) throttled(v *venue, report *dialect.Report) {
 	v.throttled++
+	c.cancelIfStale(v, report)
 	if v.limits.Throttled() {
 		until, _ := v.limits.PausedUntil()
 		c.opts.Logger.Error("the venue throttled us: a limit is wrong, or someone else uses the account",

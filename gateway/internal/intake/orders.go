@@ -108,6 +108,9 @@ func (in *submission) aboutOrder() Candidate {
 	case !isOwn:
 		in.book.Reject(r, orders.Unheld("the venue holds no such order of this strategy"))
 		return Candidate{}
+	case in.kind == dialect.StatusRequest && o.State() == orders.Queued:
+		in.book.ReportQueued(r)
+		return Candidate{}
 	case in.kind == dialect.Cancel:
 		return in.cancel(r, queuedCancel)
 	case in.kind == dialect.Replace && queuedCancel != nil && !in.MayHaveLeft:

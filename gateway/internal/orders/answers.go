@@ -207,6 +207,16 @@ func (b *Book) ReportCanceled(o *Order, by *Request, text string) {
 	b.tellDraft(o.owner, b.outbox.draft.OrderEnded(b.dialect.Version(), state, b.dialect.NewID(), fix.RefusedOther, text), "", state.Terms)
 }
 
+// ReportQueued answers a status request about an order that has not left.
+func (b *Book) ReportQueued(question *Request) {
+	o := question.order
+	b.Net(question)
+	state := o.describe(o.id, "")
+	answer := b.outbox.draft.OrderPending(b.dialect.Version(), state, b.dialect.NewID(), question.message, "queued in the gateway")
+	b.tellDraft(o.owner, answer, "", state.Terms)
+	b.EndUnsent(question)
+}
+
 // Withdraw cancels an order that has not left, with the rest of its list. by is the strategy's cancel, or nil.
 func (b *Book) Withdraw(o *Order, by *Request) {
 	lead := o.Opening().lead

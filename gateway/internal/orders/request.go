@@ -73,8 +73,9 @@ const (
 	neverExpires                          // a cancel of any kind, or one of the gateway's own requests
 	gatewayMade
 	mayTrade
-	undecided // its strategy's Decision is still to come
-	outdated  // a replace that the venue has gone past, to a later one
+	undecided  // its strategy's Decision is still to come
+	outdated   // a replace that the venue has gone past, to a later one
+	namedAhead // the gateway has had it name a replace that was not yet confirmed
 )
 
 func (r *Request) has(f requestFlags) bool { return r.flags&f != 0 }
@@ -102,7 +103,8 @@ func (r *Request) Parts() iter.Seq[*Request] {
 // IsList reports whether r's message holds several orders.
 func (r *Request) IsList() bool { return r.lead.next != nil }
 
-// Number counts the requests of the whole gateway, in order of arrival.
+// Number counts the requests of the whole gateway, in order of arrival. A replace has the number of
+// the one that it has overtaken.
 func (r *Request) Number() uint64 { return r.number }
 
 // Type returns the MsgType(35).
@@ -167,6 +169,10 @@ func (r *Request) NeverExpires() bool { return r.has(neverExpires) }
 
 // IsGatewayMade reports whether the request is the gateway's own, which no strategy knows of.
 func (r *Request) IsGatewayMade() bool { return r.has(gatewayMade) }
+
+// IsNamedAhead reports whether the gateway had the request name a replace that the venue had yet to
+// confirm. If the venue then knows no such order, that may be for its old OrderID or terms.
+func (r *Request) IsNamedAhead() bool { return r.has(namedAhead) }
 
 // MayTrade reports whether the request can lead to a trade.
 func (r *Request) MayTrade() bool { return r.has(mayTrade) }

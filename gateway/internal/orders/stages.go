@@ -33,8 +33,11 @@ func (b *Book) reviewUnknown(o *Order) {
 	}
 }
 
-// Enqueue makes a message wait for its slots.
+// Enqueue makes a message wait for its slots. Of an order's replaces, the latest wins.
 func (b *Book) Enqueue(lead *Request) {
+	if lead.kind == dialect.Replace && lead.stage == Arrived {
+		b.overtake(lead)
+	}
 	for r := range lead.Parts() {
 		r.seq = 0
 		b.setStage(r, Waiting)
@@ -42,30 +45,13 @@ func (b *Book) Enqueue(lead *Request) {
 	b.findOverlap(lead)
 }
 
-// Outgoing returns the bytes to send for a strategy's request. If that names a replace which never
-// left, it is given the ID that the venue knows the order by.
-func (b *Book) Outgoing(r *Request) []byte {
-	o := r.order
-	if r.origID == o.id || !b.Lookup(fix.ClOrdID, r.origID).has(unsent) {
-		return r.message
-	}
-	naming := fix.OrigClOrdID
-	if r.kind == dialect.StatusRequest {
-		naming = fix.ClOrdID
-	}
-	b.Address(r, o.LatestID())
-	r.message = dialect.Rewrite(nil, r.message, func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
-		if tag == naming {
-			return b.String(tag, r.origID)
-		}
-		return b.Bytes(tag, value)
-	})
-	return r.message
-}
-
 // Address has a request name its order by the given ClOrdID.
 func (b *Book) Address(r *Request, origID string) {
 	r.origID = origID
+	r.flags &^= namedAhead
+	if origID != r.order.id && r.order.SentAs(origID) != nil {
+		r.flags |= namedAhead
+	}
 	b.requestChanged(r)
 }
 

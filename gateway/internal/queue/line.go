@@ -27,6 +27,7 @@ type Line struct {
 	MaxWait time.Duration
 
 	gate    Gate
+	isAway  bool // its strategy is halted or gone
 	classes [ranks][]*class
 	byAge   chain // those that expire
 	tickets [ranks]int
@@ -43,6 +44,7 @@ type Load struct{ Tickets, Bytes int }
 func (q *Queue) SetGate(l *Line, g Gate) {
 	l.gate = g
 	q.stirred = true
+	q.noteComing()
 	for _, s := range q.savers {
 		if s.ticket.line == l && !g.admits(s.ticket.Cost.Urgency) {
 			q.stopSaving(s.ticket)

@@ -2,10 +2,12 @@
 //
 // First cancels go first. Strategies take turns, a message each, also across venue sessions, since those
 // may draw on one window. A strategy's tickets keep their order among those that the same windows
-// count, and a full window holds up only the tickets that it counts.
+// count, and a full window holds up only the tickets that it counts. Each strategy's share of a window is
+// kept for it before the window fills.
 package queue
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -57,17 +59,23 @@ type Queue struct {
 	parked  parking
 	repeats int // repeated cancels that wait
 	savers  map[throttle.Window]saver
+	shares  map[throttle.Window]*shares
+	pruneAt int                       // the size of shares at which it is next pruned
+	comings uint64                    // counts the times that a strategy became able, or unable, to send
 	heads   heap.Heap[int64, *Ticket] // used by Next alone
 }
 
 // New returns an empty queue.
 func New(c *clock.Clock) *Queue {
-	return &Queue{clock: c, retryAt: clock.Never, savers: map[throttle.Window]saver{}, parked: newParking()}
+	return &Queue{clock: c, retryAt: clock.Never, savers: map[throttle.Window]saver{}, shares: map[throttle.Window]*shares{}, parked: newParking()}
 }
 
 // Add puts a ticket at the end of a line.
 func (q *Queue) Add(l *Line, t *Ticket) {
 	t.line = l
+	if t.Expires {
+		q.SetAway(l, false)
+	}
 	q.enter(t)
 	l.age(t)
 	r := t.rank()
@@ -90,6 +98,17 @@ func (q *Queue) enter(t *Ticket) {
 	q.stirred = true
 }
 
+// Renew has a ticket stand for a later message at the same cost. It keeps its place, and takes the new age.
+func (q *Queue) Renew(t *Ticket, born time.Duration, size int) {
+	l := t.line
+	l.byAge.remove(byAge, t)
+	l.count(t, -1)
+	t.Born = born
+	t.Size = size
+	l.age(t)
+	l.count(t, +1)
+}
+
 // Remove takes a ticket out of the queue.
 func (q *Queue) Remove(t *Ticket) {
 	l, r := t.line, t.rank()
@@ -108,6 +127,7 @@ func (q *Queue) Remove(t *Ticket) {
 
 // Sent removes a ticket whose message has left, and puts its strategy at the end of the turns.
 func (q *Queue) Sent(t *Ticket) {
+	q.noteSent(t)
 	q.stepBack(t)
 	q.Remove(t)
 	if len(q.savers) > 0 { // who must leave slots to whom depends on the turns
@@ -135,6 +155,7 @@ func (q *Queue) SetAside(t *Ticket, aside bool) {
 func (q *Queue) Reprice(lines []*Line, all []*Ticket, price func(*Ticket) throttle.Cost) {
 	q.parked = newParking()
 	clear(q.savers)
+	clear(q.shares)
 	for _, l := range lines {
 		l.classes = [ranks][]*class{}
 	}
@@ -237,6 +258,7 @@ func (q *Queue) fits(t *Ticket) bool {
 	t.class.heldBy = full.Limit
 	t.class.heldUntil = max(t.class.heldUntil, at)
 	q.saveUp(t, full, at)
+	at = q.nextChangeFor(t, full, at)
 	if full.IsSplit() {
 		q.parked.park(t.lane, full.Window, at)
 	} else {
@@ -257,6 +279,12 @@ func (q *Queue) Blocker(t *Ticket) (last *throttle.Charge, at time.Duration) {
 		}
 	}
 	return last, at
+}
+
+// Prospect is Blocker for a message that a strategy has yet to send.
+func (q *Queue) Prospect(l *Line, cost throttle.Cost) (last *throttle.Charge, at time.Duration) {
+	t := Ticket{Number: math.MaxUint64, Cost: cost, line: l}
+	return q.Blocker(&t)
 }
 
 // HeldBy returns the limit that last held up a ticket, or those ahead of it, or nil.

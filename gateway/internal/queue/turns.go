@@ -52,8 +52,30 @@ type saver struct {
 	inTime bool // the window can have room before the ticket has waited too long
 }
 
-// keptFrom returns how many slots of a window a ticket must leave to others.
+// keptFrom returns how many slots of a window a ticket must leave to others: those that are being saved
+// up, and those that other strategies claim. Within its own strategy's claim it leaves none of the latter.
 func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
+	saved := q.savedFrom(t, ch)
+	if !t.yieldsToShares(ch) {
+		return saved
+	}
+	switch own, others := q.Claims(t.line, ch); {
+	case ch.Slots > own:
+		return saved + others
+	case saved > 0 && t.Cost.Urgency == throttle.Ordinary && q.savesBeside(t.line, ch):
+		return 0
+	default:
+		return saved
+	}
+}
+
+// savesBeside reports whether a window's saver will fit even if a strategy uses all of its claim.
+func (q *Queue) savesBeside(l *Line, ch *throttle.Charge) bool {
+	s := q.savers[ch.Window]
+	return s.ticket.line != l && s.ticket.rank() == ordinary && s.charge.Slots <= q.standingOf(s.ticket.line, ch).share
+}
+
+func (q *Queue) savedFrom(t *Ticket, ch *throttle.Charge) int {
 	if len(q.savers) == 0 {
 		return 0
 	}

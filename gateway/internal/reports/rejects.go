@@ -50,7 +50,7 @@ func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
 // namesRightly reports whether a request named its order by the one ID that it can have.
 func namesRightly(r *orders.Request) bool {
 	o := r.Order()
-	return r.OrigID() == o.ID() && o.LatestID() == o.ID()
+	return r.OrigID() == o.ID() && o.LatestID() == o.ID() && !r.IsNamedAhead()
 }
 
 // eventOfRefusal returns what the refusal of a cancel or replace, which has ended, says of its order.

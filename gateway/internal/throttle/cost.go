@@ -185,9 +185,35 @@ func (s *Sender) ReservesByPlace() bool {
 	return slices.ContainsFunc(s.limits, func(l *Limit) bool { return l.hasReserve() && l.By != "" })
 }
 
+// MostHeld returns a bound on the slots of a window that the sender's own limits let it hold at once.
+func (c *Cost) MostHeld(ch *Charge) int {
+	most := float64(ch.Limit.Max)
+	for _, own := range c.sender.own {
+		periods := float64(ch.Limit.Period()) / float64(own.Period())
+		switch {
+		case len(own.Types) > 0 || own.By != "":
+		case own.IsBucket():
+			most = min(most, float64(own.Max*ch.Limit.heaviest())*(1+periods))
+		default:
+			most = min(most, float64(own.Max*ch.Limit.heaviest())*math.Ceil(periods))
+		}
+	}
+	return int(most)
+}
+
+// Claims returns how many slots of a charge's window are kept for a strategy's share, and for the others'.
+type Claims func(*Charge) (own, others int)
+
+func (claims Claims) against(ch *Charge) int {
+	if own, others := claims(ch); own < ch.Slots {
+		return others
+	}
+	return 0
+}
+
 // Budget returns how many new orders for a place the limits would let go at once, and if none, about
 // how long until one. It knows only this gateway's use of a limit that is held elsewhere.
-func (s *Sender) Budget(place Place) (orders int, wait time.Duration) {
+func (s *Sender) Budget(place Place, claims Claims) (orders int, wait time.Duration) {
 	now := s.session.clock.Now()
 	cost := s.Price(Message{Type: fix.NewOrderSingle, OpensOrder: true, Places: []Place{place}}, nil)
 	orders = math.MaxInt
@@ -195,11 +221,15 @@ func (s *Sender) Budget(place Place) (orders int, wait time.Duration) {
 		ch := &cost.Charges[i]
 		l, w := ch.Limit, ch.Window.get()
 		room := w.room(now) - l.Admin - l.Reserve
-		// The default reserve grows with each order, until it is as large as it may be.
-		whileGrowing := (room - w.toCancel.all) / (ch.Slots + ch.toCancel)
-		onceGrown := (room - l.defaultReserve) / ch.Slots
-		orders = min(orders, max(whileGrowing, onceGrown, 0))
-		wait = max(wait, cost.Opens(ch, 0)-now)
+		fitting := func(room int) int {
+			// The default reserve grows with each order, until it is as large as it may be.
+			whileGrowing := (room - w.toCancel.all) / (ch.Slots + ch.toCancel)
+			onceGrown := (room - l.defaultReserve) / ch.Slots
+			return max(whileGrowing, onceGrown, 0)
+		}
+		own, others := claims(ch)
+		orders = min(orders, max(fitting(room-others), min(fitting(room), own/ch.Slots)))
+		wait = max(wait, cost.Opens(ch, claims.against(ch))-now)
 	}
 	return orders, wait
 }
@@ -221,11 +251,11 @@ func (c *Cost) Spare(oneIn int) (interval time.Duration, halfFree bool) {
 
 // Blocks names a limit that will have no room for a new order within a given time, if there is one. Of
 // a limit that is split it tells only what holds for all its windows.
-func (s *Sender) Blocks(within time.Duration) string {
+func (s *Sender) Blocks(within time.Duration, claims Claims) string {
 	cost := s.Price(Message{Type: fix.NewOrderSingle, OpensOrder: true, Places: []Place{{}}}, nil)
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		if wait := cost.Opens(ch, 0) - s.session.clock.Now(); wait > max(within, longestHold+longestHold/10) {
+		if wait := cost.Opens(ch, claims.against(ch)) - s.session.clock.Now(); wait > max(within, longestHold+longestHold/10) {
 			return fmt.Sprintf("limit %s is full for %v", ch.Limit.Label(), wait.Round(time.Second))
 		}
 	}

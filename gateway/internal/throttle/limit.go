@@ -27,6 +27,15 @@ func (l *Limit) Name() string { return l.name }
 // Label names the limit for people, such as "50/1s of venue exch".
 func (l *Limit) Label() string { return l.label }
 
+// IsContested reports whether several strategies draw on the limit.
+func (l *Limit) IsContested() bool { return l.pool.senders > 1 }
+
+// Span returns for how long, at most, a slot is held after its proof.
+func (l *Limit) Span() time.Duration { return l.pool.span }
+
+// Room returns how many slots orders can have, however large the reserve grows.
+func (l *Limit) Room() int { return l.Max - l.Admin - l.Reserve - l.defaultReserve }
+
 // Place is where an order trades, as far as limits are split by it.
 type Place struct{ Symbol, Account string }
 

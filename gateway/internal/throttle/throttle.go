@@ -59,6 +59,9 @@ func (t *Throttle) Configure(cfg *config.Config) {
 		venue := &cfg.Venues[sender.session.index]
 		sender.own = t.newLimits(venue, cfg.Strategies[i].Limits, status.Scope{Strategy: sender.name}, shared)
 		sender.limits = slices.Concat(sender.own, sender.session.limits)
+		for _, l := range sender.limits {
+			l.pool.senders++
+		}
 	}
 	contents := newContents()
 	for i, s := range t.sessions {

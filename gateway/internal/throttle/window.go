@@ -25,6 +25,7 @@ type pool struct {
 	span     time.Duration // per, plus the margin
 	remote   bool          // Redis holds the limit, and the pool counts only one session's part
 	sessions int           // how many draw on it
+	senders  int           // and how many strategies
 
 	refill         config.Rate   // of a bucket
 	delay          time.Duration // a bucket's margin

@@ -162,7 +162,7 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 
 // answeredBy reports whether m, which names f in the given tag, is f's answer, and what it says.
 func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcome, ok bool) {
-	const canceled, rejected = '4', '8'
+	const canceled, rejected, pendingNew = '4', '8', 'A'
 	t := m.Type()
 	isInquiry := f.msgType == fix.OrderStatusRequest
 	switch {
@@ -170,7 +170,11 @@ func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcom
 		ok = tag == fix.BusinessRejectRefID && m.Is(fix.RefMsgType, string(f.msgType))
 	case f.sent:
 		return virtual.Sent, tag != fix.BusinessRejectRefID && (tag != fix.OrigClOrdID || isInquiry)
-	case isInquiry, m.Get(tag) == nil:
+	case isInquiry: // the gateway answers for an order that is still queued
+		return virtual.Netted, tag == fix.ClOrdID && t == fix.ExecutionReport && m.Is(fix.OrderID, "NONE") && m.Char(fix.OrdStatus) == pendingNew
+	case m.Get(tag) == nil:
+	case bytes.HasPrefix(m.Get(fix.Text), []byte(status.Overtaken)):
+		return virtual.Netted, tag == fix.ClOrdID
 	case t == fix.OrderMassCancelReport, t == fix.ExecutionReport && m.Char(fix.ExecType) == canceled:
 		return virtual.Netted, true
 	case t == fix.OrderCancelReject:

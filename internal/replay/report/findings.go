@@ -111,7 +111,7 @@ func (r *Report) advice() []string {
 	}
 	if at := s.Result; inTime < at.Messages {
 		advice = append(advice, fmt.Sprintf(
-			"It sends %s of %s in time (%s). The rest: %s later, %s lost, and %s netted because a cancel met its order in the queue.",
+			"It sends %s of %s in time (%s). The rest: %s later, %s lost, and %s netted in the queue.",
 			count(inTime), count(at.Messages), percentOf(inTime, at.Messages), count(at.Sent-inTime), count(at.Lost()), count(at.Netted)))
 	}
 	if s.Excused > 0 {

@@ -75,7 +75,7 @@ type Outcomes struct {
 	Sent     int `json:"sent"`
 	Rejected int `json:"rejected"`
 	Expired  int `json:"expired"`
-	Netted   int `json:"netted"` // an order that was cancelled while it waited, and its cancel
+	Netted   int `json:"netted"` // an order and its cancel that met in the queue, or a replace that was overtaken
 }
 
 // Add counts others too.
@@ -104,6 +104,13 @@ type Strategy struct {
 	Outcomes
 	MostWait time.Duration `json:"max_wait_ns"`
 	InTime   int           `json:"sent_in_time,omitempty"` // within the wait that a limit is sought for
+	Prices   *Prices       `json:"price_ages,omitempty"`   // nil unless it replaced orders
+}
+
+// Prices says how long ago a strategy had submitted the prices of the orders that it replaced.
+type Prices struct {
+	Leaving Waits `json:"leaving"` // as each replace left
+	Resting Waits `json:"resting"` // at the venue, by time, up to the outcome of each order's last replace
 }
 
 // Venue is what one venue session saw.

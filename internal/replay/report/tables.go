@@ -29,7 +29,7 @@ func (t *table) add(cells ...string) *row {
 
 // tables returns those that have something to show.
 func (r *Report) tables() []table {
-	all := []table{r.outcomesTable(), r.waitsTable(), r.limitsTable(), r.heldTable(), r.whatIfTable(), r.momentsTable()}
+	all := []table{r.outcomesTable(), r.waitsTable(), r.pricesTable(), r.limitsTable(), r.heldTable(), r.whatIfTable(), r.momentsTable()}
 	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
 }
 
@@ -41,7 +41,7 @@ func (r *Report) outcomesTable() table {
 		Title: "What became of the requests",
 		Head:  []string{"strategy", "messages", "sent", "netted", "expired", "rejected", "longest wait"},
 		Legend: []string{
-			"Netted: an order and its cancel met in the queue, so neither was sent.",
+			"Netted: an order and its cancel met in the queue, or a later replace took the place of an earlier.",
 			"Lost: expired (waited for all of max_wait) or rejected (refused by the gateway).",
 			"Breach: sent, and refused by the venue for its limit.",
 		},
@@ -70,6 +70,25 @@ func (r *Report) waitsTable() table {
 	}
 	add("orders", r.OrderWaits)
 	add("cancels", r.CancelWaits)
+	return t
+}
+
+func (r *Report) pricesTable() table {
+	t := table{
+		ID:    "prices",
+		Title: "Age of prices",
+		Head:  []string{"age of prices", "replaces sent", "leaving p50", "p99", "resting p50", "p99"},
+		Legend: []string{
+			"How long ago the price was submitted: as a replace leaves, and at any moment while it rests at the venue.",
+		},
+	}
+	for _, s := range r.Strategies {
+		if p := s.Prices; p != nil {
+			left, rested := p.Leaving, p.Resting
+			t.add(s.Name, count(left.Count), waitOf(left.Count, left.P50), waitOf(left.Count, left.P99),
+				waitOf(rested.Count, rested.P50), waitOf(rested.Count, rested.P99))
+		}
+	}
 	return t
 }
 

@@ -21,7 +21,8 @@ func (t *Tally) Finish(gateway status.Gateway, seen []sim.ClientStats, directs [
 	r.OrderWaits = t.orders.summary()
 	r.CancelWaits = t.cancels.summary()
 	r.RejectedFor = rejectedFor(gateway)
-	for _, s := range r.Strategies {
+	for i, s := range r.Strategies {
+		r.Strategies[i].Prices = t.prices.summary(i)
 		r.Add(s.Outcomes)
 	}
 	for v, stats := range seen {

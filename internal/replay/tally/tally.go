@@ -24,6 +24,7 @@ type Tally struct {
 	cancels  waits
 	held     map[heldKey]report.Held
 	nettedBy int // the limit that held up the request last netted
+	prices   *prices
 	moments  *moments
 	traffic  *traffic
 	end      time.Duration // of the last arrival
@@ -39,6 +40,8 @@ type ticket struct {
 	strategy  int
 	heldBy    int // once decided
 	cancel    bool
+	replace   bool
+	quote     *quote // of an order or replace
 	message   []byte // kept only for the trace, or for the strategy's own limits
 }
 
@@ -50,6 +53,7 @@ func New(p *plan.Plan) *Tally {
 		cancels:  newWaits(),
 		held:     map[heldKey]report.Held{},
 		nettedBy: plan.None,
+		prices:   newPrices(),
 		moments:  &moments{heldBy: map[int]int{}},
 		end:      p.Start(),
 	}
@@ -78,6 +82,8 @@ func (t *Tally) Submitted(r *plan.Request, now time.Duration) (ref uint64) {
 
 	k := &t.tickets[ref]
 	*k = ticket{submitted: now, strategy: r.Strategy, cancel: isCancel(r.Message.Type()), message: k.message[:0]}
+	k.replace = r.Message.Type() == fix.OrderReplaceRequest
+	k.quote = t.prices.quoteOf(r.Strategy, &r.Message)
 	if t.trace != nil || len(t.plan.Gateway.Strategies[r.Strategy].Limits) > 0 {
 		k.message = append(k.message, r.Message.Bytes()...)
 	}
@@ -108,6 +114,9 @@ func (t *Tally) Decided(ref uint64, outcome virtual.Outcome, heldBy int, now, ar
 	s.Messages++
 	if len(k.message) > 0 {
 		_ = t.message.Parse(k.message) // a faulty request still has a type
+	}
+	if k.quote != nil {
+		t.prices.decided(k, outcome, now, arrived)
 	}
 	switch outcome {
 	case virtual.Sent:

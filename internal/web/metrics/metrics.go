@@ -82,7 +82,7 @@ func (m meter) strategy(s status.Strategy) {
 	m.counter("own_cancels_sent_total", "Cancels that the gateway made for the strategy, and sent.", s.OwnCancels)
 	m.counter("requests_received_total", "Requests received from the strategy.", s.Received)
 	m.counter("requests_sent_total", "Requests sent on to the venue.", s.Sent)
-	m.counter("requests_netted_total", "Requests that never left because a cancel met its order in the queue.", s.Netted)
+	m.counter("requests_netted_total", "Requests that never left because a cancel, or a later replace, met them in the queue.", s.Netted)
 	for _, cause := range status.Causes {
 		m.with("cause", string(cause)).counter("requests_rejected_total", "Requests that the gateway rejected.", s.Rejected[cause])
 	}

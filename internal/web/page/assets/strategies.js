@@ -68,7 +68,7 @@ function details(strategy) {
     rejects(strategy) && `Rejected by Sluice: ${byCause(strategy.rejected)}`,
     strategy.venue_rejected && `The venue's last reject: ${strategy.last_venue_reject || "no reason given"}`,
     strategy.own_cancels && `Cancels that the gateway made for it: ${count(strategy.own_cancels)}`,
-    strategy.netted && `Netted, as a cancel met its order in the queue: ${count(strategy.netted)}`,
+    strategy.netted && `Netted in the queue, by a cancel or a later replace: ${count(strategy.netted)}`,
     strategy.backlog && `Reports not yet sent to it: ${count(strategy.backlog)}`,
     session.last_logout && `Last Logout: ${session.last_logout}`,
     strategy.embedded ? "Embedded" : sequence(session),
