@@ -81,7 +81,7 @@ func (r *rule) reserve(open int) int {
 
 // orders counts those of the orders in a symbol's window that are wanted.
 func (r *rule) orders(symbol string, wanted func(*order) bool) (n int) {
-	for _, s := range r.venues[0].world.strategies {
+	for _, s := range r.venues[0].strategies {
 		if !r.covers(s.venue, s) {
 			continue
 		}
