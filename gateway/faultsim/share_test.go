@@ -113,6 +113,7 @@ func (c *shares) countTurn(m *message, l *line) {
 }
 
 // isPassedOver reports whether m takes from a window in which w could still be in time, and no other holds w up.
+// A strategy that has had its equal share of a window may have to leave the rest to those who have had less.
 func (c *shares) isPassedOver(w waiter, m *message) (competes bool) {
 	s, symbol := w.owner, w.order.symbol
 	isSingle := w.msgType == fix.NewOrderSingle || w.msgType == fix.OrderReplaceRequest
@@ -131,9 +132,32 @@ func (c *shares) isPassedOver(w waiter, m *message) (competes bool) {
 		} else {
 			needs += heaviest // slots may be saved up there for a third strategy
 		}
-		if r.freeAt(by, symbol, afterProof) < needs {
+		wouldHold := r.heldBy(s, symbol) + r.weight(w.msgType)
+		equalShare := (r.Max - r.Admin - r.reserve(r.Max)) / r.senders()
+		hasItsShare := r.owner == nil && wouldHold > equalShare && (r.slots(m, symbol) == 0 || wouldHold > r.heldBy(m.owner, symbol))
+		if hasItsShare || r.freeAt(by, symbol, afterProof) < needs {
 			return false
 		}
 	}
 	return competes
+}
+
+// senders returns how many strategies draw on the limit.
+func (r *rule) senders() (n int) {
+	for _, s := range r.venues[0].strategies {
+		if r.covers(s.venue, s) {
+			n++
+		}
+	}
+	return n
+}
+
+// heldBy returns how many slots of a symbol's window a strategy holds.
+func (r *rule) heldBy(s *strategy, symbol string) int {
+	return r.Max - r.free(symbol, func(r *rule, m *message) time.Duration {
+		if m.owner != s {
+			return 0
+		}
+		return afterProof(r, m)
+	})
 }
