@@ -247,12 +247,12 @@ func (q *Queue) Claims(l *Line, ch *throttle.Charge) (own, others int) {
 // yieldsToShares reports whether a ticket must leave others their claims. No cancel of an open order
 // waits long for that, and its first not at all.
 func (t *Ticket) yieldsToShares(ch *throttle.Charge) bool {
-	const aboutASecond = 2 * time.Second
+	const longWindow = 2 * time.Second
 	switch t.Cost.Urgency {
 	case throttle.FirstCancel:
 		return false
 	case throttle.RepeatedCancel:
-		return ch.Limit.IsContested() && ch.Limit.Span() < aboutASecond
+		return ch.Limit.IsContested() && ch.Limit.Span() < longWindow
 	default:
 		return ch.Limit.IsContested()
 	}
