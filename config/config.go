@@ -163,6 +163,9 @@ type Limit struct {
 	By      By               `toml:"by"`
 	Shared  string           `toml:"shared"`
 
+	// WeightsByAge lowers the weight of a cancel or replace as its order grows older.
+	WeightsByAge map[fix.Type]AgeWeights `toml:"weights_by_age"`
+
 	// NoReserve is `reserve = 0`: a limit of over a second then keeps no slots for cancels.
 	NoReserve bool `toml:"-"`
 }

@@ -55,6 +55,7 @@ func (shared sharedLimits) add(t table, v *Venue, l *Limit) {
 func (l *Limit) check(t table) {
 	t.count("max", &l.Max, 1, 0)
 	l.checkPeriod(t)
+	l.checkAges(t)
 	t.count("reserve", &l.Reserve, 0, 0)
 	l.NoReserve = l.Reserve == 0 && (l.NoReserve || t.given("reserve"))
 	t.count("admin", &l.Admin, 0, 0)

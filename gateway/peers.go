@@ -70,7 +70,12 @@ func newVenuePeer(cfg *config.Venue, index int, custom logon.Signer) (v *venuePe
 }
 
 func (v *venuePeer) LoggedOn(s *session.Session) {
-	v.loop.step(func(c *core.Core) { c.VenueLoggedOn(v.index, s.Info().Epoch) })
+	v.loop.step(func(c *core.Core) {
+		c.VenueLoggedOn(v.index, s.Info().Epoch)
+		if logon := s.Logon(); logon != nil {
+			c.VenueAnnounces(v.index, logon)
+		}
+	})
 }
 
 func (v *venuePeer) LoggedOut(*session.Session) {

@@ -283,3 +283,38 @@ func TestProfilesHaltLeavesNothingResting(t *testing.T) {
 		}
 	})
 }
+
+// A replace whose outcome the venue calls unknown, or never answers, is settled by what the venue then says.
+func TestProfilesTimeoutsNeverEndAnOrder(t *testing.T) {
+	forEachVenue(t, func(s *stall) {
+		s.a.rest()
+		o := s.a.rest()
+		s.venue.WithSession(0, func(session *sim.Session) {
+			session.TimeOut(sim.Applied)
+			session.TimeOut(sim.Applied)
+		})
+		s.a.say(s.replace, o, "1")
+		s.b.say(s.order, status.Order{}, "1")
+		s.b.say(s.order, status.Order{}, "1")
+		fixtest.Await(s.t, "the last order is accepted", func() bool {
+			open := s.b.open()
+			return len(open) > 0 && open[len(open)-1].OrderID != ""
+		})
+		if len(s.a.open()) != 2 || len(s.b.open()) != 2 {
+			s.t.Errorf("the gateway holds %v and %v", s.a.open(), s.b.open())
+		}
+		s.wantResting(4)
+		fixtest.Check(s.t, s.Halt(status.Scope{Strategy: "A"}, true))
+		s.wantResting(2)
+	})
+}
+
+func TestLimitOnTheLogonIsObeyed(t *testing.T) {
+	b := prepare(t, setup{})
+	b.exch.LogonFields = []string{"1610=1|1611=2|1612=0|1613=3|1614=1|1615=11"}
+	b.exch.Serve()
+	s := b.start().attach()
+	if budget := s.Budget("IBM", ""); budget.Orders < 1 || budget.Orders > 3 {
+		t.Errorf("%d orders may leave under 3 an hour", budget.Orders)
+	}
+}

@@ -87,6 +87,7 @@ type Use struct {
 // Meter is a throttle by itself, with no book behind it and no answers.
 type Meter struct {
 	gauges      []gauge
+	births      births
 	logoutAfter int
 	messages    int
 	breaches    int
@@ -109,7 +110,7 @@ type charge struct {
 
 // Meter returns a throttle whose shared limits are those of this venue.
 func (v *Venue) Meter(t Throttle) *Meter {
-	m := &Meter{logoutAfter: t.LogoutAfter}
+	m := &Meter{logoutAfter: t.LogoutAfter, births: newBirths(t.Limits)}
 	for _, l := range t.Limits {
 		w := v.shared[l.Shared]
 		if w == nil {
@@ -147,7 +148,7 @@ func (m *Meter) Count(msg *fix.Message, at time.Duration) Verdict {
 	}
 	for i := range m.gauges {
 		g := &m.gauges[i]
-		g.price(msg, at)
+		g.price(msg, at, &m.births)
 		for _, c := range g.charges {
 			if c.held+c.n > g.Max {
 				return m.refuse(g, at)
@@ -163,6 +164,7 @@ func (m *Meter) Count(msg *fix.Message, at time.Duration) Verdict {
 			g.recent = max(g.recent, c.held+c.n)
 		}
 	}
+	m.births.note(msg, at)
 	return Accepted
 }
 
@@ -179,7 +181,7 @@ func (m *Meter) refuse(g *gauge, at time.Duration) Verdict {
 }
 
 // price works out how much msg would take from each of the limit's windows.
-func (g *gauge) price(msg *fix.Message, at time.Duration) {
+func (g *gauge) price(msg *fix.Message, at time.Duration, b *births) {
 	g.charges = g.charges[:0]
 	t := msg.Type()
 	if t.IsSession() && g.Admin == 0 || !t.IsSession() && len(g.Types) > 0 && !slices.Contains(g.Types, t) {
@@ -187,6 +189,9 @@ func (g *gauge) price(msg *fix.Message, at time.Duration) {
 	}
 	g.windows.prune(at)
 	weight := max(1, g.Weights[t])
+	if steps := g.WeightsByAge[t]; steps != nil {
+		weight = weightAt(steps, b.ageOf(msg, at), weight)
+	}
 	if t != fix.NewOrderList {
 		g.charge(msg.Get(g.windows.by), weight, at)
 		return

@@ -22,13 +22,15 @@ type line struct {
 	session            *sim.Session
 	seq, logouts       int
 	lastArrival        time.Duration
+	epoch              int64 // of its sequence numbers
+	resets             bool  // they start again at each logon
 
 	up, dismissed bool          // dismissed: a Logout is on its way
 	changeAt      time.Duration // when it next goes down or comes back
 }
 
 func newLine(w *world, name string, exchange *sim.Venue, rules sim.Rules) *line {
-	l := &line{name: name, now: &w.now, sentArrives: &w.lastArrival, up: true}
+	l := &line{name: name, now: &w.now, sentArrives: &w.lastArrival, up: true, epoch: 1}
 	l.use(sim.Network{})
 	l.session = exchange.Open(rules, func(bare []byte) { l.fromVenue.Put(bare, 0, *l.now) })
 	return l
@@ -61,17 +63,29 @@ func (l *line) receive(m *fix.Message, seq int) {
 	if l.session.Receive(m, seq, *l.now) == sim.LoggedOut && l.up && !l.dismissed {
 		l.logouts++
 		l.dismissed = true
-		l.fromVenue.Put(sim.Logout(), 0, *l.now)
+		l.fromVenue.Put(l.session.Logout(), 0, *l.now)
+	}
+	l.tellIfEnded()
+}
+
+// tellIfEnded tells the venue that the connection is over, once all that was sent over it has arrived.
+func (l *line) tellIfEnded() {
+	if !l.up && l.toVenue.Next() == sim.Never {
+		l.session.Disconnected(*l.now)
 	}
 }
 
 func (l *line) drop(until time.Duration) {
 	l.up = false
 	l.changeAt = max(until, l.lastArrival)
+	l.tellIfEnded()
 }
 
 func (l *line) reconnect() {
 	l.up = true
+	if l.resets {
+		l.epoch++
+	}
 	l.changeAt, _ = l.network.Outage(*l.now)
 }
 

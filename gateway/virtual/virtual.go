@@ -26,11 +26,12 @@ import (
 var ErrIdle = errors.New("nothing more will happen unless a strategy sends something")
 
 // Options are the world around the gateway. In the zero value each venue enforces the limits that the
-// configuration gives it, over a link without delay.
+// configuration gives it, over a link without delay. One with the built-in profile of a real venue plays that
+// venue's dialect instead, with its lowest tier of limits and its default logon options.
 type Options struct {
 	// Start is the time of day at which it all begins. The default is the Unix epoch.
 	Start time.Time
-	// Rules holds, by the name of a venue, what it enforces instead.
+	// Rules holds, by the name of a venue, what it enforces instead. A Tier alone keeps its dialect.
 	Rules map[string]sim.Rules
 	// Networks holds, by the name of a venue, the path to it.
 	Networks map[string]sim.Network

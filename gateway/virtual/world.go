@@ -3,6 +3,7 @@ package virtual
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/config"
@@ -42,17 +43,17 @@ func newWorld(cfg *config.Config, opts Options) (w *world, err error) {
 	if w.core, err = core.Open(cfg, coreOptions, 0); err != nil {
 		return nil, err
 	}
-	exchange := sim.NewVenue()
+	exchange := sim.NewVenueAt(time.Unix(0, 0))
 	w.market = exchange.Open(sim.Rules{Version: fix.FIX44}, w.marketReport)
 	for i, v := range cfg.Venues {
-		rules, given := opts.Rules[v.Name]
-		if !given {
-			rules.Throttle.Limits = v.Limits
+		rules := rulesOf(&v, opts.Rules)
+		if err := rules.Validate(); err != nil {
+			return nil, fmt.Errorf("venue %q: %w", v.Name, err)
 		}
-		rules.Version = v.BeginString
 		w.lines = append(w.lines, newLine(w, v.Name, exchange, rules))
+		w.lines[i].resets = rules.Profile != "" && v.Dialect().Session.ResetOnLogon
 		w.core.ConnectVenue(i, w.lines[i])
-		w.core.VenueLoggedOn(i, 1)
+		w.core.VenueLoggedOn(i, w.lines[i].epoch)
 	}
 	// The first logon takes no time, so the first request finds the venues ready.
 	w.unsettled = true
@@ -62,6 +63,22 @@ func newWorld(cfg *config.Config, opts Options) (w *world, err error) {
 	}
 	w.runUntil(w.now) // an outage may be under way
 	return w, nil
+}
+
+// rulesOf returns what a venue enforces: the dialect of its profile if the simulator has that, or else its
+// configured limits, unless the given rules have a dialect or limits of their own.
+func rulesOf(v *config.Venue, given map[string]sim.Rules) sim.Rules {
+	rules, isGiven := given[v.Name]
+	dialect := sim.Profile(v.Dialect().Name)
+	switch {
+	case rules.Profile != "" || len(rules.Throttle.Limits) > 0:
+	case dialect != sim.Standard && slices.Contains(sim.Profiles(), dialect):
+		rules.Profile = dialect
+	case !isGiven:
+		rules.Throttle.Limits = v.Limits
+	}
+	rules.Version = v.BeginString
+	return rules
 }
 
 func (w *world) Do(event func(*core.Core) error) error {
@@ -182,7 +199,7 @@ func (w *world) handle(venue int, due time.Duration) bool {
 		w.core.VenueLoggedOut(venue)
 	default:
 		l.reconnect()
-		w.core.VenueLoggedOn(venue, 1)
+		w.core.VenueLoggedOn(venue, l.epoch)
 	}
 	return true
 }

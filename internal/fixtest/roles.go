@@ -63,6 +63,8 @@ type Venue struct {
 	Listener net.Listener
 	// GivesNextExpected makes it answer a gap at logon with NextExpectedMsgSeqNum(789), not a ResendRequest.
 	GivesNextExpected bool
+	// LogonFields are added to its Logon.
+	LogonFields []string
 }
 
 // NewVenue listens on a free loopback port. It acknowledges orders, replaces and cancels, unless
@@ -93,7 +95,7 @@ func (v *Venue) Serve() *Venue {
 }
 
 func (v *Venue) answerLogon(m Message) {
-	var extra []string
+	extra := append([]string{}, v.LogonFields...)
 	if m.Has("141=Y") {
 		v.Reset()
 		extra = append(extra, "141=Y")

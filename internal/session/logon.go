@@ -147,14 +147,21 @@ func (s *Session) loggedOn() {
 		}
 		close(g.accepted)
 	}
+	if g := s.guard; g != nil && g.inbox.current != nil {
+		s.logon = &g.inbox.current.Message
+	}
 	s.info.LoggedOn = true
 	s.info.LastError = ""
 	s.up = true
 	s.mu.Unlock()
 	s.cfg.Logger.Info("logged on")
 	s.cfg.Handler.LoggedOn(s)
+	s.logon = nil
 	s.deliverFromBeforeReset()
 }
+
+// Logon returns the peer's Logon, or nil. Only the handler may call it, within LoggedOn.
+func (s *Session) Logon() *fix.Message { return s.logon }
 
 // synchronise acts on what a venue's first message says of the numbers. It needs the mutex.
 func (s *Session) synchronise(g *guard) {

@@ -106,7 +106,8 @@ type Session struct {
 	sender    sender
 	backoff   backoff
 	garbleLog logLimit
-	handling  *arrival // what the handler is being given; only the engine's goroutine uses it
+	logon     *fix.Message // see Logon; only the engine's goroutine uses it
+	handling  *arrival     // what the handler is being given; only the engine's goroutine uses it
 
 	// mu is taken under the engine's locks, so nothing that waits for the engine may hold it.
 	mu       sync.Mutex

@@ -254,7 +254,7 @@ func isPending(r *orders.Request) bool {
 }
 
 // Leaves addresses one of the gateway's own cancels as it leaves, so that the ID is fresh. While
-// replaces of the order are unknown, each try names another ID that it may have.
+// replaces of the order are unknown or unanswered, each try names another ID that it may have.
 func (c *Canceller) Leaves(r *orders.Request) {
 	o := r.Order()
 	e, id := c.effort(o), o.ID()
@@ -272,8 +272,12 @@ func (c *Canceller) Leaves(r *orders.Request) {
 func (e *effort) idsToTry(o *orders.Order) []string {
 	ids := []string{o.ID()}
 	for r := range o.Requests() {
-		if r.RenamesOrder() && r.Stage() == orders.Unknown {
+		switch {
+		case !r.RenamesOrder():
+		case r.Stage() == orders.Unknown:
 			ids = append(ids, r.ID())
+		case r.Stage() == orders.Sent && r.Delivery() == orders.UnderWay: // the first try has named the latest of these
+			ids = slices.Insert(ids, 0, r.ID())
 		}
 	}
 	return slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(e.denied, id) })

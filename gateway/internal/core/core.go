@@ -172,7 +172,7 @@ func (c *Core) Reload(cfg *config.Config) {
 }
 
 func (c *Core) configure() {
-	c.throttle.Configure(c.cfg)
+	c.throttle.Configure(c.withAnnounced())
 	for i, v := range c.venues {
 		v.dialect.Configure(&c.cfg.Venues[i])
 		v.book.TakeExposures(func(orders.Exposure) {}) // they are all counted afresh below
@@ -181,6 +181,9 @@ func (c *Core) configure() {
 	for i, s := range c.strategies {
 		s.configure(&c.cfg.Strategies[i])
 		c.configureChecks(s)
+	}
+	for _, v := range c.venues {
+		c.configureAges(v)
 	}
 	c.reprice()
 }

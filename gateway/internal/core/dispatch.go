@@ -98,6 +98,7 @@ func (c *Core) updateGate(v *venue) {
 // send charges a message that fits to its windows, and hands it to its venue's session.
 func (c *Core) send(w *waiter) {
 	r, v := w.request, w.strategy.venue
+	w.Cost.Reweigh(v.ages.Of(r))
 	position := w.Cost.Take()
 	c.dequeue(w, c.queue.Sent)
 	seq := v.session.Send(c.outgoing(v, r))
@@ -110,7 +111,8 @@ func (c *Core) send(w *waiter) {
 	if r.IsGatewayMade() && r.Kind() == dialect.Other {
 		v.book.End(r)
 	}
-	if seq == 0 {
+	// What follows a Logon must have been answered before orders go: it may log a trader on, or ask for the limits.
+	if seq == 0 || len(v.afterLogon) > 0 && r == v.afterLogon[len(v.afterLogon)-1] {
 		v.link.Desynchronise()
 		c.updateGate(v)
 	}

@@ -43,6 +43,7 @@ func (c *Core) settle(v *venue) {
 			c.strategies[r.Owner().Index].risk.Review(r.Order())
 			c.updateTicket(r)
 			v.recovery.Review(r)
+			v.ages.Review(r)
 		})
 		v.book.TakeOrders(func(o *orders.Order) {
 			c.strategies[o.Owner().Index].risk.Review(o)
@@ -170,6 +171,7 @@ func (w *waiter) price() throttle.Cost {
 	case r.IsCancel():
 		m.Urgency = throttle.OtherCancel
 	}
+	m.Age = w.strategy.venue.ages.Of(r)
 	d := w.strategy.venue.dialect
 	if r.IsGatewayMade() && r.Kind() == dialect.StatusRequest {
 		m.Type = d.StatusType()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/ages"
 	"github.com/sluice/sluice/gateway/internal/cancels"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/link"
@@ -27,11 +28,13 @@ type venue struct {
 	limits   *throttle.Session
 	link     *link.Link
 	book     *orders.Book
+	ages     *ages.Tracker
 	cancels  *cancels.Canceller
 	recovery *recovery.Tracker
 	router   *reports.Router
 	market   *risk.Market
 
+	announced  []dialect.Announcement
 	afterLogon []*orders.Request // the profile's messages, which may still be queued
 	massCancel []*orders.Request // likewise
 
@@ -51,6 +54,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.leg = leg{stage: func() { c.stageVenue(v) }, release: func() { c.releaseVenue(v) }}
 	v.link = link.New(c.clock, v.limits, log)
 	v.book = shared.NewBook(v.dialect)
+	v.ages = ages.New(c.clock)
 	v.cancels = cancels.New(c.clock, v.book, log)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
@@ -148,6 +152,9 @@ func (c *Core) FromVenue(venue int, m *fix.Message) {
 	case t == fix.SequenceReset:
 		v.gapFillReceived(m)
 	case t == fix.Reject || !t.IsSession():
+		if report.Form == dialect.OtherReport {
+			c.VenueAnnounces(venue, m)
+		}
 		v.received++
 		v.link.Prove(v.router.Take(&report))
 	}

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -9,10 +10,36 @@ import (
 	"github.com/sluice/sluice/internal/profile"
 )
 
+const mostAnnounced = 16
+
 // Announcement is a limit that a venue has told of.
 type Announcement struct {
 	config.Limit
 	CountsSession bool // session messages count too
+}
+
+// Counterpart returns the lowest of the configured limits that count all that a does, over the same time, or nil.
+func (a Announcement) Counterpart(configured []config.Limit) (lowest *config.Limit) {
+	for i, l := range configured {
+		misses := func(t fix.Type) bool { return !slices.Contains(l.Types, t) }
+		countsAll := len(l.Types) == 0 || len(a.Types) > 0 && !slices.ContainsFunc(a.Types, misses)
+		isAlike := l.Per == a.Per && l.By == "" && len(l.WeightsByAge) == 0 && (l.Admin > 0 || !a.CountsSession)
+		if countsAll && isAlike && (lowest == nil || l.Max < lowest.Max) {
+			lowest = &configured[i]
+		}
+	}
+	return lowest
+}
+
+// WithAnnounced returns the configured limits, and those of the announced ones that these do not keep to.
+func WithAnnounced(configured []config.Limit, announced []Announcement) []config.Limit {
+	all := slices.Clone(configured)
+	for _, a := range announced {
+		if own := a.Counterpart(configured); own == nil || own.Max > a.Max {
+			all = append(all, a.Limit)
+		}
+	}
+	return all
 }
 
 // Announced returns the limits that a message tells of.
@@ -24,7 +51,7 @@ func (d *Dialect) Announced(m *fix.Message) (all []Announcement) {
 		}
 		_, entries := fix.Split(m.Bytes(), group.First)
 		for _, entry := range entries {
-			if a, ok := readAnnouncement(group, entry); ok {
+			if a, ok := readAnnouncement(group, entry); ok && len(all) < mostAnnounced {
 				all = append(all, a)
 			}
 		}
@@ -44,9 +71,13 @@ func readAnnouncement(group *profile.Announced, entry []byte) (a Announcement, o
 	a.Max = int(most)
 	a.Per = config.Duration(time.Duration(count) * unit)
 	a.CountsSession = group.Session
+	if group.Session {
+		const leastAdmin = 4 // a Logon, a resend and the TestRequests around it
+		a.Admin = min(max(a.Max/100, leastAdmin), a.Max/2)
+	}
 	a.Types = append(a.Types, group.Types...)
 	for tag, value := range fix.Fields(entry) {
-		if tag == group.TypesIn {
+		if tag == group.TypesIn && !fix.Type(value).IsSession() {
 			a.Types = append(a.Types, fix.Type(value))
 		}
 	}

@@ -31,7 +31,8 @@ type Message struct {
 	Type       fix.Type
 	Urgency    Urgency
 	OpensOrder bool
-	Places     []Place // one, or one for each order of a list
+	Age        time.Duration // of its order, at least
+	Places     []Place       // one, or one for each order of a list
 }
 
 // Sender is one strategy, as the throttle sees it.
@@ -66,7 +67,7 @@ type Charge struct {
 func (s *Sender) Price(m Message, room []Charge) Cost {
 	cost := Cost{Message: m, Charges: room, sender: s}
 	for i, l := range s.limits {
-		if weight := l.weight(m.Type); weight > 0 {
+		if weight := l.weightAt(m.Type, m.Age); weight > 0 {
 			cost.Class |= 1 << (i % 64)
 			cost.charge(l, weight)
 		}
@@ -142,12 +143,26 @@ func (c *Cost) TooHeavy() (by *Limit, why string) {
 	return nil, ""
 }
 
+// Reweigh lowers the cost of a cancel or replace that is about to leave, whose order has aged while it waited.
+func (c *Cost) Reweigh(age time.Duration) {
+	if age <= c.Age {
+		return
+	}
+	c.Age = age
+	for i := range c.Charges {
+		c.Charges[i].Slots = c.Charges[i].Limit.weightAt(c.Type, age)
+	}
+}
+
 // Take charges the message, which must fit, as it leaves. It returns the message's position: the
 // number of entries in the session's history, its own included.
 func (c *Cost) Take() (position uint64) {
 	s := c.sender.session
 	for i := range c.Charges {
 		ch := &c.Charges[i]
+		if ch.Slots == 0 {
+			continue
+		}
 		w := ch.Window.get()
 		w.take(ch.Slots, s.clock.Now())
 		if w.pool.countsFromSend {
@@ -156,7 +171,7 @@ func (c *Cost) Take() (position uint64) {
 		s.spendGrant(ch, &w.grant)
 	}
 	for _, place := range c.Places {
-		s.record(entry{sender: c.sender, msgType: c.Type, place: place})
+		s.record(entry{sender: c.sender, msgType: c.Type, place: place, age: c.Age})
 	}
 	return s.End()
 }

@@ -26,8 +26,9 @@ type entry struct {
 	sender   *Sender       // nil for a session message
 	msgType  fix.Type
 	place    Place
-	lost     int32 // if positive, it stands for up to this many messages of any kind, lost to a power cut
-	anchored bool  // its window has begun, ahead of its proof
+	age      time.Duration // of its order, where weights depend on that
+	lost     int32         // if positive, it stands for up to this many messages of any kind, lost to a power cut
+	anchored bool          // its window has begun, ahead of its proof
 }
 
 // lostTail is the use that is assumed for the messages of a lost tail, until a logon proves them.
@@ -122,7 +123,7 @@ func (s *Session) anchor(n uint64) {
 		return
 	}
 	for _, l := range s.limitsOf(e) {
-		switch slots := l.weight(e.msgType); {
+		switch slots := l.weightAt(e.msgType, e.age); {
 		case slots == 0 || l.pool.countsFromSend:
 		case s.sharing.hasStranded(l, n):
 			s.sharing.reveal(n, Window{l.pool, l.key(e.place)}, slots, now)
@@ -161,7 +162,7 @@ func (s *Session) pour(into contents) {
 		}
 		hasBegun := n < h.proved || e.anchored
 		for _, l := range s.limitsOf(e) {
-			slots, name := l.weight(e.msgType), Window{l.pool, l.key(e.place)}
+			slots, name := l.weightAt(e.msgType, e.age), Window{l.pool, l.key(e.place)}
 			switch {
 			case slots == 0:
 			case !hasBegun && !l.pool.countsFromSend:

@@ -62,6 +62,9 @@ func (s *Session) saveEntry(n uint64) {
 	t, e := &s.tables, s.history.entries.At(n)
 	t.buf = t.buf[:0].Int(int64(e.at)).String(nameOf(e.sender)).String(string(e.msgType)).
 		String(e.place.Symbol).String(e.place.Account).Int(int64(e.lost)).Bool(e.anchored)
+	if e.age > 0 {
+		t.buf = t.buf.Int(int64(e.age))
+	}
 	t.sent.Put(n, t.buf)
 }
 
@@ -124,6 +127,9 @@ func (s *Session) restoreEntries(in *record.Decoder) {
 		e := entry{at: in.Past(), sender: s.sender(in.Bytes()), msgType: fix.Type(in.Text()), place: Place{in.Text(), in.Text()}}
 		e.lost = int32(in.UpTo(anyNumber))
 		e.anchored = in.More() && in.Bool()
+		if in.More() {
+			e.age = time.Duration(in.UpTo(math.MaxInt64))
+		}
 		h.entries.Push(e)
 	}
 	h.proved = h.entries.First()

@@ -67,6 +67,14 @@ func weight(l *config.Limit, t fix.Type) int {
 
 func (l *Limit) weight(t fix.Type) int { return weight(&l.Limit, t) }
 
+// weightAt is weight for a message whose order has an age.
+func (l *Limit) weightAt(t fix.Type, age time.Duration) int {
+	if age == 0 {
+		return l.weight(t)
+	}
+	return l.WeightsByAge[t].At(age, l.weight(t))
+}
+
 func (l *Limit) heaviest() int {
 	return slices.Max(append(slices.Collect(maps.Values(l.Weights)), 1))
 }

@@ -57,7 +57,7 @@ func (s *Session) recall(l *Limit, into *RemoteLimit) {
 	into.Window.Span = max(into.Window.Span, l.pool.span)
 	for n := h.entries.First(); n < s.remote.settledBelow(s.End()); n++ {
 		e := h.entries.At(n)
-		used := Stamp{e.at, l.weight(e.msgType)}
+		used := Stamp{e.at, l.weightAt(e.msgType, e.age)}
 		if n >= h.proved { // of a connection that has closed
 			used.At = now
 		}

@@ -103,7 +103,7 @@ func (s *Session) watchSharing() {
 			break
 		}
 		for _, l := range sh.limits {
-			if weight := l.weight(e.msgType); weight > 0 && e.lost == 0 {
+			if weight := l.weightAt(e.msgType, e.age); weight > 0 && e.lost == 0 {
 				slots[Window{l.pool, l.key(e.place)}] += weight
 			}
 		}

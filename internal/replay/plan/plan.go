@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/recording"
 	"github.com/sluice/sluice/internal/replay/report"
 	"github.com/sluice/sluice/sim"
@@ -81,6 +82,10 @@ func (p *Plan) fitName(name string) string {
 func (p *Plan) addVenue(name string, v *config.Venue) {
 	number := strconv.Itoa(len(p.Gateway.Venues) + 1)
 	p.VenueNames = append(p.VenueNames, name)
+	if dialect := v.Dialect().Name; dialect != profile.Standard {
+		p.Notes = append(p.Notes, "venue "+name+" is played in standard FIX under its configured limits, not in the dialect of profile "+
+			dialect+": its own types count as one message each, and it announces no limits")
+	}
 	p.Gateway.Venues = append(p.Gateway.Venues, config.Venue{
 		Name: p.fitName(name), SenderCompID: "FIRM" + number, TargetCompID: venueCompID, BeginString: v.BeginString,
 		Address: "127.0.0.1:1", // a live run puts its own venue here
