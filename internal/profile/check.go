@@ -24,6 +24,10 @@ func (p *Profile) check() error {
 		return fmt.Errorf("own.cancel: needs either an %s, or no_id = true under [requests.%s]", ownID, cancel.Type)
 	case p.Own.Status.Type != "" && !p.Own.Status.uses(clOrdID) && !p.Own.Status.uses(orderID):
 		return fmt.Errorf("own.status: must name its order, by %s or %s", clOrdID, orderID)
+	case p.Requests[p.Certify.Order.Type].Does != Order || !p.Certify.Order.HasOwnID():
+		return fmt.Errorf(`certify.order: must be a message with an %s, whose type has does = "order" under [requests]`, ownID)
+	case p.Certify.Replace.Type != "" && p.Requests[p.Certify.Replace.Type].Does != Replace:
+		return errors.New(`certify.replace: must be empty, or a message whose type has does = "replace" under [requests]`)
 	case p.Reports.StatusHeader != nil && min(p.Reports.StatusHeader.ID, p.Reports.StatusHeader.Count) <= 0:
 		return errors.New("reports.status_header: needs the tag numbers id and count")
 	}

@@ -27,6 +27,7 @@ type Profile struct {
 	Reports   Reports               `toml:"reports"`
 	Answers   Answers               `toml:"answers"`
 	Announced []Announced           `toml:"announced"`
+	Certify   Certify               `toml:"certify"`
 
 	// Name is that of a built-in profile, or the path of a file.
 	Name string `toml:"-"`
@@ -103,6 +104,12 @@ type Own struct {
 	Status          Template `toml:"status"`
 	StatusByOrderID bool     `toml:"status_by_order_id"` // it cannot ask without an OrderID
 	MassCancel      Template `toml:"mass_cancel"`        // reaches only the orders of this session
+}
+
+// Certify holds the requests that `sluice certify` makes as a strategy would.
+type Certify struct {
+	Order   Template `toml:"order"`
+	Replace Template `toml:"replace"` // reduces the quantity; empty if the venue has none
 }
 
 // Request says what one type of request does, and where it carries which ID.

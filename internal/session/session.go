@@ -195,6 +195,21 @@ func (s *Session) SetNumbers(nextOut, nextIn int) error {
 	return nil
 }
 
+// TakeNumbers has a session that has never connected carry on from another's numbers, Epoch included.
+func (s *Session) TakeNumbers(from *Session) error {
+	from.mu.Lock()
+	numbers := from.numbers()
+	from.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.guard != nil {
+		return errors.New("the session is connected")
+	}
+	s.info.Numbers = numbers
+	s.consumed = 0
+	return nil
+}
+
 // numbers returns what the owner must save. It needs the mutex.
 func (s *Session) numbers() Numbers {
 	n := s.info.Numbers
