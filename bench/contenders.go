@@ -25,9 +25,16 @@ import (
 	"github.com/sluice/sluice/gateway"
 )
 
-func sluice(b *bench, r *rig, s setup) ([]string, error) {
-	path, err := r.writeConfig(s)
-	return []string{b.program("sluice"), "run", "--config", path, "--log-level", "error"}, err
+var (
+	sluice       = gatewayOf("sluice")
+	firstRelease = gatewayOf(firstReleaseProgram)
+)
+
+func gatewayOf(program string) contender {
+	return func(b *bench, r *rig, s setup) ([]string, error) {
+		path, err := r.writeConfig(s)
+		return []string{b.program(program), "run", "--config", path, "--log-level", "error"}, err
+	}
 }
 
 //go:embed testdata/relay.cpp
@@ -123,11 +130,11 @@ func copyBytes(args []string) error {
 }
 
 // embedded is a program with a gateway inside, which sends orders one at a time and exits.
-func embedded(orders int) contender {
+func embedded(p pace) contender {
 	return func(_ *bench, r *rig, s setup) ([]string, error) {
 		s.strategy = "embedded = true"
 		path, err := r.writeConfig(s)
-		return []string{"/proc/self/exe", "embedded", path, strconv.Itoa(orders)}, err
+		return []string{"/proc/self/exe", "embedded", path, strconv.Itoa(p.orders), p.gap.String()}, err
 	}
 }
 
@@ -148,13 +155,15 @@ func embeddedStrategy(args []string) error {
 		return err
 	}
 	orders, _ := strconv.Atoi(args[1])
+	gap, _ := time.ParseDuration(args[2])
 	err = strategy.Ready(ctx)
 	for i := 0; err == nil && i < orders; i++ {
+		time.Sleep(gap)
 		order := quickfix.NewMessage()
 		order.Header.SetString(35, "D")
 		order.Body.SetInt(11, i).SetString(1, "ACCT1").SetString(21, "1").SetString(55, "AAPL").SetString(54, "1").
 			SetField(60, quickfix.FIXUTCTimestamp{Time: time.Now()}).SetInt(38, 100).SetString(40, "2").SetString(44, "101.25").
-			SetInt(58, int(monotonic()))
+			SetInt(58, int(now()))
 		if _, err = strategy.Send(order); err == nil {
 			_, err = strategy.Receive(ctx)
 		}

@@ -5,14 +5,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"os"
 	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/framing"
@@ -22,19 +18,9 @@ import (
 
 const patience = 60 * time.Second
 
-// monotonic reads a clock that processes share.
-func monotonic() time.Duration { return clockOffset + time.Since(clockOrigin) }
-
-var clockOrigin, clockOffset = func() (time.Time, time.Duration) {
-	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // once for the page faults
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts)
-	return time.Now(), time.Duration(ts.Nano())
-}()
-
 // wire is one end of a FIX connection. It writes what it has gathered just before it reads.
 type wire struct {
-	conn           io.ReadWriteCloser
+	conn           socket
 	frames         *framing.Reader
 	sender, target string
 	seq            int
@@ -45,25 +31,12 @@ type wire struct {
 	afterRead      func() // delays the arrival of what was read
 }
 
-// connect takes over conn. A blocking socket keeps Go's scheduler out of the measurement, at the
-// price of a thread.
-func (w *wire) connect(conn net.Conn, blocking bool) error {
-	w.conn, w.frames, w.out = conn, framing.NewReader(w), nil
-	if w.restamp(); !blocking {
-		return conn.SetDeadline(time.Now().Add(10 * patience))
-	}
-	defer conn.Close()
-	raw, err := conn.(*net.TCPConn).SyscallConn()
-	if err != nil {
-		return err
-	}
-	var fd int
-	if err := raw.Control(func(old uintptr) { fd, err = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0) }); err != nil {
-		return err
-	}
-	timeout := unix.NsecToTimeval(int64(patience))
-	err = errors.Join(err, unix.SetNonblock(fd, false), unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout))
-	w.conn = os.NewFile(uintptr(fd), "socket")
+// connect takes over conn.
+func (w *wire) connect(conn net.Conn, stamped bool) (err error) {
+	w.frames = framing.NewReader(w)
+	w.out = nil
+	w.restamp()
+	w.conn, err = newSocket(conn, stamped)
 	return err
 }
 
@@ -74,7 +47,24 @@ func (w *wire) start(t fix.Type) fix.Builder {
 	return append(w.bare.Start(t).Int(fix.MsgSeqNum, w.seq).String(fix.SenderCompID, w.sender).String(fix.TargetCompID, w.target), w.stamp...)
 }
 
-func (w *wire) send(bare fix.Builder) { w.bare, w.out = bare, w.out.Frame(fix.FIX44, bare) }
+func (w *wire) send(bare fix.Builder) {
+	w.bare = bare
+	w.out = w.out.Frame(fix.FIX44, bare)
+}
+
+// pause leaves the connection, and the processor, idle.
+func (w *wire) pause(d time.Duration) {
+	if d > 0 {
+		time.Sleep(d)
+		w.restamp()
+	}
+}
+
+// arrivalOf returns the times of the message that was just read.
+func (w *wire) arrivalOf(m *fix.Message) arrival {
+	sent, _ := m.Int(fix.Text)
+	return arrival{time.Duration(sent), w.readAt}
+}
 
 func (w *wire) flush() (err error) {
 	if len(w.out) > 0 {
@@ -89,10 +79,11 @@ func (w *wire) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := w.conn.Read(p)
+	w.readAt = w.conn.arrivedAt()
 	if w.afterRead != nil {
 		w.afterRead()
+		w.readAt = now()
 	}
-	w.readAt = monotonic()
 	w.restamp()
 	return n, err
 }
@@ -135,17 +126,26 @@ type venue struct {
 	wire
 	listener net.Listener
 	loggedOn chan struct{}
-	answer   func(*venue, *fix.Message) // or nil
+	answer   func(*venue, *fix.Message)
 
 	mu       sync.Mutex
-	fill     bool // answers with a fill, so that the order is finished
-	keep     bool
+	manner   manner
 	arrivals []arrival
+}
+
+// manner is how a venue behaves.
+type manner struct {
+	fills  bool // it answers with a fill, so that the order is finished
+	keeps  bool // it keeps the arrivals
+	thinks time.Duration
 }
 
 type arrival struct{ sent, at time.Duration }
 
-func newVenue(blocking bool, afterRead func(), answer func(*venue, *fix.Message)) (*venue, error) {
+func newVenue(stamped bool, afterRead func(), answer func(*venue, *fix.Message)) (*venue, error) {
+	if answer == nil {
+		answer = (*venue).acknowledge
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -157,7 +157,7 @@ func newVenue(blocking bool, afterRead func(), answer func(*venue, *fix.Message)
 			if err != nil {
 				return
 			}
-			if v.connect(conn, blocking) == nil {
+			if v.connect(conn, stamped) == nil {
 				v.serve()
 				_ = v.conn.Close()
 			}
@@ -171,11 +171,12 @@ func (v *venue) address() string { return v.listener.Addr().String() }
 func (v *venue) close() { _ = v.listener.Close() }
 
 // set changes how the venue behaves, and returns the arrivals that it has kept.
-func (v *venue) set(fill, keep bool) []arrival {
+func (v *venue) set(m manner) []arrival {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	arrivals := v.arrivals
-	v.fill, v.keep, v.arrivals = fill, keep, nil
+	v.manner = m
+	v.arrivals = nil
 	return arrivals
 }
 
@@ -194,22 +195,26 @@ func (v *venue) serve() {
 			}
 			continue
 		}
-		if v.answer != nil {
-			v.answer(v, m)
-			continue
-		}
-		v.mu.Lock()
-		if sent, _ := m.Int(fix.Text); v.keep {
-			v.arrivals = append(v.arrivals, arrival{time.Duration(sent), v.readAt})
-		}
-		state := "150=0\x0139=0\x01151=100\x0114=0\x016=0\x01"
-		if v.fill {
-			state = "150=F\x0139=2\x01151=0\x0114=100\x016=101.25\x01"
-		}
-		v.mu.Unlock()
-		v.send(append(v.start(fix.ExecutionReport).Int(fix.OrderID, v.seq).Bytes(fix.ClOrdID, m.Get(fix.ClOrdID)).Int(fix.ExecID, v.seq).
-			Bytes(fix.Symbol, m.Get(fix.Symbol)).Char(fix.Side, '1').Int(fix.OrderQty, 100), state...))
+		v.answer(v, m)
 	}
+}
+
+// acknowledge gathers the report on an order. Its Text is the time at which it was made.
+func (v *venue) acknowledge(order *fix.Message) {
+	v.mu.Lock()
+	manner := v.manner
+	if manner.keeps {
+		v.arrivals = append(v.arrivals, v.arrivalOf(order))
+	}
+	v.mu.Unlock()
+	state := "150=0\x0139=0\x01151=100\x0114=0\x016=0\x01"
+	if manner.fills {
+		state = "150=F\x0139=2\x01151=0\x0114=100\x016=101.25\x0132=100\x0131=101.25\x01"
+	}
+	v.pause(manner.thinks)
+	report := v.start(fix.ExecutionReport).Int(fix.OrderID, v.seq).Bytes(fix.ClOrdID, order.Get(fix.ClOrdID)).Int(fix.ExecID, v.seq).
+		Bytes(fix.Symbol, order.Get(fix.Symbol)).Char(fix.Side, '1').Int(fix.OrderQty, 100)
+	v.send(append(report, state...).Int(fix.Text, int(now())))
 }
 
 // client is a strategy.
@@ -223,13 +228,13 @@ const password = "bench"
 func newClient(name string) *client { return &client{wire: wire{sender: name, target: "SLUICE"}} }
 
 // logOn tries until the relay is listening and answers.
-func (c *client) logOn(address string, blocking bool) (err error) {
+func (c *client) logOn(address string, stamped bool) (err error) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		var conn net.Conn
 		if conn, err = net.Dial("tcp", address); err != nil {
 			continue
 		}
-		if err = c.connect(conn, blocking); err != nil {
+		if err = c.connect(conn, stamped); err != nil {
 			return err
 		}
 		c.send(c.logon().String(fix.Password, password))
@@ -248,7 +253,7 @@ func (c *client) order() {
 	c.send(c.start(fix.NewOrderSingle).Bytes(fix.ClOrdID, strconv.AppendInt(append(append(id[:0], c.sender...), '-'), int64(c.orders), 10)).
 		String(fix.Account, "ACCT1").Char(fix.HandlInst, '1').String(fix.Symbol, "AAPL").Char(fix.Side, '1').
 		Bytes(fix.TransactTime, c.stamp[len("52="):len(c.stamp)-1]).Int(fix.OrderQty, 100).Char(fix.OrdType, '2').
-		String(fix.Price, "101.25").Int(fix.Text, int(monotonic())))
+		String(fix.Price, "101.25").Int(fix.Text, int(now())))
 }
 
 // trade sends n orders, keeping up to inFlight unanswered, and waits for every answer.
@@ -269,9 +274,22 @@ func (c *client) trade(n, inFlight int) error {
 	return c.flush()
 }
 
+// tradeSlowly sends n orders, each a gap after the last was answered, and returns the answers' arrivals.
+func (c *client) tradeSlowly(n int, gap time.Duration) (arrivals []arrival, err error) {
+	for range n {
+		c.pause(gap)
+		if err := c.trade(1, 1); err != nil {
+			return nil, err
+		}
+		arrivals = append(arrivals, c.arrivalOf(&c.in))
+	}
+	return arrivals, nil
+}
+
 // timeTrade returns the orders a second that some clients reach together.
 func timeTrade(clients []*client, each, inFlight int) (perSecond float64, err error) {
-	errs, start := make([]error, len(clients)), time.Now()
+	errs := make([]error, len(clients))
+	start := time.Now()
 	var trading sync.WaitGroup
 	for i, c := range clients {
 		trading.Go(func() { errs[i] = c.trade(each, inFlight) })

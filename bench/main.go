@@ -29,6 +29,7 @@ var rows = []row{
 	{"limiter", (*bench).limiters},
 	{"throughput", (*bench).throughput},
 	{"latency", (*bench).latency},
+	{"watching", (*bench).watching},
 	{"lateness", (*bench).lateness},
 	{"breaches", (*bench).breaches},
 	{"quotes", (*bench).quotes},
@@ -81,14 +82,13 @@ func isolate() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-o", dir, "github.com/sluice/sluice/cmd/sluice").CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w: %s", err, out)
-	}
-	if err := buildCppRelay(dir); err != nil {
+	if err := errors.Join(buildSluice(dir), buildCppRelay(dir)); err != nil {
 		return err
 	}
 	self := exec.Command("/proc/self/exe", os.Args[1:]...)
-	self.Stdout, self.Stderr, self.Env = os.Stdout, os.Stderr, append(os.Environ(), workEnv+"="+dir)
+	self.Stdout = os.Stdout
+	self.Stderr = os.Stderr
+	self.Env = append(os.Environ(), workEnv+"="+dir)
 	self.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	if os.Getuid() != 0 {
 		self.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER

@@ -19,9 +19,9 @@ import (
 func (b *bench) backlog(s setup, orders int) (arrivals []arrival, err error) {
 	s.strategy = `max_wait = "1m"`
 	err = b.with(sluice, s, func(r *rig) error {
-		r.venues[0].set(false, true)
+		r.venues[0].set(manner{keeps: true})
 		err := r.clients[0].trade(orders, orders)
-		arrivals = r.venues[0].set(false, false)
+		arrivals = r.venues[0].set(manner{})
 		return err
 	})
 	return arrivals, err
@@ -72,7 +72,7 @@ func direct(afterRead func(), wait func() error) ([]arrival, error) {
 		return nil, err
 	}
 	defer c.conn.Close()
-	v.set(false, true)
+	v.set(manner{keeps: true})
 	for i := 0; err == nil && i < pacedTotal; i++ {
 		if err = wait(); err == nil {
 			c.order()
@@ -82,7 +82,7 @@ func direct(afterRead func(), wait func() error) ([]arrival, error) {
 	for i := 0; err == nil && i < pacedTotal; i++ {
 		_, err = c.next()
 	}
-	return v.set(false, false), err
+	return v.set(manner{}), err
 }
 
 func bucket(burst int) func() error {
@@ -94,10 +94,10 @@ func exactWindow() func() error {
 	window, err := ratelimit.New(perSecond, time.Second)
 	return func() error {
 		for n := 0; n == 0 && err == nil; {
-			now := monotonic()
-			at, _, _ := window.NextSlot(1, now)
-			time.Sleep(at - now)
-			n, err = window.CheckRateLimit(1, monotonic())
+			asked := now()
+			at, _, _ := window.NextSlot(1, asked)
+			time.Sleep(at - asked)
+			n, err = window.CheckRateLimit(1, now())
 		}
 		return err
 	}

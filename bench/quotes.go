@@ -162,7 +162,7 @@ func (c *client) quote(n int, origID string, priced time.Duration) (id string) {
 func (q *quoting) price(send func(quote int, at time.Duration)) func() time.Duration {
 	turn := 0
 	return func() time.Duration {
-		quote, now := turn%quoteCount, monotonic()
+		quote, now := turn%quoteCount, now()
 		turn++
 		q.asked[quote] = append(q.asked[quote], now)
 		send(quote, now)

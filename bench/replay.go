@@ -115,24 +115,39 @@ func (b *bench) replay() (err error) {
 			return err
 		}
 		for _, command := range []string{"replay", "audit"} {
-			var rates series
-			for range b.rounds {
-				rate, err := b.timeCommand(command, file.Name())
-				if err != nil {
-					return err
-				}
-				rates = append(rates, rate/1e6)
+			if err := b.compareCommand(command, format.name, file.Name()); err != nil {
+				return err
 			}
-			showJudged(command+", "+format.name, rates.median(), "million/s", atLeast(1))
 		}
 	}
 	return nil
 }
 
+// compareCommand times a command beside that of release 0.1.0.
+func (b *bench) compareCommand(command, format, path string) error {
+	var ours, first series
+	for range b.rounds {
+		rate, err := timeCommand(b.program("sluice"), command, path)
+		firstRate, firstErr := timeCommand(b.program(firstReleaseProgram), command, path)
+		if err := errors.Join(err, firstErr); err != nil {
+			return err
+		}
+		ours = append(ours, rate/1e6)
+		first = append(first, firstRate/1e6)
+	}
+	show(command+", "+format, ours.median(), "million/s", "")
+	if command == "replay" {
+		showRatio("  over release 0.1.0", ours.over(first), atLeast(2))
+	} else {
+		show("  over release 0.1.0", ours.over(first), "times", "")
+	}
+	return nil
+}
+
 // timeCommand returns the messages a second of a whole process.
-func (b *bench) timeCommand(command, path string) (float64, error) {
+func timeCommand(program, command, path string) (float64, error) {
 	start := time.Now()
-	out, runErr := exec.Command(b.program("sluice"), command, path, "--limit", "50/1s", "--json").Output()
+	out, runErr := exec.Command(program, command, path, "--limit", "50/1s", "--json").Output()
 	elapsed := time.Since(start)
 	var result struct {
 		Messages int

@@ -5,7 +5,10 @@ package main
 import (
 	"fmt"
 	"slices"
+	"time"
 )
+
+func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
 // series holds one figure for each round.
 type series []float64

@@ -24,7 +24,7 @@ type rig struct {
 	fix, http string
 	venues    []*venue
 	clients   []*client
-	blocking  bool
+	stamped   bool
 	args      []string
 	process   *exec.Cmd
 }
@@ -44,12 +44,12 @@ type setup struct {
 type contender func(*bench, *rig, setup) (args []string, err error)
 
 func (b *bench) start(c contender, s setup) (r *rig, err error) {
-	r = &rig{blocking: s.clients <= 1}
+	r = &rig{stamped: s.clients <= 1}
 	if r.dir, err = os.MkdirTemp(b.dir, ""); err != nil {
 		return nil, err
 	}
 	for range max(s.venues, 1) {
-		v, err := newVenue(r.blocking, s.afterRead, s.answer)
+		v, err := newVenue(r.stamped, s.afterRead, s.answer)
 		if err != nil {
 			return nil, err
 		}
@@ -88,14 +88,16 @@ func (b *bench) with(c contender, s setup, job func(*rig) error) error {
 
 func (r *rig) launch() error {
 	r.process = exec.Command(r.args[0], r.args[1:]...)
-	r.process.Dir, r.process.Stderr, r.process.Env = r.dir, os.Stderr, append(os.Environ(), "BENCH_PASSWORD="+password)
+	r.process.Dir = r.dir
+	r.process.Stderr = os.Stderr
+	r.process.Env = append(os.Environ(), "BENCH_PASSWORD="+password)
 	r.process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return r.process.Start()
 }
 
 func (r *rig) logOn() error {
 	for _, c := range r.clients {
-		if err := c.logOn(r.fix, r.blocking); err != nil {
+		if err := c.logOn(r.fix, r.stamped); err != nil {
 			return err
 		}
 	}

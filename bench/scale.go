@@ -11,14 +11,14 @@ import (
 func (r *rig) cost(orders int) (float64, error) {
 	before := r.cpu()
 	_, err := timeTrade(r.clients, orders/len(r.clients), inFlight)
-	return float64(r.cpu()-before) / 1e3 / float64(orders), err
+	return micros(r.cpu()-before) / float64(orders), err
 }
 
 func (b *bench) scale() error {
 	const sample = 400_000
 	var small, wide float64
 	err := b.with(sluice, setup{}, func(r *rig) (err error) {
-		r.venues[0].set(true, false)
+		r.venues[0].set(manner{fills: true})
 		small, err = r.cost(sample)
 		return err
 	})
@@ -30,7 +30,7 @@ func (b *bench) scale() error {
 		if wide, err = r.cost(1_000_000); err != nil {
 			return err
 		}
-		showRatio("200 strategies, 20 venues, up to 1,000,000 open: cost", wide/small, atMost(2))
+		showRatio("200 strategies, 20 venues, up to 1,000,000 open: cost", wide/small, atMost(1.5))
 		return r.showMemory()
 	})
 	return errors.Join(err, b.with(sluice, setup{}, func(r *rig) error { return r.deep(small, sample) }))
@@ -49,7 +49,7 @@ func (r *rig) deep(small float64, sample int) error {
 	if err := c.trade(open, inFlight); err != nil {
 		return err
 	}
-	r.venues[0].set(true, false)
+	r.venues[0].set(manner{fills: true})
 	cost, err := r.cost(sample)
 	if err != nil {
 		return err
