@@ -2,6 +2,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -29,6 +30,22 @@ type Config struct {
 
 	// Path is the file that this was loaded from, which a reload reads again.
 	Path string `toml:"-"`
+}
+
+// Strategy returns the strategy of that name, or nil.
+func (c *Config) Strategy(name string) *Strategy {
+	if i := slices.IndexFunc(c.Strategies, func(s Strategy) bool { return s.Name == name }); i >= 0 {
+		return &c.Strategies[i]
+	}
+	return nil
+}
+
+// Venue returns the venue of that name, or nil.
+func (c *Config) Venue(name string) *Venue {
+	if i := slices.IndexFunc(c.Venues, func(v Venue) bool { return v.Name == name }); i >= 0 {
+		return &c.Venues[i]
+	}
+	return nil
 }
 
 // Sync says when the journal reaches the disk.
@@ -89,6 +106,8 @@ type Venue struct {
 	TargetLocationID string      `toml:"target_location_id"`
 	Logon            Logon       `toml:"logon"`
 
+	FirstNumbers *FirstNumbers `toml:"first_numbers"`
+
 	Limits          []Limit   `toml:"limits"`
 	Anchor          Anchor    `toml:"anchor"`
 	Margin          *Duration `toml:"margin"` // nil: see Span
@@ -98,6 +117,13 @@ type Venue struct {
 	QuickFIX map[string]Setting `toml:"quickfix"`
 
 	own *profile.Profile `toml:"-"` // read from the file that Profile names
+}
+
+// FirstNumbers are the sequence numbers that a session starts from while the data directory has none for it.
+type FirstNumbers struct {
+	NextOut int       `toml:"next_out"`
+	NextIn  int       `toml:"next_in"`
+	Since   time.Time `toml:"since"` // when they began; a schedule resets those of an earlier period
 }
 
 // Logon holds what a venue wants on the Logon message.
@@ -204,7 +230,8 @@ type Strategy struct {
 	Venue        string `toml:"venue"`
 	PasswordEnv  string `toml:"password_env"`
 	PasswordFile string `toml:"password_file"`
-	Embedded     bool   `toml:"embedded"` // attaches through the Go API and has no FIX logon
+	NoPassword   bool   `toml:"no_password"` // it logs on by its name alone
+	Embedded     bool   `toml:"embedded"`    // attaches through the Go API and has no FIX logon
 
 	OnLimit            OnLimit      `toml:"on_limit"`
 	MaxWait            Duration     `toml:"max_wait"`

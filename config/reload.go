@@ -10,41 +10,82 @@ import (
 // Reloadable returns nil if a running gateway can go from c to next, and otherwise names the first
 // key whose change needs a restart. Both must be valid.
 func (c *Config) Reloadable(next *Config) error {
-	if change := c.fixedChange(next); change != "" {
-		return fmt.Errorf("%s: this change needs a restart", change)
+	for _, change := range c.changes(next) {
+		if change.needsRestart {
+			return fmt.Errorf("%s: this change needs a restart", change.what)
+		}
 	}
 	return nil
 }
 
-func (c *Config) fixedChange(next *Config) string {
-	if key := firstChange(*c, *next, "drain", "busy_poll", "forget", "venue", "strategy", "-"); key != "" {
-		return key
+// Changes lists what differs in next, by key. Both must be valid.
+func (c *Config) Changes(next *Config) (list []string) {
+	for _, change := range c.changes(next) {
+		list = append(list, change.what)
 	}
+	return list
+}
+
+// The keys that a reload can change. Any other needs a restart, so a new one is safe by default.
+var (
+	reloadableTop = []string{
+		"drain", "busy_poll", "forget", "listen.tls.cert_file", "listen.tls.key_file", "listen.tls.ca_file",
+		"redis_auth.password_env", "redis_auth.password_file", "redis_tls.cert_file", "redis_tls.key_file",
+	}
+	reloadableOfVenue = []string{
+		"limits", "margin", "throttle_text", "no_status_request", "first_numbers",
+		"logon.username", "logon.password_env", "logon.password_file", "logon.secret_env", "logon.secret_file",
+		"tls.cert_file", "tls.key_file", "tls.ca_file", "tls.server_name",
+	}
+	reloadableOfStrategy = []string{
+		"password_env", "password_file", "no_password", "limits", "on_limit", "max_wait", "max_queue", "cancel_on_disconnect", "notify",
+		"max_order_qty", "max_order_notional", "max_open_orders", "max_position", "max_exposure", "price_band", "halt_after",
+	}
+)
+
+type change struct {
+	what         string
+	needsRestart bool
+}
+
+func (c *Config) changes(next *Config) []change {
+	before, after := *c, *next
+	before.Venues, before.Strategies = next.Venues, next.Strategies // they are compared by name
+	return slices.Concat(changesOf("", before, after, reloadableTop), c.venueChanges(next), c.strategyChanges(next))
+}
+
+func (c *Config) venueChanges(next *Config) (list []change) {
 	if !slices.EqualFunc(c.Venues, next.Venues, func(a, b Venue) bool { return a.Name == b.Name }) {
-		return "a venue was added, removed, renamed or moved"
-	}
-	if !slices.EqualFunc(c.Strategies, next.Strategies, func(a, b Strategy) bool { return a.Name == b.Name }) {
-		return "a strategy was added, removed, renamed or moved"
+		return []change{{"a venue was added, removed, renamed or moved", true}}
 	}
 	for i, v := range c.Venues {
-		if key := firstChange(v, next.Venues[i], "limits", "margin", "throttle_text", "no_status_request", "-"); key != "" {
-			return fmt.Sprintf("venue %q: %s", v.Name, key)
-		}
+		where := fmt.Sprintf("venue %q: ", v.Name)
+		list = append(list, changesOf(where, v, next.Venues[i], reloadableOfVenue)...)
 		if !reflect.DeepEqual(v.Dialect(), next.Venues[i].Dialect()) {
-			return fmt.Sprintf("venue %q: the file of its profile", v.Name)
+			list = append(list, change{where + "the file of its profile", true})
 		}
 		if c.Redis != "" && !slices.Equal(v.sharedWindows(), next.Venues[i].sharedWindows()) {
-			return fmt.Sprintf("venue %q: limits: shared, or the by of a shared limit", v.Name)
+			list = append(list, change{where + "limits: shared, or the by of a shared limit", true})
 		}
 	}
-	for i, s := range c.Strategies {
-		if key := firstChange(s, next.Strategies[i], "limits", "on_limit", "max_wait", "max_queue",
-			"max_order_qty", "max_order_notional", "max_open_orders", "max_position", "max_exposure", "price_band", "halt_after",
-			"cancel_on_disconnect", "notify"); key != "" {
-			return fmt.Sprintf("strategy %q: %s", s.Name, key)
+	return list
+}
+
+func (c *Config) strategyChanges(next *Config) (list []change) {
+	for _, s := range next.Strategies {
+		where := fmt.Sprintf("strategy %q: ", s.Name)
+		if old := c.Strategy(s.Name); old != nil {
+			list = append(list, changesOf(where, *old, s, reloadableOfStrategy)...)
+		} else {
+			list = append(list, change{what: where + "added"})
 		}
 	}
-	return ""
+	for _, s := range c.Strategies {
+		if next.Strategy(s.Name) == nil {
+			list = append(list, change{what: fmt.Sprintf("strategy %q: removed", s.Name)})
+		}
+	}
+	return list
 }
 
 // sharedWindows names the windows that the venue draws on in Redis.
@@ -57,25 +98,32 @@ func (v *Venue) sharedWindows() (names []string) {
 	return names
 }
 
-// firstChange returns the first key, other than the free ones, in which two tables differ. A key
-// needs a restart unless it is listed, so a new one is safe by default.
-func firstChange[T any](before, after T, free ...string) string {
-	return changedKey(reflect.ValueOf(before), reflect.ValueOf(after), free)
+func changesOf[T Config | Venue | Strategy](where string, before, after T, reloadable []string) (list []change) {
+	for _, key := range changedKeys(reflect.ValueOf(before), reflect.ValueOf(after)) {
+		list = append(list, change{where + key, !slices.Contains(reloadable, key)})
+	}
+	return list
 }
 
-func changedKey(before, after reflect.Value, free []string) string {
+// changedKeys returns the keys in which two tables differ, with dots for those of inner tables.
+func changedKeys(before, after reflect.Value) (keys []string) {
 	for i := range before.NumField() {
-		key, a, b := before.Type().Field(i).Tag.Get("toml"), before.Field(i), after.Field(i)
+		key := before.Type().Field(i).Tag.Get("toml")
+		a, b := before.Field(i), after.Field(i)
 		bothEmpty := (a.Kind() == reflect.Map || a.Kind() == reflect.Slice) && a.Len()+b.Len() == 0
-		if slices.Contains(free, key) || bothEmpty || reflect.DeepEqual(a.Interface(), b.Interface()) {
+		if key == "-" || bothEmpty || reflect.DeepEqual(a.Interface(), b.Interface()) {
 			continue
 		}
-		if a.Kind() != reflect.Struct {
-			return key
+		if a.Type() == reflect.TypeFor[*TLS]() && !a.IsNil() && !b.IsNil() {
+			a, b = a.Elem(), b.Elem()
 		}
-		if inner := changedKey(a, b, nil); inner != "" {
-			return strings.TrimPrefix(key+"."+inner, ".") // an embedded struct has no key
+		if a.Kind() != reflect.Struct {
+			keys = append(keys, key)
+			continue
+		}
+		for _, inner := range changedKeys(a, b) {
+			keys = append(keys, strings.TrimPrefix(key+"."+inner, ".")) // an embedded struct has no key
 		}
 	}
-	return ""
+	return keys
 }

@@ -30,12 +30,13 @@ notify = true`}},
 		{change: []string{"#top", `sync = "always"`}, want: "sync: this change needs a restart"},
 		{change: []string{"9880", "9990"}, want: "listen.fix: "},
 		{change: []string{"#venue", `anchor = "send"`}, want: `venue "exch": anchor: `},
-		{change: []string{"#venue", `logon.username = "a"`}, want: `venue "exch": logon.username: `},
+		{change: []string{"#venue", `logon.username = "a"`}},
+		{change: []string{"#venue", `logon.password_tag = 9000`}, want: `venue "exch": logon.password_tag: `},
 		{change: []string{"#venue", "tls = {}"}, want: `venue "exch": tls: `},
 		{change: []string{"#venue", "quickfix.HeartBtInt = 5"}, want: `venue "exch": quickfix: `},
 		{change: []string{"#strategy", `id_prefix = "A-"`}, want: `strategy "ALPHA": id_prefix: `},
 		{change: []string{"#venue", secondVenue + "limits = [" + baseLimit + "]"}, want: "a venue was added"},
-		{change: []string{`"ALPHA"`, `"BETA"`}, want: "a strategy was added, removed, renamed"},
+		{change: []string{`"ALPHA"`, `"BETA"`}},
 	} {
 		before := append([]string{`data_dir = "data"`, dataDir}, c.before...)
 		err := load(t, edit(t, before...)).Reloadable(load(t, edit(t, append(before, c.change...)...)))

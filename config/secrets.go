@@ -37,13 +37,13 @@ func (c *Config) CheckSecrets() error {
 	return errors.Join(faults...)
 }
 
-// Password reads the password that the strategy must log on with.
+// Password reads the password that the strategy must log on with, which is "" if it has no_password.
 func (s *Strategy) Password() (string, error) {
 	password, err := Login{PasswordEnv: s.PasswordEnv, PasswordFile: s.PasswordFile}.Password()
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("strategy %q: %w", s.Name, err)
-	case password == "":
+	case password == "" && !s.NoPassword:
 		return "", fmt.Errorf("strategy %q has no password_env or password_file", s.Name)
 	default:
 		return password, nil

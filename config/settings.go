@@ -91,6 +91,9 @@ var settingKinds = map[string]settingKind{
 	"EnableNextExpectedMsgSeqNum":  yesNo,
 }
 
+// EngineSettings returns the names that a venue's QuickFIX table may hold.
+func EngineSettings() []string { return sortedKeys(settingKinds) }
+
 // refusals gives the reason for the engine's other settings, by a part of their name.
 var refusals = []struct{ parts, reason string }{
 	{"BeginString", "use the venue's begin_string"},

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -162,6 +163,10 @@ func (v *Venue) checkSession(t table) {
 	t.field("target_sub_id", v.TargetSubID)
 	t.field("target_location_id", v.TargetLocationID)
 	v.Logon.check(t.sub("logon"))
+	if n := v.FirstNumbers; n != nil {
+		t.sub("first_numbers").count("next_out", &n.NextOut, 1, 1)
+		t.sub("first_numbers").count("next_in", &n.NextIn, 1, 1)
+	}
 	checkSettings(t.sub("quickfix"), v.QuickFIX)
 }
 
@@ -239,6 +244,7 @@ func (c *Config) checkStrategies(top table) {
 		if !slices.Contains(venues, s.Venue) {
 			t.fail("venue", "%q is not one of the venues %q", s.Venue, venues)
 		}
+		s.checkLogon(t, &c.Listen)
 		s.check(t)
 		for _, v := range c.Venues {
 			if why := v.prefixFault(s); why != "" && v.Profile != "" { // a profile that is only implied stops no file
@@ -252,10 +258,25 @@ func (c *Config) checkStrategies(top table) {
 	}
 }
 
-func (s *Strategy) check(t table) {
-	if !t.secret("password", s.PasswordEnv, s.PasswordFile) && !s.Embedded {
-		t.fail("password_env", "is missing: a strategy logs on with a password, from password_env or password_file")
+func (s *Strategy) checkLogon(t table, listen *Listen) {
+	hasPassword := t.secret("password", s.PasswordEnv, s.PasswordFile)
+	switch {
+	case s.Embedded:
+	case !hasPassword && !s.NoPassword:
+		t.fail("password_env", "is missing: a strategy logs on with a password, from password_env or password_file, or has no_password = true")
+	case hasPassword && s.NoPassword:
+		t.fail("no_password", "contradicts password_env or password_file")
+	case s.NoPassword && !listen.keepsStrangersOut():
+		t.fail("no_password", "needs listen.fix on loopback, or listen.tls.ca_file to demand client certificates")
 	}
+}
+
+func (l *Listen) keepsStrangersOut() bool {
+	host, _, _ := net.SplitHostPort(l.FIX) // a bad address is reported elsewhere
+	return l.FIX == "" || isLoopback(host) || l.TLS != nil && l.TLS.CAFile != ""
+}
+
+func (s *Strategy) check(t table) {
 	oneOf(t, "on_limit", &s.OnLimit, Queue, Reject)
 	oneOf(t, "stale_replace", &s.StaleReplace, KeepStale, CancelStale)
 	t.duration("max_wait", &s.MaxWait, 2*time.Second)

@@ -107,11 +107,16 @@ func (s site) start(wrapper ...string) *process {
 	p := s.launch(wrapper...)
 	addresses := p.await(`gateway started.* fix=(\S+) http=(\S+)\n`)
 	p.fix, p.http = addresses[1], addresses[2]
-	fixtest.Await(s.t, "the gateway is ready", func() bool {
-		response, err := http.Get("http://" + p.http + "/readyz")
+	awaitReady(s.t, p.http)
+	return p
+}
+
+func awaitReady(t *testing.T, address string) {
+	t.Helper()
+	fixtest.Await(t, "the gateway is ready", func() bool {
+		response, err := http.Get("http://" + address + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 	})
-	return p
 }
 
 // await waits for output that matches a pattern, and returns the match and its groups.

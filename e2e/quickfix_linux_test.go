@@ -31,6 +31,7 @@ func TestQuickFIX(t *testing.T) {
 		return
 	}
 	raiseLoopback(t)
+	t.Run("moving in", moveInQuickFIX)
 	for i, version := range []fix.Version{fix.FIX42, fix.FIX44, fix.FIXT11} {
 		t.Run(string(version), func(t *testing.T) {
 			t.Parallel()
@@ -148,6 +149,12 @@ type quickFIX struct {
 }
 
 func startQuickFIX(t *testing.T, version fix.Version, settings string) quickFIX {
+	path := filepath.Join(t.TempDir(), "settings")
+	writeSettings(t, path, version, settings)
+	return runQuickFIX(t, path)
+}
+
+func writeSettings(t *testing.T, path string, version fix.Version, settings string) {
 	dictionary := func(name string) string {
 		return filepath.Join(os.Getenv(specEnv), strings.ReplaceAll(name, ".", "")+".xml")
 	}
@@ -155,7 +162,6 @@ func startQuickFIX(t *testing.T, version fix.Version, settings string) quickFIX 
 	if version == fix.FIXT11 {
 		app = "FIX.5.0SP2"
 	}
-	path := filepath.Join(t.TempDir(), "settings")
 	fixtest.Check(t, os.WriteFile(path, fmt.Appendf(nil, `[DEFAULT]
 BeginString=%s
 DefaultApplVerID=FIX.5.0SP2
@@ -170,7 +176,11 @@ AppDataDictionary=%s
 %s
 [SESSION]
 `, version, dictionary(string(version)), dictionary(app), settings), 0o600))
+}
+
+func runQuickFIX(t *testing.T, path string) quickFIX {
 	cmd := exec.Command(built("peer"), path)
+	cmd.Dir = filepath.Dir(path)
 	input, err := cmd.StdinPipe()
 	fixtest.Check(t, err)
 	q := quickFIX{launch(t, cmd), input}

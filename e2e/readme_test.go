@@ -95,7 +95,8 @@ func (n newcomer) trade(line, id string) fixtest.Message {
 
 func TestCommandsOfTheReadme(t *testing.T) {
 	t.Parallel()
-	n, traded := newcomer{t, t.TempDir(), t.TempDir()}, false
+	n := newcomer{t, t.TempDir(), t.TempDir()}
+	var answers string
 	for line := range strings.Lines(strings.Join(codeBlocks(t, "README.md", "sh"), "")) {
 		line, comment, _ := strings.Cut(line, "#")
 		switch line = strings.TrimSpace(line); {
@@ -112,14 +113,15 @@ func TestCommandsOfTheReadme(t *testing.T) {
 					t.Errorf("the gateway does not listen on %s", address)
 				}
 			}
-			n.trade(line, "a")
-			traded = true
+			launch(t, n.command(strings.TrimSuffix(line, "&"))).await(`logged on" venue=`)
+		case strings.HasPrefix(line, "sluice send"):
+			answers = n.run(line)
 		default:
 			n.run(line)
 		}
 	}
-	if !traded {
-		t.Error("the README does not run the gateway")
+	if !strings.Contains(answers, "Filled") || !strings.Contains(answers, "traded 10 at 1.50") {
+		t.Errorf("the README does not end with a fill:\n%s", answers)
 	}
 }
 

@@ -65,6 +65,10 @@ const (
 	RefMsgType             Tag = 372
 	SessionRejectReason    Tag = 373
 	BusinessRejectRefID    Tag = 379
+	MassStatusReqID        Tag = 584
+	MassStatusReqType      Tag = 585
+	TotNumReports          Tag = 911
+	LastRptRequested       Tag = 912
 	BusinessRejectReason   Tag = 380
 	CxlRejResponseTo       Tag = 434
 	MassCancelRequestType  Tag = 530
@@ -106,6 +110,7 @@ const (
 	OrderMassCancelReport  Type = "r"
 	NewOrderMultileg       Type = "AB"
 	MultilegReplaceRequest Type = "AC"
+	OrderMassStatusRequest Type = "AF"
 	OrderMassActionRequest Type = "CA"
 )
 

@@ -8,7 +8,6 @@ import (
 
 	"runtime"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/driver"
 	"github.com/sluice/sluice/gateway/status"
@@ -108,20 +107,4 @@ func (ctl Control) SetPosition(strategy, symbol string, quantity, multiplier dec
 // the disk, so a price feed may call it.
 func (ctl Control) SetPrice(venue, symbol string, price decimal.Decimal) error {
 	return ctl.driver.Do(func(c *core.Core) error { return c.SetPrice(venue, symbol, price) })
-}
-
-// Reconfigure changes limits, risk checks and queue policy, with no session dropped and no window
-// forgotten. A configuration that is invalid, or differs in anything else, changes nothing. The
-// gateway keeps next, which must not be changed afterwards.
-func (ctl Control) Reconfigure(next *config.Config) error {
-	if err := next.Validate(); err != nil {
-		return err
-	}
-	return ctl.command(func(c *core.Core) error {
-		if err := c.Config().Reloadable(next); err != nil {
-			return err
-		}
-		c.Reload(next)
-		return nil
-	})
 }

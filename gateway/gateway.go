@@ -8,12 +8,10 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,16 +50,21 @@ type Gateway struct {
 	disk *disk
 	log  *slog.Logger
 
-	venues     []*venuePeer
-	strategies []*strategyPeer // those that are not embedded
-	secrets    secrets.Set
-	remote     *shared.Client        // nil without Redis
-	reloadErr  atomic.Pointer[error] // the outcome of the last Reload
+	venues      []*venuePeer
+	strategies  atomic.Pointer[map[string]*strategyPeer] // those that are not embedded
+	signers     map[string]logon.Signer
+	credentials atomic.Pointer[credentials]
+	secrets     secrets.Set
+	remote      *shared.Client // nil without Redis
 
-	tls          *tls.Config
+	changing sync.Mutex        // held by a reload, and while the sessions start or stop
+	acceptor *session.Acceptor // nil unless strategies can log on
+	reloaded atomic.Pointer[reloadOutcome]
+
 	fixListener  net.Listener
 	httpListener net.Listener
-	stopWeb      func()    // nil without an HTTP address
+	web          *web.Server // nil without an HTTP address
+	stopWeb      func()
 	taken        sync.Once // by Run or Close
 }
 
@@ -71,8 +74,9 @@ func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 	if err := session.CheckEngine(); err != nil && !opts.AllowUntestedEngine {
 		return nil, fmt.Errorf("%w: require that version, or set Options.AllowUntestedEngine", err)
 	}
-	g := &Gateway{log: cmp.Or(opts.Logger, slog.Default())}
-	if err := g.configure(cfg, opts); err != nil {
+	g := &Gateway{log: cmp.Or(opts.Logger, slog.Default()), signers: opts.Signers}
+	g.strategies.Store(&map[string]*strategyPeer{})
+	if err := g.configure(cfg); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	err := g.open(cfg)
@@ -90,40 +94,25 @@ func Open(cfg *config.Config, opts Options) (*Gateway, error) {
 }
 
 // configure reads all that the configuration refers to, before anything is touched.
-func (g *Gateway) configure(cfg *config.Config, opts Options) (err error) {
+func (g *Gateway) configure(cfg *config.Config) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
 	if cfg.DataDir == "" {
 		return errors.New("data_dir is not set")
 	}
-	for name := range opts.Signers {
-		if !slices.ContainsFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == name }) {
+	for name := range g.signers {
+		if cfg.Venue(name) == nil {
 			return fmt.Errorf("there is a signer for %q, but no such venue", name)
 		}
 	}
-	if g.tls, err = cfg.Listen.TLS.Server(); err != nil {
+	first, err := readCredentials(cfg, g.signers)
+	if err != nil {
 		return err
 	}
-	for i := range cfg.Venues {
-		v, err := newVenuePeer(&cfg.Venues[i], i, opts.Signers[cfg.Venues[i].Name])
-		if err != nil {
-			return err
-		}
-		g.venues = append(g.venues, v)
-	}
-	for i := range cfg.Strategies {
-		if cfg.Strategies[i].Embedded {
-			continue
-		}
-		s, err := newStrategyPeer(cfg, i, &g.secrets)
-		if err != nil {
-			return err
-		}
-		g.strategies = append(g.strategies, s)
-	}
+	g.use(first)
 	if cfg.Redis != "" {
-		g.remote, err = shared.Open(cfg, g.log)
+		g.remote, err = shared.Open(cfg, g.redisAccess(cfg), g.log)
 	}
 	return err
 }
@@ -142,7 +131,7 @@ func (g *Gateway) open(cfg *config.Config) (err error) {
 	if err := g.listen(cfg); err != nil {
 		return err
 	}
-	opts := core.Options{Journal: g.disk.journal, Logger: g.log, Wall: func(time.Duration) time.Time { return time.Now() }}
+	opts := core.Options{Journal: g.disk.journal, Logger: g.log, Held: g.held, Wall: func(time.Duration) time.Time { return time.Now() }}
 	if share := int(g.disk.size / 8); share < core.DefaultMailboxBytes {
 		opts.MailboxBytes = share // or one absent strategy could fill a small disk, and so halt the others
 	}
@@ -160,30 +149,17 @@ func (g *Gateway) open(cfg *config.Config) (err error) {
 		g.remote.Start(g.loop.now, g.granted)
 	}
 	return g.loop.Do(func(c *core.Core) error {
-		for _, v := range g.venues {
-			c.ConnectVenue(v.index, g.openSession(cfg, &v.peer, "venue", c.VenueNumbers(v.index)))
-		}
-		for _, s := range g.strategies {
-			s.box = c.Mailbox(s.index)
-			c.ConnectStrategy(s.index, g.openSession(cfg, &s.peer, "strategy", c.StrategyNumbers(s.index)))
-		}
+		g.openVenues(c)
+		g.openStrategies(c)
 		return nil
 	})
 }
 
-// openSession makes a peer's session, which carries on from the stored numbers. role is "venue" or "strategy".
-func (g *Gateway) openSession(cfg *config.Config, p *peer, role string, stored core.Numbers) core.Session {
-	p.loop = g.loop
-	p.stored = stored
-	p.config.Secrets = &g.secrets
-	p.config.Logger = g.log.With(role, p.name)
-	if !cfg.MessageLog.Off {
-		log := g.disk.logs.Log(role, p.name)
-		p.config.Trace = log.Add
-		p.config.BeforeWrite = log.Write // so that a kill loses no line of a message that left
+// held notes in a venue's log which limit a message waited for.
+func (g *Gateway) held(venue, seq int, by *throttle.Limit) {
+	if log := g.venues[venue].log; log != nil {
+		log.AddHold(seq, by.Label())
 	}
-	p.session = session.New(p.config)
-	return coreSession{p.session}
 }
 
 func (g *Gateway) listen(cfg *config.Config) (err error) {
@@ -199,13 +175,16 @@ func (g *Gateway) listen(cfg *config.Config) (err error) {
 }
 
 func (g *Gateway) startWeb(cfg *config.Config) error {
+	g.changing.Lock()
+	defer g.changing.Unlock()
 	if g.httpListener == nil {
 		return nil
 	}
-	server, err := web.New(g, web.Options{DataDir: cfg.DataDir, Listener: g.httpListener, TLS: g.tls, Logger: g.log})
+	server, err := web.New(g, web.Options{Console: console{g}, DataDir: cfg.DataDir, Listener: g.httpListener, TLS: g.serverTLS(), Logger: g.log})
 	if err != nil {
 		return err
 	}
+	g.web = server
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/session"
@@ -29,14 +28,19 @@ func (g *Gateway) Status() (st status.Gateway) {
 			st.Redis = err.Error()
 		}
 	}
-	if err := g.reloadErr.Load(); err != nil && *err != nil {
-		st.ReloadError = g.secrets.MaskText((*err).Error())
+	if last := g.reloaded.Load(); last != nil {
+		st.ReloadChanges = last.changes
+		if last.err != nil {
+			st.ReloadError = g.secrets.MaskText(last.err.Error())
+		}
 	}
 	for i, v := range g.venues {
 		st.Venues[i].Session = describe(v.session)
 	}
-	for _, s := range g.strategies {
-		st.Strategies[s.index].Session = describe(s.session)
+	for i := range st.Strategies {
+		if s := g.strategy(st.Strategies[i].Name); s != nil {
+			st.Strategies[i].Session = describe(s.session)
+		}
 	}
 	return st
 }
@@ -53,7 +57,7 @@ func describe(s *session.Session) status.Session {
 // SetSeq sets the next sequence numbers of a session that is logged out. 0 leaves a number as it is.
 func (g *Gateway) SetSeq(of status.Scope, nextOut, nextIn int) error {
 	v := slices.IndexFunc(g.venues, func(v *venuePeer) bool { return v.name == of.Venue })
-	s := slices.IndexFunc(g.strategies, func(s *strategyPeer) bool { return s.name == of.Strategy })
+	s := g.strategy(of.Strategy)
 	var p *peer
 	switch {
 	case (of.Venue == "") == (of.Strategy == ""):
@@ -62,8 +66,8 @@ func (g *Gateway) SetSeq(of status.Scope, nextOut, nextIn int) error {
 		return errors.New("a sequence number cannot be negative")
 	case v >= 0:
 		p = &g.venues[v].peer
-	case s >= 0:
-		p = &g.strategies[s].peer
+	case s != nil:
+		p = &s.peer
 	default:
 		return fmt.Errorf("no FIX session %q", of.Venue+of.Strategy)
 	}
@@ -71,25 +75,4 @@ func (g *Gateway) SetSeq(of status.Scope, nextOut, nextIn int) error {
 		p.hasOutput(c, p.index)
 		return p.session.SetNumbers(nextOut, nextIn)
 	})
-}
-
-// Reload reads the configuration file again, and applies it as Reconfigure does. A failure stays in the
-// status until a reload succeeds.
-func (g *Gateway) Reload() error {
-	err := g.reload()
-	g.reloadErr.Store(&err)
-	return err
-}
-
-func (g *Gateway) reload() error {
-	var path string
-	g.loop.View(func(c *core.Core) { path = c.Config().Path })
-	if path == "" {
-		return errors.New("the configuration did not come from a file")
-	}
-	next, err := config.Load(path)
-	if err != nil {
-		return err
-	}
-	return g.Reconfigure(next)
 }

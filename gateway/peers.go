@@ -1,21 +1,18 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/fix/logon"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/mailbox"
-	"github.com/sluice/sluice/internal/secrets"
+	"github.com/sluice/sluice/gateway/internal/messagelog"
 	"github.com/sluice/sluice/internal/session"
 )
 
@@ -23,13 +20,29 @@ import (
 // so those never wait for the loop's.
 type peer struct {
 	name      string
-	index     int // in the configuration
+	index     int // in the core
 	config    session.Config
 	session   *session.Session
 	loop      *loop
 	stored    core.Numbers
 	hasOutput func(c *core.Core, index int)
-	isWoken   bool // under loop.wokenMu
+	log       *messagelog.Log // nil if messages are not logged
+	isWoken   bool            // under loop.wokenMu
+}
+
+// openSession makes a peer's session, which carries on from the stored numbers. role is "venue" or "strategy".
+func (g *Gateway) openSession(cfg *config.Config, p *peer, role string, stored core.Numbers) core.Session {
+	p.loop = g.loop
+	p.stored = stored
+	p.config.Secrets = &g.secrets
+	p.config.Logger = g.log.With(role, p.name)
+	if !cfg.MessageLog.Off {
+		p.log = g.disk.logs.Log(role, p.name)
+		p.config.Trace = p.log.Add
+		p.config.BeforeWrite = p.log.Write // so that a kill loses no line of a message that left
+	}
+	p.session = session.New(p.config)
+	return coreSession{p.session}
 }
 
 func (p *peer) Numbers() session.Numbers { return session.Numbers(p.stored) }
@@ -47,11 +60,32 @@ func (s coreSession) Stage(admit func(*fix.Message) bool) core.Numbers {
 type venuePeer struct {
 	peer
 	addresses []string
-	tls       *tls.Config
+	initiator *session.Initiator // nil until Run
 }
 
-func newVenuePeer(cfg *config.Venue, index int, custom logon.Signer) (v *venuePeer, err error) {
-	v = &venuePeer{addresses: append([]string{cfg.Address}, cfg.Failover...)}
+func (g *Gateway) openVenues(c *core.Core) {
+	for i := range c.Config().Venues {
+		cfg := &c.Config().Venues[i]
+		v := newVenuePeer(cfg, i)
+		v.config.Sign = func(logon *fix.Message) (fix.Builder, error) { return g.credentials.Load().venues[i].sign(logon) }
+		g.venues = append(g.venues, v)
+		c.ConnectVenue(i, g.openSession(c.Config(), &v.peer, "venue", cmp.Or(c.VenueNumbers(i), firstNumbers(cfg.FirstNumbers))))
+	}
+}
+
+func firstNumbers(given *config.FirstNumbers) core.Numbers {
+	if given == nil {
+		return core.Numbers{}
+	}
+	since := given.Since
+	if since.IsZero() {
+		since = time.Now()
+	}
+	return core.Numbers{NextOut: given.NextOut, NextIn: given.NextIn, Epoch: since.UnixNano()}
+}
+
+func newVenuePeer(cfg *config.Venue, index int) *venuePeer {
+	v := &venuePeer{addresses: append([]string{cfg.Address}, cfg.Failover...)}
 	v.peer = peer{name: cfg.Name, index: index, hasOutput: (*core.Core).VenueHasOutput}
 	v.config = session.Config{
 		Version: cfg.BeginString, ApplVerID: cfg.DefaultApplVerID, Settings: map[string]string{}, Handler: v, Store: v,
@@ -62,11 +96,7 @@ func newVenuePeer(cfg *config.Venue, index int, custom logon.Signer) (v *venuePe
 	for key, value := range cfg.QuickFIX {
 		v.config.Settings[key] = string(value)
 	}
-	if v.tls, err = cfg.TLS.Client(); err != nil {
-		return nil, fmt.Errorf("venue %s: %w", cfg.Name, err)
-	}
-	v.config.Sign, err = logon.New(cfg, custom)
-	return v, err
+	return v
 }
 
 func (v *venuePeer) LoggedOn(s *session.Session) {
@@ -92,31 +122,55 @@ func (*venuePeer) Sent(int, int) []session.Stored { return nil }
 // strategyPeer is the session of one strategy that is not embedded.
 type strategyPeer struct {
 	peer
-	password  [sha256.Size]byte
 	box       *mailbox.Mailbox
 	logonSent atomic.Pointer[time.Time] // by the strategy's clock
 }
 
-func newStrategyPeer(cfg *config.Config, index int, known *secrets.Set) (*strategyPeer, error) {
-	strategy := &cfg.Strategies[index]
-	venue := cfg.Venues[slices.IndexFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == strategy.Venue })]
-	password, err := strategy.Password()
-	known.AddPassword(password)
-	s := &strategyPeer{password: sha256.Sum256([]byte(password))}
-	s.peer = peer{name: strategy.Name, index: index, hasOutput: (*core.Core).StrategyHasOutput}
+func (g *Gateway) strategy(name string) *strategyPeer { return (*g.strategies.Load())[name] }
+
+// openStrategies gives a session to each strategy that needs one, and returns those. It forgets the others'.
+func (g *Gateway) openStrategies(c *core.Core) (added []*strategyPeer) {
+	cfg := c.Config()
+	all := map[string]*strategyPeer{}
+	for _, strategy := range cfg.Strategies {
+		if strategy.Embedded {
+			continue
+		}
+		s := g.strategy(strategy.Name)
+		if s == nil {
+			s = newStrategyPeer(cfg, &strategy, c.StrategyIndex(strategy.Name))
+			s.box = c.Mailbox(s.index)
+			c.ConnectStrategy(s.index, g.openSession(cfg, &s.peer, "strategy", c.StrategyNumbers(s.index)))
+			added = append(added, s)
+		}
+		all[strategy.Name] = s
+	}
+	g.strategies.Store(&all)
+	return added
+}
+
+func newStrategyPeer(cfg *config.Config, strategy *config.Strategy, index int) *strategyPeer {
+	venue := cfg.Venue(strategy.Venue)
+	s := &strategyPeer{peer: peer{name: strategy.Name, index: index, hasOutput: (*core.Core).StrategyHasOutput}}
 	s.config = session.Config{
 		Version: venue.BeginString, ApplVerID: venue.DefaultApplVerID, Sender: cfg.Listen.CompID, Target: strategy.Name, Handler: s, Store: s,
 	}
-	return s, err
+	return s
 }
 
 // authenticate compares digests, so that the time taken tells nothing of a password, nor its length.
-func (s *strategyPeer) authenticate(logon *fix.Message) error {
+func (g *Gateway) authenticate(of *session.Session, logon *fix.Message) error {
+	s := g.strategy(of.Peer())
+	password, known := g.credentials.Load().passwords[of.Peer()]
+	if s == nil || !known {
+		return errors.New("the strategy was removed")
+	}
 	given := logon.Get(fix.Password)
 	if given == nil {
 		given = logon.Get(fix.RawData)
 	}
-	if digest := sha256.Sum256(given); subtle.ConstantTimeCompare(digest[:], s.password[:]) != 1 {
+	got, wanted := sha256.Sum256(given), sha256.Sum256([]byte(password))
+	if password != "" && subtle.ConstantTimeCompare(got[:], wanted[:]) != 1 {
 		return errors.New("wrong or missing password")
 	}
 	if sent, err := fix.ParseTime(logon.Get(fix.SendingTime)); err == nil {

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/internal/session"
 )
@@ -30,7 +29,7 @@ func (g *Gateway) serve(ctx context.Context) error {
 		}
 	})
 
-	closers, err := g.connect()
+	err := g.connect()
 	if err == nil {
 		g.log.Info("gateway started", "fix", g.FIXAddr(), "http", g.HTTPAddr())
 		select {
@@ -39,39 +38,47 @@ func (g *Gateway) serve(ctx context.Context) error {
 		case <-g.loop.stopped:
 		}
 	}
-	var closing sync.WaitGroup
-	for _, closeSessions := range closers {
-		closing.Go(closeSessions)
-	}
-	closing.Wait()
+	g.disconnect()
 	return err
 }
 
-// connect starts the sessions, and returns what ends them.
-func (g *Gateway) connect() (closers []func(), err error) {
+// connect starts the sessions.
+func (g *Gateway) connect() (err error) {
+	g.changing.Lock()
+	defer g.changing.Unlock()
 	for _, v := range g.venues {
-		initiator, err := session.Dial(v.session, v.tls, v.addresses...)
+		v.initiator, err = session.Dial(v.session, g.credentials.Load().venues[v.index].tls, v.addresses...)
 		if err != nil {
-			return closers, err
+			return err
 		}
-		closers = append(closers, initiator.Close)
 	}
 	if g.fixListener == nil {
-		return closers, nil
+		return nil
 	}
 	var sessions []*session.Session
-	peers := map[*session.Session]*strategyPeer{}
-	for _, s := range g.strategies {
+	for _, s := range *g.strategies.Load() {
 		sessions = append(sessions, s.session)
-		peers[s.session] = s
 	}
-	authenticate := func(s *session.Session, logon *fix.Message) error { return peers[s].authenticate(logon) }
-	opts := session.ListenOptions{TLS: g.tls, Logger: g.log, Secrets: &g.secrets, Authenticate: authenticate}
-	acceptor, err := session.Listen(g.fixListener, opts, sessions...)
-	if err != nil {
-		return closers, err
+	opts := session.ListenOptions{TLS: g.serverTLS(), Logger: g.log, Secrets: &g.secrets, Authenticate: g.authenticate}
+	g.acceptor, err = session.Listen(g.fixListener, opts, sessions...)
+	return err
+}
+
+// disconnect ends those that were started.
+func (g *Gateway) disconnect() {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	var closing sync.WaitGroup
+	for _, v := range g.venues {
+		if v.initiator != nil {
+			closing.Go(v.initiator.Close)
+		}
 	}
-	return append(closers, acceptor.Close), nil
+	if g.acceptor != nil {
+		closing.Go(g.acceptor.Close)
+	}
+	closing.Wait()
+	g.acceptor = nil
 }
 
 // drain is the orderly part of a shutdown.

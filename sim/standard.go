@@ -66,6 +66,8 @@ func (s *standard) request(m *fix.Message, seq int) {
 		s.cancelList(m, seq)
 	case t == fix.OrderMassCancelRequest && s.rules.Version != fix.FIX42:
 		s.massCancel(m, seq)
+	case t == fix.OrderMassStatusRequest && s.rules.Version != fix.FIX42:
+		s.massStatus(m, seq)
 	default:
 		s.businessReject(m, seq, unsupportedType, "Unsupported message type")
 	}
@@ -193,6 +195,26 @@ func (s *standard) status(m *fix.Message, seq int) {
 		b = b.Bytes(fix.OrigClOrdID, m.Get(fix.ClOrdID))
 	}
 	s.Send(b)
+}
+
+func (s *standard) massStatus(m *fix.Message, seq int) {
+	const oneSymbol = '1'
+	if !s.has(m, seq, fix.MassStatusReqID, fix.MassStatusReqType) {
+		return
+	}
+	found := s.Account.Open(func(o *book.Order) bool {
+		return m.Char(fix.MassStatusReqType) != oneSymbol || m.Is(fix.Symbol, o.Symbol)
+	})
+	if len(found) == 0 {
+		s.Send(s.noOrders(m))
+	}
+	for i, o := range found {
+		b := s.report(o, dialect.ExecStatus).Echo(m, fix.MassStatusReqID).Int(fix.TotNumReports, len(found))
+		if i == len(found)-1 {
+			b = b.Char(fix.LastRptRequested, 'Y')
+		}
+		s.Send(b)
+	}
 }
 
 func (s *standard) cancelList(m *fix.Message, seq int) {

@@ -75,6 +75,14 @@ func (s *standard) rejectOrder(m *fix.Message, exec byte, reason int, text strin
 	s.Send(b.Int(fix.LeavesQty, 0).Int(fix.CumQty, 0).Int(fix.AvgPx, 0).Int(fix.OrdRejReason, reason).String(fix.Text, text))
 }
 
+// noOrders answers a mass status request that has found none. Symbol and Side are required even so.
+func (s *standard) noOrders(m *fix.Message) fix.Builder {
+	const undisclosed = '7'
+	return s.execution(dialect.ExecStatus, book.Rejected).String(fix.OrderID, none).Echo(m, fix.MassStatusReqID).
+		Int(fix.TotNumReports, 0).Char(fix.LastRptRequested, 'Y').String(fix.Symbol, "[N/A]").Char(fix.Side, undisclosed).
+		Int(fix.LeavesQty, 0).Int(fix.CumQty, 0).Int(fix.AvgPx, 0).String(fix.Text, "No open orders")
+}
+
 // rejectChange refuses a cancel or a replace, and tells how the order stands.
 func (s *standard) rejectChange(m *fix.Message, reason int, text string) {
 	const brokerOption = 2

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -58,16 +59,17 @@ It connects to nothing and leaves the data directory alone, so it is safe beside
 			}
 			_ = client.Close()
 		}
-		for _, warning := range cfg.Warnings() {
+		expiring, expired := cfg.CheckCertificates(time.Now())
+		for _, warning := range append(cfg.Warnings(), expiring...) {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 		}
-		faults := cfg.CheckSecrets()
+		faults := errors.Join(cfg.CheckSecrets(), expired)
 		for i := range cfg.Venues {
 			_, err := logon.New(&cfg.Venues[i], nil)
 			faults = errors.Join(faults, err)
 		}
 		if faults != nil {
-			return fmt.Errorf("%s is valid as a file, but the gateway could not start with these credentials:\n%w", *path, faults)
+			return fmt.Errorf("%s is valid as a file, but the gateway could not work with these credentials:\n%w", *path, faults)
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), *path, "is valid")
 		return failed(describeConfig(cmd.OutOrStdout(), cfg))

@@ -21,11 +21,20 @@ func init() {
 strategy. No existing file is overwritten.
 
 With --profile the file is for that venue: with its limits and where to check them, and with the sample
-credentials of "sluice sim --profile" where yours will go.`,
+credentials of "sluice sim --profile" where yours will go.
+
+With --from it puts the gateway in front of a strategy that runs on QuickFIX: it takes over the sessions of
+that settings file with their sequence numbers, and prints what to change on the strategy's side. Stop the
+strategy first.`,
 	}
 	path := configArg(cmd)
 	profile := cmd.Flags().String("profile", string(sim.Standard), "the venue's `name`: "+strings.Join(config.Profiles(), ", "))
+	var from initFrom
+	from.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if from.isWanted() {
+			return from.run(cmd, *path)
+		}
 		if !slices.Contains(config.Profiles(), *profile) {
 			return fmt.Errorf("--profile: %q is not one of %q", *profile, config.Profiles())
 		}

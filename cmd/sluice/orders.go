@@ -15,7 +15,7 @@ import (
 func init() {
 	cmd := &cobra.Command{
 		Use:   "orders",
-		Short: "List a running gateway's open and unknown orders; cancel or settle them",
+		Short: "List a running gateway's open and unknown orders; show, cancel, settle or adopt them",
 		Args:  cobra.NoArgs,
 	}
 	var query status.OrderQuery
@@ -25,7 +25,7 @@ func init() {
 	cmd.Flags().StringVar(&query.Search, "search", "", "only orders that have this `text` in their ClOrdID or symbol, or as their OrderID")
 	cmd.Flags().IntVar(&query.Most, "most", api.DefaultOrders, fmt.Sprintf("how many to list, up to %d", api.MaxOrders))
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.AddCommand(cancelCommand(), settleCommand())
+	cmd.AddCommand(cancelCommand(), settleCommand(), showCommand(), adoptCommand())
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
 		list, err := gateway.Orders(cmd.Context(), query)
 		switch {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/web/api"
@@ -14,7 +16,8 @@ func init() {
 		Short: "Make a running gateway read its configuration again",
 		Long: `Make a running gateway read again the file that it started with.
 
-Limits, risk checks and queue policy change without dropping a session or forgetting a window. A file
+It adds and removes strategies, changes limits, risk checks and queue policy, and reads passwords and
+certificates again, with no other session dropped and no window forgotten. It prints what changed. A file
 with an error, or with a change that needs a restart, changes nothing.`,
 		Args: cobra.NoArgs,
 	}
@@ -25,6 +28,12 @@ with an error, or with a change that needs a restart, changes nothing.`,
 		now, err := gateway.Status(cmd.Context())
 		if err != nil {
 			return err
+		}
+		for _, change := range now.ReloadChanges {
+			fmt.Fprintln(cmd.OutOrStdout(), " ", terminal.PrintableLines(change))
+		}
+		if len(now.ReloadChanges) == 0 {
+			fmt.Fprintln(cmd.OutOrStdout(), "  nothing had changed")
 		}
 		return terminal.WriteBlocked(cmd.OutOrStdout(), now)
 	}))

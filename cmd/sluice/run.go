@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ func init() {
 		Long: `Run the gateway that a configuration describes; "sluice init" writes one.
 
 SIGINT or SIGTERM rejects what is queued, lets waiting cancels go, and logs out. A second signal ends
-the process at once. SIGHUP reloads limits, risk checks and queue policy.`,
+the process at once. SIGHUP reloads, as "sluice reload" does.`,
 	}
 	path := configArg(cmd)
 	format := cmd.Flags().String("log-format", "text", "text or json")
@@ -45,7 +46,12 @@ the process at once. SIGHUP reloads limits, risk checks and queue policy.`,
 		if err != nil {
 			return err
 		}
-		for _, warning := range cfg.Warnings() {
+		// An expired certificate must not keep a gateway from starting, and so from cancelling.
+		expiring, expired := cfg.CheckCertificates(time.Now())
+		if expired != nil {
+			log.Error(expired.Error())
+		}
+		for _, warning := range append(cfg.Warnings(), expiring...) {
 			log.Warn(warning)
 		}
 		g, err := gateway.Open(cfg, gateway.Options{Logger: log})
@@ -89,7 +95,7 @@ func reloadOn(signals <-chan os.Signal, g *gateway.Gateway, log *slog.Logger) {
 		if err := g.Reload(); err != nil {
 			log.Error("reload failed, and nothing changed", "error", err)
 		} else {
-			log.Info("reloaded the configuration")
+			log.Info("reloaded the configuration", "changes", g.Status().ReloadChanges)
 		}
 	}
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include <quickfix/Application.h>
+#include <quickfix/FileStore.h>
 #include <quickfix/MessageStore.h>
 #include <quickfix/Session.h>
 #include <quickfix/SessionSettings.h>
@@ -48,11 +49,13 @@ int main(int, char** argv) {
   const FIX::Dictionary& own = settings.get(id);
   const FIX::DataDictionary transport(own.getString("TransportDataDictionary")), app(own.getString("AppDataDictionary"));
   Peer peer;
-  FIX::MemoryStoreFactory stores;
+  FIX::MemoryStoreFactory inMemory;
+  FIX::FileStoreFactory inFiles(settings);
+  FIX::MessageStoreFactory& stores = own.has("FileStorePath") ? static_cast<FIX::MessageStoreFactory&>(inFiles) : inMemory;
   if (own.getString("ConnectionType") == "acceptor") {
     (new FIX::SocketAcceptor(peer, stores, settings))->start();
   } else {
-    peer.password = own.getString("Password");
+    peer.password = own.has("Password") ? own.getString("Password") : "";
     (new FIX::SocketInitiator(peer, stores, settings))->start();
   }
   print("started");

@@ -16,7 +16,8 @@ type Gateway struct {
 	Venues     []Venue    `json:"venues"`
 	Strategies []Strategy `json:"strategies"`
 
-	ReloadError string `json:"reload_error,omitempty"` // why the last reload failed, if it did
+	ReloadChanges []string `json:"reload_changes,omitempty"` // what the last reload changed
+	ReloadError   string   `json:"reload_error,omitempty"`   // why the last reload failed, if it did
 }
 
 // Disk is the file system that holds the journal.
@@ -206,4 +207,17 @@ type Order struct {
 type Scope struct {
 	Venue    string `json:"venue,omitempty"`
 	Strategy string `json:"strategy,omitempty"`
+}
+
+// Adoption is a live order that a report shows, and that a strategy is to be given.
+type Adoption struct {
+	Report   int    `json:"report"` // which of the reports shows it, from 0
+	ClOrdID  string `json:"cl_ord_id"`
+	OrderID  string `json:"order_id"`
+	Symbol   string `json:"symbol"`
+	Side     string `json:"side"`
+	Quantity string `json:"quantity"`
+	Price    string `json:"price"`
+	Filled   string `json:"filled"`
+	Obstacle string `json:"obstacle,omitempty"` // why the strategy cannot have it
 }

@@ -100,13 +100,22 @@ func embedded(live *config.Config) (*config.Config, error) {
 	return &cfg, cfg.Validate()
 }
 
-// Reconfigure changes limits, risk checks and queue policy, as a reload does. The venues keep their rules.
+// Reconfigure changes strategies, limits, risk checks and queue policy, as a reload does. The venues keep their rules.
 func (g *Gateway) Reconfigure(next *config.Config) error {
 	next, err := embedded(next)
 	if err != nil {
 		return err
 	}
-	return g.Control.Reconfigure(next)
+	return g.world.Do(func(c *core.Core) error {
+		if err := c.Config().Reloadable(next); err != nil {
+			return err
+		}
+		if err := c.SetStrategies(next); err != nil {
+			return err
+		}
+		c.Reload(next)
+		return nil
+	})
 }
 
 // Status describes the gateway.

@@ -125,7 +125,8 @@ func (w *world) settle() {
 
 // runUntil handles every event up to a time. If that is Never, it stops once the world is quiet.
 func (w *world) runUntil(limit time.Duration) {
-	for (limit != sim.Never || !w.isQuiet()) && w.step(limit) {
+	for more := true; more && (limit != sim.Never || !w.isQuiet()); {
+		more = w.step(limit)
 	}
 	if limit != sim.Never {
 		w.now = limit

@@ -56,7 +56,7 @@ type decoder struct {
 
 func (d *decoder) fill(b *block) (more bool) {
 	if d.text == nil {
-		d.text, b.err = decode(&d.raw)
+		d.text, b.err = Decode(&d.raw)
 	}
 	// io.ReadFull would report the end of the input as it does packed data that is cut short.
 	size := 0
@@ -74,7 +74,8 @@ func (d *decoder) fill(b *block) (more bool) {
 	return b.err == nil
 }
 
-func decode(raw io.Reader) (text io.Reader, err error) {
+// Decode returns the text of a file as UTF-8, unpacked if it is compressed.
+func Decode(raw io.Reader) (text io.Reader, err error) {
 	buffered := bufio.NewReaderSize(raw, 64<<10)
 	switch magic, _ := buffered.Peek(4); {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):

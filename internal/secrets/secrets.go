@@ -53,6 +53,9 @@ func (s *Set) AddPassword(value string) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if slices.ContainsFunc(s.passwords, func(known secret) bool { return string(known.value) == value }) {
+		return
+	}
 	s.passwords = append(s.passwords, secret{kind: password, value: []byte(value)})
 	s.publish()
 }

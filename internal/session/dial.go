@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/quickfixgo/quickfix"
@@ -26,7 +27,7 @@ const connectTimeout = 5 * time.Second
 type Initiator struct {
 	session   *Session
 	addresses []string
-	tls       *tls.Config
+	tls       atomic.Pointer[tls.Config]
 	token     string
 	listener  net.Listener
 	engine    *quickfix.Initiator
@@ -43,7 +44,8 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 	if err != nil {
 		return nil, err
 	}
-	i := &Initiator{session: s, addresses: addresses, tls: tlsConfig, token: rand.Text(), listener: listener}
+	i := &Initiator{session: s, addresses: addresses, token: rand.Text(), listener: listener}
+	i.SetTLS(tlsConfig)
 	e, err := newEngine(map[string]string{
 		config.HeartBtInt:        strconv.Itoa(usualHeartbeat),
 		config.ReconnectInterval: s.cfg.reconnectInterval().String(),
@@ -79,6 +81,9 @@ func (i *Initiator) start(e *engine) (err error) {
 	}
 	return err
 }
+
+// SetTLS applies to the connections from now on. nil means plain text.
+func (i *Initiator) SetTLS(cfg *tls.Config) { i.tls.Store(cfg) }
 
 // Close logs out and closes the connection.
 func (i *Initiator) Close() {
@@ -176,10 +181,10 @@ func (i *Initiator) connect(ctx context.Context, address string) (*guard, error)
 		return nil, err
 	}
 	sp := newSpool(conn)
-	if i.tls == nil {
+	cfg := i.tls.Load().Clone()
+	if cfg == nil {
 		return newGuard(sp, sp), nil
 	}
-	cfg := i.tls.Clone()
 	if cfg.ServerName == "" {
 		cfg.ServerName, _, _ = net.SplitHostPort(address)
 	}

@@ -43,15 +43,22 @@ type ListenOptions struct {
 type Acceptor struct {
 	opts      ListenOptions
 	listener  net.Listener
-	sessions  map[string][]*Session // by the client's SenderCompID
-	engine    *quickfix.Acceptor
-	stopped   context.Context // done once the engine has stopped
-	stop      context.CancelFunc
 	accepting sync.WaitGroup
 	serving   sync.WaitGroup
 
+	mu       sync.Mutex
+	sessions map[string][]*accepted // by the client's SenderCompID
+
 	strangers strangers
 	warnings  logLimit
+}
+
+// accepted is a session with an engine of its own, so that it can come and go alone.
+type accepted struct {
+	*Session
+	engine  *quickfix.Acceptor
+	stopped context.Context // done once the engine has stopped
+	stop    context.CancelFunc
 }
 
 // Listen serves the sessions on listener, which it takes over, until Close.
@@ -62,35 +69,62 @@ func Listen(listener net.Listener, opts ListenOptions, sessions ...*Session) (*A
 	if opts.Secrets == nil {
 		opts.Secrets = new(secrets.Set)
 	}
-	a := &Acceptor{opts: opts, listener: listener, sessions: map[string][]*Session{}}
+	a := &Acceptor{opts: opts, listener: listener, sessions: map[string][]*accepted{}}
 	for _, s := range sessions {
-		s.acceptor = true
-		a.sessions[s.cfg.Target] = append(a.sessions[s.cfg.Target], s)
+		if err := a.Add(s); err != nil {
+			a.Close()
+			return nil, err
+		}
 	}
-	if err := a.startEngine(sessions); err != nil {
-		_ = listener.Close()
-		return nil, err
-	}
-	a.stopped, a.stop = context.WithCancel(context.Background())
 	a.accepting.Go(a.accept)
 	return a, nil
 }
 
-func (a *Acceptor) startEngine(sessions []*Session) error {
-	e, err := newEngine(nil, sessions...)
+// Add serves a further session.
+func (a *Acceptor) Add(s *Session) error {
+	s.acceptor = true
+	e, err := newEngine(nil, s)
 	if err != nil {
 		return err
 	}
-	a.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e})
+	served := &accepted{Session: s}
+	served.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e})
 	if err == nil {
-		e.runner = reflect.ValueOf(a.engine)
-		*e.settings = *quickfix.NewSettings() // Start then runs the sessions, and finds no port to listen on
-		err = a.engine.Start()
+		e.runner = reflect.ValueOf(served.engine)
+		*e.settings = *quickfix.NewSettings() // Start then runs the session, and finds no port to listen on
+		err = served.engine.Start()
 	}
 	if err != nil {
 		e.unregister()
+		return err
 	}
-	return err
+	served.stopped, served.stop = context.WithCancel(context.Background())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.sessions[s.cfg.Target] = append(a.sessions[s.cfg.Target], served)
+	return nil
+}
+
+// Remove logs out the sessions with the given clients, and serves them no more.
+func (a *Acceptor) Remove(clients ...string) {
+	var closing sync.WaitGroup
+	a.mu.Lock()
+	for _, client := range clients {
+		for _, s := range a.sessions[client] {
+			closing.Go(s.close)
+		}
+		delete(a.sessions, client)
+	}
+	a.mu.Unlock()
+	closing.Wait()
+}
+
+func (s *accepted) close() {
+	// The engine cannot stop while a ResendRequest waits for the client to read.
+	impatient := time.AfterFunc(2*farewell, func() { s.Disconnect("still busy with a resend at shutdown") })
+	s.engine.Stop()
+	impatient.Stop()
+	s.stop()
 }
 
 // Close logs every session out and closes every connection.
@@ -98,15 +132,10 @@ func (a *Acceptor) Close() {
 	_ = a.listener.Close()
 	a.accepting.Wait()
 	a.strangers.closeAll()
-	// The engine cannot stop while a ResendRequest waits for the client to read.
-	impatient := time.AfterFunc(2*farewell, func() {
-		for _, s := range slices.Concat(slices.Collect(maps.Values(a.sessions))...) {
-			s.Disconnect("still busy with a resend at shutdown")
-		}
-	})
-	a.engine.Stop()
-	impatient.Stop()
-	a.stop()
+	a.mu.Lock()
+	clients := slices.Collect(maps.Keys(a.sessions))
+	a.mu.Unlock()
+	a.Remove(clients...)
 	a.serving.Wait()
 }
 
@@ -127,7 +156,7 @@ func (a *Acceptor) accept() {
 }
 
 func (a *Acceptor) serve(conn net.Conn, stranger *list.Element) {
-	g, err := a.admit(conn)
+	g, s, err := a.admit(conn)
 	a.strangers.remove(stranger)
 	if err != nil {
 		if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
@@ -137,13 +166,13 @@ func (a *Acceptor) serve(conn net.Conn, stranger *list.Element) {
 		return
 	}
 	// The engine never answers a connection that arrives as it stops.
-	defer context.AfterFunc(a.stopped, func() { _ = g.Close() })()
-	go handleConnection(a.engine, g)
+	defer context.AfterFunc(s.stopped, func() { _ = g.Close() })()
+	go handleConnection(s.engine, g)
 	g.finish()
 }
 
 // admit reads and vets the Logon, and returns a guard that is attached to its session.
-func (a *Acceptor) admit(conn net.Conn) (*guard, error) {
+func (a *Acceptor) admit(conn net.Conn) (*guard, *accepted, error) {
 	sp := newSpool(conn)
 	var peer net.Conn = sp
 	if a.opts.TLS != nil {
@@ -152,30 +181,32 @@ func (a *Acceptor) admit(conn net.Conn) (*guard, error) {
 	g := newGuard(peer, sp)
 	frame, err := g.readLogon()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var logon fix.Message
 	malformed := logon.Parse(frame)
 	s := a.sessionOf(&logon)
 	if s == nil {
-		return nil, fmt.Errorf("no session from %.40q to %.40q", logon.Get(fix.SenderCompID), logon.Get(fix.TargetCompID))
+		return nil, nil, fmt.Errorf("no session from %.40q to %.40q", logon.Get(fix.SenderCompID), logon.Get(fix.TargetCompID))
 	}
 	err = malformed
 	if err == nil {
-		err = a.vet(s, &logon)
+		err = a.vet(s.Session, &logon)
 	}
 	if err == nil {
-		err = g.takeOver(s)
+		err = g.takeOver(s.Session)
 	}
 	if err != nil {
-		return nil, s.refuse(err)
+		return nil, nil, s.refuse(err)
 	}
 	g.passLogon(frame)
-	return g, nil
+	return g, s, nil
 }
 
 // sessionOf returns the session that a Logon is meant for, even if its TargetCompID is wrong.
-func (a *Acceptor) sessionOf(logon *fix.Message) (found *Session) {
+func (a *Acceptor) sessionOf(logon *fix.Message) (found *accepted) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, s := range a.sessions[string(logon.Get(fix.SenderCompID))] {
 		if found == nil || logon.Is(fix.TargetCompID, s.cfg.Sender) {
 			found = s

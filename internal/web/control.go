@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/sluice/sluice/internal/web/api"
 )
@@ -33,9 +34,31 @@ func route[A api.Action](mux *http.ServeMux, s *Server) {
 	}))
 }
 
+// routeCall serves the call C. Its arguments are not logged, since a message may hold a password.
+func routeCall[C api.Call[A], A any](mux *http.ServeMux, s *Server) {
+	path := (*new(C)).Path()
+	mux.Handle("POST "+path, s.access.operators(func(w http.ResponseWriter, r *http.Request) {
+		call, err := decode[C](w, r)
+		if err != nil {
+			http.Error(w, "bad request: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		var answer A
+		unrecovered(func() { answer, err = call.Perform(r.Context(), s.console) })
+		log := s.log.With("action", strings.TrimPrefix(path, "/control/"), "from", r.RemoteAddr)
+		if err != nil {
+			log.Warn("control failed")
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			return
+		}
+		log.Info("control")
+		writeJSON(w, answer)
+	}))
+}
+
 // decode is strict because an action with no scope applies to everything: a scope that is misspelt
 // or misplaced must not be taken for none.
-func decode[A api.Action](w http.ResponseWriter, r *http.Request) (action A, err error) {
+func decode[A any](w http.ResponseWriter, r *http.Request) (action A, err error) {
 	if r.URL.RawQuery != "" {
 		return action, errors.New("arguments go in a JSON body, not in the URL")
 	}

@@ -38,6 +38,12 @@ func (s *Server) routes() http.Handler {
 	route[api.SetPosition](mux, s)
 	route[api.SetPrice](mux, s)
 	route[api.Reload](mux, s)
+	if s.console != nil {
+		routeCall[api.Send](mux, s)
+		routeCall[api.AskForOrders](mux, s)
+		routeCall[api.Adopt](mux, s)
+		routeCall[api.SessionOf](mux, s)
+	}
 	return s.access.sameSite(mux)
 }
 

@@ -31,6 +31,7 @@ type Gateway interface {
 
 // Options configures a Server.
 type Options struct {
+	Console  api.Console  // nil serves none of its calls
 	DataDir  string       // an existing directory, for the token and the server's address
 	Listener net.Listener // Serve closes it
 	TLS      *tls.Config  // nil serves plain HTTP
@@ -49,7 +50,9 @@ const (
 // Server serves one gateway.
 type Server struct {
 	gateway  Gateway
+	console  api.Console
 	listener net.Listener
+	addr     net.TCPAddr
 	dataDir  string
 	log      *slog.Logger
 	access   *access
@@ -64,6 +67,7 @@ type Server struct {
 func New(g Gateway, o Options) (*Server, error) {
 	s := &Server{
 		gateway:  g,
+		console:  o.Console,
 		listener: o.Listener,
 		dataDir:  o.DataDir,
 		log:      cmp.Or(o.Logger, slog.Default()),
@@ -82,10 +86,16 @@ func New(g Gateway, o Options) (*Server, error) {
 	if o.TLS != nil {
 		s.listener = tls.NewListener(o.Listener, o.TLS)
 	}
-	if err := api.WriteEndpoint(o.DataDir, *addr, o.TLS); err != nil {
+	s.addr = *addr
+	if err := s.Announce(o.TLS); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// Announce records in the data directory where the server listens, and with which certificate.
+func (s *Server) Announce(secure *tls.Config) error {
+	return api.WriteEndpoint(s.dataDir, s.addr, secure)
 }
 
 // Serve answers requests until ctx ends, and then returns nil. Once it has returned, the gateway is

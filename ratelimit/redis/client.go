@@ -15,6 +15,8 @@ import (
 type Access struct {
 	Username, Password string
 	TLS                *tls.Config
+	// CurrentPassword is asked for each new connection, in place of Password, so that it can change.
+	CurrentPassword func() string
 }
 
 // NewClient returns a client, not yet connected, that honours its contexts' deadlines. The URL is
@@ -49,7 +51,7 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 		if err != nil {
 			return nil, err
 		}
-		a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.CredentialsProvider = a.override(&o.Username, &o.Password, &o.TLSConfig)
 		o.ContextTimeoutEnabled = true
 		o.DialerRetries = 1
 		return goredis.NewClient(o), nil
@@ -61,7 +63,7 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 		if o.MasterName == "" {
 			return nil, errors.New("Sentinel needs ?master_name=NAME") //nolint:staticcheck // a proper name
 		}
-		a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.CredentialsProvider = a.override(&o.Username, &o.Password, &o.TLSConfig)
 		o.ContextTimeoutEnabled = true
 		o.DialerRetries = 1
 		return goredis.NewFailoverClient(o), nil
@@ -70,7 +72,7 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 		if err != nil {
 			return nil, err
 		}
-		a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.CredentialsProvider = a.override(&o.Username, &o.Password, &o.TLSConfig)
 		o.ContextTimeoutEnabled = true
 		o.DialerRetries = 1
 		return goredis.NewClusterClient(o), nil
@@ -78,8 +80,13 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 	return nil, fmt.Errorf(`the scheme may end in "+sentinel" or "+cluster", not %q`, "+"+topology)
 }
 
-func (a Access) override(username, password *string, config **tls.Config) {
+// override changes a client's options, and returns the provider of its credentials, if it needs one.
+func (a Access) override(username, password *string, config **tls.Config) func() (string, string) {
 	*username = cmp.Or(a.Username, *username)
 	*password = cmp.Or(a.Password, *password)
 	*config = cmp.Or(a.TLS, *config)
+	if a.CurrentPassword == nil {
+		return nil
+	}
+	return func() (string, string) { return *username, cmp.Or(a.CurrentPassword(), *password) }
 }

@@ -45,7 +45,7 @@ func (c *Core) reachOfStrategy(s *strategy) reach {
 }
 
 func (c *Core) strategyNamed(name string) (*strategy, error) {
-	i := slices.IndexFunc(c.strategies, func(s *strategy) bool { return s.cfg.Name == name })
+	i := slices.IndexFunc(c.strategies, func(s *strategy) bool { return s.cfg.Name == name && s.isListed() })
 	if i < 0 {
 		return nil, fmt.Errorf("no strategy %q", name)
 	}

@@ -6,7 +6,8 @@
 // Commit. It may take several events before it commits. It comes back at Wake if nothing else happens.
 //
 // The core itself only wires its parts together: docs/architecture.md lists them. Venues and strategies
-// are named by their places in the configuration. A Core is not safe for concurrent use.
+// are named by their places in the configuration at the start; a strategy that is added takes the next.
+// A Core is not safe for concurrent use.
 package core
 
 import (
@@ -47,6 +48,8 @@ type Options struct {
 	Decided func(strategy int, d Decision)
 	// Reported, if set, sees each message as it enters a strategy's mailbox. It must not keep the bytes.
 	Reported func(strategy int, bare []byte)
+	// Held, if set, learns which limit had held up the message that a venue was just sent.
+	Held func(venue, seq int, by *throttle.Limit)
 	// DropReports keeps the mailboxes empty, for strategies that do not react, such as a recording.
 	DropReports bool
 	Logger      *slog.Logger
@@ -113,7 +116,7 @@ func (c *Core) wire() {
 		}
 	}
 	for i := range c.cfg.Strategies {
-		c.strategies = append(c.strategies, c.newStrategy(i))
+		c.addStrategy(&c.cfg.Strategies[i])
 	}
 }
 
@@ -158,8 +161,8 @@ func (c *Core) restore() error {
 	return nil
 }
 
-// Reload takes the limits, checks and policies of cfg, which must be valid and list the same venues and
-// strategies. No window is forgotten.
+// Reload takes the limits, checks and policies of cfg, which must be valid and list the same venues, and
+// no strategy but those of the start or of SetStrategies. No window is forgotten.
 func (c *Core) Reload(cfg *config.Config) {
 	c.cfg = cfg
 	c.configure()
@@ -172,14 +175,20 @@ func (c *Core) Reload(cfg *config.Config) {
 }
 
 func (c *Core) configure() {
-	c.throttle.Configure(c.withAnnounced())
+	byPlace := *c.withAnnounced()
+	byPlace.Strategies = nil
+	for _, s := range c.strategies {
+		s.cfg = cmp.Or(c.cfg.Strategy(s.cfg.Name), s.cfg)
+		byPlace.Strategies = append(byPlace.Strategies, *s.cfg)
+	}
+	c.throttle.Configure(&byPlace)
 	for i, v := range c.venues {
 		v.dialect.Configure(&c.cfg.Venues[i])
 		v.book.TakeExposures(func(orders.Exposure) {}) // they are all counted afresh below
 		c.touch(v)
 	}
-	for i, s := range c.strategies {
-		s.configure(&c.cfg.Strategies[i])
+	for _, s := range c.strategies {
+		s.configure()
 		c.configureChecks(s)
 	}
 	for _, v := range c.venues {

@@ -50,6 +50,7 @@ func (c *Core) post(s *strategy, bare []byte) {
 	if s.box.IsFull() && dialect.IsNotice(fix.Type(fix.Find(bare, fix.MsgType))) {
 		return
 	}
+	s.taps.pass(bare)
 	if c.opts.Reported != nil {
 		c.opts.Reported(s.owner.Index, bare)
 	}

@@ -103,6 +103,9 @@ func (c *Core) send(w *waiter) {
 	c.dequeue(w, c.queue.Sent)
 	seq := v.session.Send(c.outgoing(v, r))
 	v.sent++
+	if limit := w.HeldBy(); limit != nil && c.opts.Held != nil {
+		c.opts.Held(slices.Index(c.venues, v), seq, limit)
+	}
 	if r.IsGatewayMade() && r.Kind() == dialect.Cancel {
 		w.strategy.counts.ownCancels++
 	}

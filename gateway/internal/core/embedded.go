@@ -18,7 +18,7 @@ var ErrBacklog = errors.New("too many reports are waiting: receive them first")
 // Attach connects the embedded strategy of that name, and returns its place and its FIX version. signal
 // is called when it has reports to take.
 func (c *Core) Attach(name string, signal func()) (int, fix.Version, error) {
-	i := slices.IndexFunc(c.strategies, func(s *strategy) bool { return s.cfg.Name == name && s.cfg.Embedded })
+	i := slices.IndexFunc(c.strategies, func(s *strategy) bool { return s.cfg.Name == name && s.cfg.Embedded && !s.removed })
 	if i < 0 {
 		return 0, "", fmt.Errorf("no strategy %q with embedded = true", name)
 	}

@@ -17,7 +17,9 @@ func (c *Core) Status() status.Gateway {
 		g.Venues = append(g.Venues, v.describe())
 	}
 	for _, s := range c.strategies {
-		g.Strategies = append(g.Strategies, c.describe(s))
+		if s.isListed() {
+			g.Strategies = append(g.Strategies, c.describe(s))
+		}
 	}
 	return g
 }

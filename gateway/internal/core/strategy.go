@@ -26,6 +26,7 @@ type strategy struct {
 	cfg         *config.Strategy
 	venue       *venue
 	halt        halt
+	removed     bool // by a reload; it keeps its place and its IDs until a restart
 	overflowing bool // its mailbox is over the bound
 
 	owner   *orders.Owner
@@ -39,6 +40,7 @@ type strategy struct {
 	box     *mailbox.Mailbox
 	courier courier
 	signal  func() // tells an embedded strategy that it has reports
+	taps    taps   // on its reports
 	counts  counts
 }
 
@@ -50,15 +52,17 @@ type counts struct {
 	waits                  status.Waits
 }
 
-func (c *Core) newStrategy(index int) *strategy {
-	cfg := &c.cfg.Strategies[index]
-	v := c.venues[slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == cfg.Venue })]
-	s := &strategy{cfg: cfg, venue: v, limits: c.throttle.Sender(index), counts: counts{rejected: map[status.Cause]uint64{}}}
+func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
+	index := len(c.strategies)
+	venue := slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == cfg.Venue })
+	v := c.venues[venue]
+	s := &strategy{cfg: cfg, venue: v, limits: c.throttle.AddSender(venue, cfg.Name), counts: counts{rejected: map[status.Cause]uint64{}}}
 	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}
 	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
 	s.risk = v.market.NewChecker(s.owner, len(c.cfg.Strategies))
 	s.courier.receiptAt = clock.Never
 	v.strategies = append(v.strategies, s)
+	c.strategies = append(c.strategies, s)
 	return s
 }
 
@@ -85,8 +89,8 @@ func (c *Core) restoreStrategy(s *strategy, store record.Store, in *record.Decod
 func (c *Core) venueConfig(v *venue) *config.Venue { return &c.cfg.Venues[slices.Index(c.venues, v)] }
 
 // configure follows Throttle.Configure.
-func (s *strategy) configure(cfg *config.Strategy) {
-	s.cfg = cfg
+func (s *strategy) configure() {
+	cfg := s.cfg
 	s.owner.Notify = cfg.Notify
 	s.owner.CancelOnDisconnect = cfg.CancelOnDisconnect
 	s.line.MaxWait = time.Duration(cfg.MaxWait)

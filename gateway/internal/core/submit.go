@@ -44,11 +44,18 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 // that is submitted until then is one batch. ref comes back in the Decision.
 func (c *Core) Submit(strategy int, m *fix.Message, ref uint64, age time.Duration) {
 	s := c.strategies[strategy]
-	v := s.venue
 	if t := m.Type(); t.IsSession() || t == fix.BusinessMessageReject { // two sides must never trade rejects
 		c.announce(s, Decision{Ref: ref, Outcome: orders.OutcomeNetted})
 		return
 	}
+	if !m.IsResent() {
+		s.resends.SentNew()
+	}
+	c.submit(s, m, ref, age)
+}
+
+func (c *Core) submit(s *strategy, m *fix.Message, ref uint64, age time.Duration) {
+	v := s.venue
 	s.counts.received++
 	posted := s.box.Posted()
 	arrival := c.arrival(s, m, ref, age)
@@ -66,9 +73,6 @@ func (c *Core) arrival(s *strategy, m *fix.Message, ref uint64, age time.Duratio
 	const rejectIt, queueIt = '0', '1' // ThrottleInst(1685)
 	beforeResend, isKnown := dialect.ResendAge(m)
 	age += beforeResend
-	if !m.IsResent() {
-		s.resends.SentNew()
-	}
 	seq, _ := m.Int(fix.MsgSeqNum)
 	instruction := m.Char(fix.ThrottleInst)
 	return intake.Arrival{
@@ -89,6 +93,8 @@ func (c *Core) admit(s *strategy, candidate intake.Candidate, mayHaveLeft bool) 
 		c.doubt(s.venue, r)
 	case c.stopping && !r.NeverExpires():
 		book.Reject(r, shuttingDown)
+	case r.MayTrade() && s.removed:
+		book.Reject(r, removed)
 	case r.MayTrade() && c.isHalted(s):
 		book.Reject(r, c.whyHalted(s))
 	default:

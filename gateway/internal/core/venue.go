@@ -38,6 +38,7 @@ type venue struct {
 	afterLogon []*orders.Request // the profile's messages, which may still be queued
 	massCancel []*orders.Request // likewise
 
+	taps   taps // on what it sends
 	gate   queue.Gate
 	queued int           // its tickets
 	fresh  []*waiter     // those that on_limit and max_queue have yet to be applied to
@@ -140,6 +141,7 @@ func (v *venue) notify(headline, text string) {
 // FromVenue takes any message from a venue but a Logon.
 func (c *Core) FromVenue(venue int, m *fix.Message) {
 	v := c.venues[venue]
+	v.taps.pass(m.Bytes())
 	report := v.router.Read(m)
 	if report.Reason == dialect.Throttled {
 		c.throttled(v, &report)

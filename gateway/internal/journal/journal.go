@@ -27,6 +27,7 @@ type Journal struct {
 	tables     map[string]*table
 	names      *table
 	opened     *contents // until the first commit
+	reread     *contents // during Reread
 	origin     origin
 	tailLost   bool
 	unrecorded time.Duration

@@ -48,7 +48,7 @@ type queue struct {
 }
 
 // Queue returns the named table, with a way to read it back. The first call must precede the first
-// commit, unless the table is new.
+// commit or come during Reread, unless the table is new.
 func (j *Journal) Queue(name string) record.Queue {
 	t := j.table(name)
 	j.mu.Lock()
@@ -56,8 +56,8 @@ func (j *Journal) Queue(name string) record.Queue {
 	q := j.queues[t.number]
 	if q == nil {
 		q = &queue{table: t}
-		if j.opened != nil {
-			q.index = j.opened.table(t.number).index
+		if c := j.readable(); c != nil {
+			q.index = c.table(t.number).index
 		}
 		j.queues[t.number] = q
 	}

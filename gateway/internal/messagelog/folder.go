@@ -13,6 +13,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/logline"
 	"github.com/sluice/sluice/internal/secrets"
 )
 
@@ -35,7 +36,7 @@ func Open(dir string, cfg config.MessageLog, known *secrets.Set, log *slog.Logge
 
 // Log returns a session's log. role is "venue" or "strategy".
 func (f *Folder) Log(role, name string) *Log {
-	path := filepath.Join(f.dir, role+"-"+name+".log")
+	path := filepath.Join(f.dir, logline.File(role, name))
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if l := f.logs[path]; l != nil {

@@ -10,6 +10,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/logline"
 )
 
 // Log is one session's file. It is safe for concurrent use.
@@ -31,9 +32,9 @@ func (l *Log) Add(outgoing bool, frame []byte) {
 	if l.folder.stopped.Load() {
 		return
 	}
-	direction := " in "
+	kind := logline.In
 	if outgoing {
-		direction = " out "
+		kind = logline.Out
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -45,11 +46,19 @@ func (l *Log) Add(outgoing bool, frame []byte) {
 	l.folder.secrets.MaskFields(&l.message)
 
 	start := len(l.pending)
-	l.pending = time.Now().UTC().AppendFormat(l.pending, time.RFC3339Nano)
-	l.pending = append(l.pending, direction...)
+	l.pending = logline.Start(l.pending, time.Now(), kind)
 	l.pending = l.message.AppendMasked(l.pending)
 	joinLines(l.pending[start:])
 	l.pending = append(l.pending, '\n')
+}
+
+// AddHold notes which limit has held up the message that is about to leave with a MsgSeqNum.
+func (l *Log) AddHold(seq int, limit string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.folder.stopped.Load() {
+		l.pending = logline.AppendHold(l.pending, time.Now(), seq, limit)
+	}
 }
 
 // joinLines keeps a peer's text from posing as further lines of the log.

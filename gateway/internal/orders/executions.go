@@ -22,7 +22,7 @@ func (b *Book) Execute(o *Order, named *Request, report *dialect.Report) {
 	}
 	before, after := o.state, o.state.After(event)
 	if o.IsStandIn() && after.IsOpen() {
-		b.adopt(o, report)
+		b.fillIn(o, report)
 	}
 
 	isAnswer := named != nil && answers(report, named, after)
@@ -176,8 +176,15 @@ func (b *Book) Restate(o *Order, report *dialect.Report) {
 	})
 }
 
-// adopt fills in a stand-in from a report that shows its order to be open.
-func (b *Book) adopt(o *Order, report *dialect.Report) {
+// Adopt enters an order that the venue holds, from a report that shows it to be live.
+func (b *Book) Adopt(owner *Owner, report *dialect.Report) {
+	o := b.enter(owner, Details{ID: report.PresentClOrdID(), Terms: b.TermsOf(nil)}, Working, 0)
+	b.fillIn(o, report)
+	b.update(o, report)
+}
+
+// fillIn completes a stand-in from a report that shows its order to be open.
+func (b *Book) fillIn(o *Order, report *dialect.Report) {
 	m := report.Message
 	b.edit(o, func() {
 		if o.id == "" {

@@ -174,9 +174,7 @@ func (owner *Owner) savePastID(kind fix.Tag, id string, c claim, hour int) {
 // oldest first for each strategy. Those of strategies for which drop holds are deleted instead.
 func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, drop func(*Owner) bool) (messages []*Request) {
 	for _, owner := range b.owners {
-		label := venue + "/" + owner.Name
-		owner.tables = tables{orders: store.Table("orders/" + label), requests: store.Table("requests/" + label), past: store.Table("past/" + label)}
-		b.restorePast(owner, in)
+		b.restorePast(owner, store, in, venue)
 	}
 	for _, owner := range b.owners {
 		if !drop(owner) {
@@ -187,7 +185,16 @@ func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, dro
 	return messages
 }
 
-func (b *Book) restorePast(owner *Owner, in *record.Decoder) {
+// RestoreLater reads back what an earlier run left of a strategy that is added to this one. It has no open
+// order, and its requests are too old to matter.
+func (b *Book) RestoreLater(owner *Owner, store record.Store, in *record.Decoder, venue string) {
+	DeleteStored(store, venue, owner.Name)
+	b.restorePast(owner, store, in, venue)
+}
+
+func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder, venue string) {
+	label := venue + "/" + owner.Name
+	owner.tables = tables{orders: store.Table("orders/" + label), requests: store.Table("requests/" + label), past: store.Table("past/" + label)}
 	for n := range in.All(owner.tables.past) {
 		record.Continues(in, &owner.past, n)
 		hash := b.ids.hash(fix.Tag(in.Int()), string(in.Bytes()))

@@ -61,6 +61,9 @@ func (t *Tracker) takeBackQuestion() {
 // Pace tells how long to wait after a question about an order, and whether there is room for one now.
 type Pace func(*orders.Order) (interval time.Duration, spare bool)
 
+// ReconcileAll has the venue asked about every open order.
+func (t *Tracker) ReconcileAll() { t.reconcile.due = true }
+
 // IsReconciling reports whether Reconcile has work.
 func (t *Tracker) IsReconciling() bool { return t.reconcile.isNeeded() }
 

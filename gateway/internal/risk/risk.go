@@ -71,10 +71,15 @@ func (m *Market) NewChecker(owner *orders.Owner, strategies int) *Checker {
 func (m *Market) Restore(store record.Store, in *record.Decoder, venue string) {
 	m.prices.restore(store.Table("prices/"+venue), in)
 	for _, c := range m.checkers {
-		label := venue + "/" + c.owner.Name
-		c.holdings.restore(store.Table("positions/"+label), in)
-		c.ledger.restore(store.Table("fills/"+label), in)
+		c.Restore(store, in, venue)
 	}
+}
+
+// Restore does that for one strategy, which is how one that is added later gets its past.
+func (c *Checker) Restore(store record.Store, in *record.Decoder, venue string) {
+	label := venue + "/" + c.owner.Name
+	c.holdings.restore(store.Table("positions/"+label), in)
+	c.ledger.restore(store.Table("fills/"+label), in)
 }
 
 // Count takes what a report says of trades.

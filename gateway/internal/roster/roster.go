@@ -31,22 +31,31 @@ func venueMember(v *config.Venue) Member {
 	}, "/")}
 }
 
-func membersOf(cfg *config.Config) (members []Member) {
-	for i := range cfg.Venues {
-		members = append(members, venueMember(&cfg.Venues[i]))
+func membersOf(venues []config.Venue, strategies []config.Strategy) (members []Member) {
+	for i := range venues {
+		members = append(members, venueMember(&venues[i]))
 	}
-	for _, s := range cfg.Strategies {
+	for _, s := range strategies {
 		members = append(members, Member{s.Venue, s.Name, s.IDPrefix})
 	}
 	return members
 }
 
+// Save stores the present members.
+func Save(store record.Store, venues []config.Venue, strategies []config.Strategy) {
+	var w record.Writer
+	for _, m := range membersOf(venues, strategies) {
+		w = w.String(m.Venue).String(m.Strategy).String(m.detail)
+	}
+	store.Table("roster").Put(0, w)
+}
+
 // Check compares the last run's members with those of cfg, and stores the latter. It deletes the orders
 // that the configuration says to forget, and returns whose they were.
 func Check(store record.Store, in *record.Decoder, cfg *config.Config) (forgotten []Member, err error) {
-	table, present := store.Table("roster"), membersOf(cfg)
+	present := membersOf(cfg.Venues, cfg.Strategies)
 	var last []Member
-	for range in.All(table) {
+	for range in.All(store.Table("roster")) {
 		for in.More() {
 			last = append(last, Member{in.Text(), in.Text(), in.Text()})
 		}
@@ -70,11 +79,7 @@ func Check(store record.Store, in *record.Decoder, cfg *config.Config) (forgotte
 			forgotten = append(forgotten, m)
 		}
 	}
-	var w record.Writer
-	for _, m := range present {
-		w = w.String(m.Venue).String(m.Strategy).String(m.detail)
-	}
-	table.Put(0, w)
+	Save(store, cfg.Venues, cfg.Strategies)
 	return forgotten, in.Err
 }
 

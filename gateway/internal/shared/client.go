@@ -8,7 +8,6 @@ package shared
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -52,17 +51,9 @@ type outcome struct {
 	err     error
 }
 
-// Open returns a client for a validated configuration. It fails on a bad URL, password source or
-// certificate. It touches neither Redis nor the data directory before Start.
-func Open(cfg *config.Config, log *slog.Logger) (*Client, error) {
-	password, err := cfg.RedisAuth.Password()
-	if err != nil {
-		return nil, fmt.Errorf("redis_auth: %w", err)
-	}
-	access := redis.Access{Username: cfg.RedisAuth.Username, Password: password}
-	if access.TLS, err = cfg.RedisTLS.Client(); err != nil {
-		return nil, fmt.Errorf("redis_tls: %w", err)
-	}
+// Open returns a client for a validated configuration. It fails on a bad URL. It touches neither Redis nor
+// the data directory before Start.
+func Open(cfg *config.Config, access redis.Access, log *slog.Logger) (*Client, error) {
 	conn, err := redis.NewClient(cfg.Redis, access)
 	if err != nil {
 		return nil, err

@@ -25,27 +25,26 @@ type Throttle struct {
 	eased    []Window
 }
 
-// New returns a throttle with a session for each venue and a sender for each strategy of cfg. It has
-// no limits until Configure.
+// New returns a throttle with a session for each venue of cfg. It has no limits until Configure.
 func New(cfg *config.Config, c *clock.Clock, remote Remote) *Throttle {
 	t := &Throttle{clock: c, remote: remote}
 	for i := range cfg.Venues {
 		t.sessions = append(t.sessions, newSession(i, c, remote))
 	}
-	for _, s := range cfg.Strategies {
-		session := t.sessions[slices.IndexFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == s.Venue })]
-		sender := &Sender{name: s.Name, session: session, eased: &t.eased}
-		t.senders = append(t.senders, sender)
-		session.senders = append(session.senders, sender)
-	}
 	return t
+}
+
+// AddSender returns the part that serves the next strategy. Configure takes them in the same order.
+func (t *Throttle) AddSender(venue int, name string) *Sender {
+	session := t.sessions[venue]
+	sender := &Sender{name: name, session: session, eased: &t.eased}
+	t.senders = append(t.senders, sender)
+	session.senders = append(session.senders, sender)
+	return sender
 }
 
 // Session returns the part that serves a venue, by its place in the configuration.
 func (t *Throttle) Session(venue int) *Session { return t.sessions[venue] }
-
-// Sender returns the part that serves a strategy.
-func (t *Throttle) Sender(strategy int) *Sender { return t.senders[strategy] }
 
 // Configure makes every window afresh for the limits of cfg, from what has been sent. Afterwards all
 // Costs are void, and the senders must be told their open orders again.

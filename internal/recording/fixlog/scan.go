@@ -134,7 +134,7 @@ func (s *Scanner) skip(text []byte) {
 		case s.content >= garbledMessage:
 		case bytes.Contains(line, []byte(beginString)):
 			s.content = garbledMessage
-		case len(bytes.TrimSpace(line)) > 0:
+		case len(bytes.TrimSpace(line)) > 0 && line[0] != '#': // a comment is no loss
 			s.content = otherText
 		}
 		if line[len(line)-1] == '\n' {

@@ -44,10 +44,11 @@ func Connect(dataDir string, certificates ...tls.Certificate) (*Client, error) {
 	if e.Certificate != nil {
 		secure.InsecureSkipVerify = true // in favour of the exact match below
 		secure.VerifyConnection = func(state tls.ConnectionState) error {
-			if !bytes.Equal(state.PeerCertificates[0].Raw, e.Certificate) {
+			e, err := api.ReadEndpoint(dataDir) // a reload may have renewed it
+			if err == nil && !bytes.Equal(state.PeerCertificates[0].Raw, e.Certificate) {
 				return errors.New("its certificate is not the one that the gateway recorded")
 			}
-			return nil
+			return err
 		}
 	}
 	// This transport ignores HTTP_PROXY, which would be handed the token.
@@ -86,8 +87,21 @@ func (c *Client) Do(ctx context.Context, action api.Action) error {
 	return err
 }
 
-func get[T any](ctx context.Context, c *Client, path string) (value T, err error) {
-	answer, err := c.request(ctx, http.MethodGet, path, nil)
+// Call makes a call, and returns its answer.
+func Call[A any](ctx context.Context, c *Client, call api.Call[A]) (answer A, err error) {
+	body, err := json.Marshal(call)
+	if err != nil {
+		return answer, err
+	}
+	return fetch[A](ctx, c, http.MethodPost, call.Path(), body)
+}
+
+func get[T any](ctx context.Context, c *Client, path string) (T, error) {
+	return fetch[T](ctx, c, http.MethodGet, path, nil)
+}
+
+func fetch[T any](ctx context.Context, c *Client, method, path string, body []byte) (value T, err error) {
+	answer, err := c.request(ctx, method, path, body)
 	if err != nil {
 		return value, err
 	}
