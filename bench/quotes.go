@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"os"
 	"strconv"
 	"sync"
@@ -96,7 +95,7 @@ func (q *quoting) outdated() (n int) {
 
 // scheduled is a client's connection, which also does the client's sending while it waits to read.
 type scheduled struct {
-	net.Conn
+	polledSocket
 	client *client
 	step   func() (wait time.Duration) // gathers what is due, and says when to call it again
 	next   time.Time
@@ -131,8 +130,8 @@ var errTimeUp = errors.New("the time is up")
 
 // runFor has a client send by a schedule, and passes on what it receives.
 func (c *client) runFor(step func() time.Duration, received func(*fix.Message)) error {
-	now := time.Now()
-	c.conn = &scheduled{c.conn.(net.Conn), c, step, now, now.Add(quotingTime)}
+	start := time.Now()
+	c.conn = &scheduled{c.conn.(polledSocket), c, step, start, start.Add(quotingTime)}
 	for {
 		m, err := c.next()
 		if errors.Is(err, errTimeUp) {

@@ -86,6 +86,8 @@ func TestReplaceADeadMachine(t *testing.T) {
 			alpha.Send(fixtest.Orders("a", 53)...)
 			alpha.Send(fixtest.Cancel("c", "a1"), strings.Replace(fixtest.Order("b2"), "35=D", "35=G|41=a2", 1))
 			alpha.Expect("11=b2|150=5")
+			log := filepath.Join(dead.dir, "data/messages/venue-exch.log")
+			fixtest.Await(t, "the log is complete", func() bool { return strings.Contains(read(t, log), "150=5") })
 			old.kill()
 
 			site := newSite(t, venue, "max = 50", "max = 500")
@@ -98,7 +100,7 @@ func TestReplaceADeadMachine(t *testing.T) {
 			awaitReady(t, http[2])
 			adopt := strings.TrimPrefix(strings.TrimSpace(steps[3]), "sluice ")
 			if fromLog {
-				adopt += " --log " + filepath.Join(dead.dir, "data/messages/venue-exch.log")
+				adopt += " --log " + log
 			}
 			site.operate(strings.Replace(adopt, "--yes", "", 1), 1, "b2", "Give these 52 orders", "nothing was adopted")
 			site.operate(adopt+" --prefix b", 0, "Orders given to ALPHA: 1.")

@@ -2,7 +2,7 @@
 // can do the same, and attach its own strategies. Package virtual runs the same gateway in virtual time.
 //
 // This package decides nothing. It feeds events to internal/core, and every order that leaves has passed
-// CheckRateLimit in internal/throttle/window.go.
+// CheckRateLimit in internal/throttle/counter.go.
 package gateway
 
 import (

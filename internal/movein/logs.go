@@ -19,10 +19,10 @@ type Resting struct {
 	// Venue and Firm are the two CompIDs. The reports of other sessions are passed over.
 	Venue, Firm string
 
-	scanner fixlog.Scanner
-	orders  map[string]*lastWord // by the keys of keysOf
-	reports int
-	others  map[string]bool // sessions that had reports
+	scanner        fixlog.Scanner
+	orders         map[string]*lastWord // by the keys of keysOf
+	reports, taken int
+	others         map[string]bool // sessions that had reports
 }
 
 // lastWord is the latest ExecutionReport of an order.
@@ -44,13 +44,19 @@ func (r *Resting) Read(log io.Reader) error {
 	}
 	var m fix.Message
 	_, err = r.scanner.Scan(text, func(found *fixlog.Message) error {
-		if string(found.Peek("\x0135=")) != string(fix.ExecutionReport) {
+		t := fix.Type(found.Peek("\x0135="))
+		if t != fix.ExecutionReport && t != fix.NewOrderSingle {
 			return nil
 		}
 		_ = m.Parse(found.Raw) // a log may have masked or mangled other fields
-		if m.Is(fix.SenderCompID, r.Venue) && m.Is(fix.TargetCompID, r.Firm) {
+		goes := func(from, to string) bool { return m.Is(fix.SenderCompID, from) && m.Is(fix.TargetCompID, to) }
+		switch {
+		case t == fix.NewOrderSingle && goes(r.Firm, r.Venue):
+			r.takeOrder(&m)
+		case t == fix.ExecutionReport && goes(r.Venue, r.Firm):
+			r.reports++
 			r.take(&m)
-		} else {
+		case t == fix.ExecutionReport:
 			r.others[fmt.Sprintf("%.40q to %.40q", m.Get(fix.SenderCompID), m.Get(fix.TargetCompID))] = true
 		}
 		return nil
@@ -72,9 +78,22 @@ func keysOf(m *fix.Message) (keys []string) {
 	return keys
 }
 
+// takeOrder counts an order as pending from when it was sent, since the log may end before its answer.
+func (r *Resting) takeOrder(order *fix.Message) {
+	id := string(order.Get(fix.ClOrdID))
+	if r.orders["11 "+id] != nil || order.IsResent() {
+		return
+	}
+	var pending fix.Message
+	_ = pending.Parse(append(fix.Builder(nil).Start(fix.ExecutionReport).Char(fix.OrdStatus, pendingNew), order.Body()...))
+	r.take(&pending)
+}
+
+const pendingNew = 'A'
+
 func (r *Resting) take(m *fix.Message) {
 	const over, pending, rejected = "2348C", "6E", '8' // values of OrdStatus(39)
-	r.reports++
+	r.taken++
 	status := m.Char(fix.OrdStatus)
 	keys := keysOf(m)
 	var known *lastWord
@@ -83,12 +102,12 @@ func (r *Resting) take(m *fix.Message) {
 	}
 	// A reject that names a live order refuses a duplicate or a replace. A resend may be older than what is known.
 	if known != nil && (status == rejected || strings.IndexByte(pending, status) >= 0 || m.IsResent() && strings.IndexByte(over, status) < 0) {
-		isPendingNew := string(fix.Find(known.bare, fix.OrdStatus)) == "A"
+		isPendingNew := string(fix.Find(known.bare, fix.OrdStatus)) == string(pendingNew)
 		if !isPendingNew {
 			return
 		}
 	}
-	word := &lastWord{number: r.reports, keys: keys}
+	word := &lastWord{number: r.taken, keys: keys}
 	if known != nil {
 		word.number = known.number
 		for _, key := range known.keys {

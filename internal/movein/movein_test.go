@@ -126,6 +126,7 @@ func TestRestingOrdersOfALog(t *testing.T) {
 		log.Write(fix.Builder(nil).Frame(fix.FIX44, fix.Pipes("35=8|49=EXCH|56=FIRM|55=ABC|"+report+"|")))
 		log.WriteString("\n")
 	}
+	log.Write(fix.Builder(nil).Frame(fix.FIX44, fix.Pipes("35=D|49=FIRM|56=EXCH|11=unanswered|55=ABC|54=1|38=10|")))
 	resting := movein.Resting{Venue: "EXCH", Firm: "FIRM"}
 	fixtest.Check(t, resting.Read(strings.NewReader(log.String())))
 	reports, err := resting.Reports()
@@ -134,7 +135,7 @@ func TestRestingOrdersOfALog(t *testing.T) {
 	for _, report := range reports {
 		ids = append(ids, string(fix.Find(report, fix.ClOrdID)))
 	}
-	if got := strings.Join(ids, " "); got != "new cancelling twice" {
+	if got := strings.Join(ids, " "); got != "new cancelling twice unanswered" {
 		t.Errorf("the resting orders are %s", got)
 	}
 

@@ -17,9 +17,10 @@ import (
 
 const (
 	refusalDelay, refusalDoublings = 50 * time.Millisecond, 8
-	patience, patienceDoublings    = time.Second, 6 // with a cancel that has no answer
-	pendingPatience                = time.Minute    // with one that the venue says is pending
-	stuckAfter                     = 3              // tries
+	patience, patienceDoublings    = time.Second, 6  // with a cancel that has no answer
+	pendingPatience                = time.Minute     // with one that the venue says is pending
+	stuckAfter                     = 3               // tries
+	stuckWaiting                   = 3 * time.Second // for a slot, after a try that failed
 )
 
 // Canceller force-cancels the orders of one venue session. It is not safe for concurrent use.
@@ -43,6 +44,7 @@ type effort struct {
 
 	failures   int // as tries, but never reset
 	lastAnswer string
+	isStuck    bool
 }
 
 // Progress is how far the venue session has come, as far as cancels care.
@@ -125,7 +127,7 @@ func (c *Canceller) Review(o *orders.Order) {
 	e := c.efforts[o]
 	switch {
 	case !o.NeedsCancel():
-		if e != nil && e.failures >= stuckAfter {
+		if e != nil && e.isStuck {
 			c.stuck[o.Owner()]--
 		}
 		delete(c.efforts, o)
@@ -155,6 +157,7 @@ func (c *Canceller) Refused(cancel *orders.Request, report *dialect.Report) {
 		e.denied = append(e.denied, cancel.OrigID())
 	}
 	if len(e.idsToTry(o)) == 0 {
+		c.markStuck(o, e)
 		e.dueAt = clock.Never // the venue knows none of its IDs, so only news of the order can help
 		return
 	}
@@ -166,11 +169,20 @@ func (c *Canceller) countTry(o *orders.Order, e *effort, answer string) {
 	e.tries++
 	e.failures++
 	e.lastAnswer = answer[:min(len(answer), longest)]
-	if owner := o.Owner(); e.failures == stuckAfter {
-		c.stuck[owner]++
-		c.log.Warn("the venue keeps refusing or ignoring the cancel of an order",
-			"strategy", owner.Name, "cl_ord_id", owner.OwnID(o.ID()), "why", e.lastAnswer)
+	if e.failures >= stuckAfter {
+		c.markStuck(o, e)
 	}
+}
+
+func (c *Canceller) markStuck(o *orders.Order, e *effort) {
+	if e.isStuck {
+		return
+	}
+	owner := o.Owner()
+	e.isStuck = true
+	c.stuck[owner]++
+	c.log.Warn("the venue keeps refusing or ignoring the cancel of an order",
+		"strategy", owner.Name, "cl_ord_id", owner.OwnID(o.ID()), "why", e.lastAnswer)
 }
 
 // HasTriedLong reports whether cancels of an order have been refused for some 25 s, so that it is no
@@ -182,10 +194,14 @@ func (c *Canceller) HasTriedLong(o *orders.Order) bool {
 
 // Trouble returns whether the cancelling of an order is stuck, and the venue's last answer to it.
 func (c *Canceller) Trouble(o *orders.Order) (stuck bool, lastAnswer string) {
-	if e := c.efforts[o]; e != nil {
-		return e.failures >= stuckAfter, e.lastAnswer
+	e := c.efforts[o]
+	if e == nil {
+		return false, ""
 	}
-	return false, ""
+	if r := o.LastCancel(); r != nil && isPending(r) {
+		return e.isStuck, "pending cancel"
+	}
+	return e.isStuck, e.lastAnswer
 }
 
 // Stuck returns for how many of a strategy's orders that holds.
@@ -220,6 +236,7 @@ func (c *Canceller) pursue(o *orders.Order, e *effort, p Progress) {
 	case r == nil || r.Stage() == orders.Unknown:
 		c.queueCancel(o)
 	case r.IsGatewayMade() && r.Stage() == orders.Waiting: // it is watched from when it leaves
+		c.watchRetry(r)
 	case r == e.watched && e.overdue > now:
 		c.schedule(o, e.overdue)
 	case r != e.watched, r.Stage() == orders.Waiting, !p.Synchronised, r.Position() > p.Proved,
@@ -238,7 +255,20 @@ func (c *Canceller) pursue(o *orders.Order, e *effort, p Progress) {
 
 func (c *Canceller) queueCancel(o *orders.Order) {
 	c.book.DropQueuedReplaces(o) // one may have come since the last try
-	c.book.QueueOwnCancel(o)
+	c.watchRetry(c.book.QueueOwnCancel(o))
+}
+
+// watchRetry counts an order as stuck if a cancel has failed, and the limits keep the next from leaving.
+func (c *Canceller) watchRetry(queued *orders.Request) {
+	o := queued.Order()
+	e := c.effort(o)
+	switch at := queued.Origin().Born + stuckWaiting; {
+	case e.failures == 0 || e.isStuck:
+	case at > c.clock.Now():
+		c.schedule(o, at)
+	default:
+		c.markStuck(o, e)
+	}
 }
 
 func (c *Canceller) watch(r *orders.Request, within time.Duration) {

@@ -60,6 +60,7 @@ func (rt *Router) eventOfRefusal(o *orders.Order, report *dialect.Report, namedR
 	case report.Status.IsFinal():
 		return orders.Ended, report.Status
 	case o.Opening() != nil && !rt.cancels.HasTriedLong(o): // the request came too soon
+	case o.IsGTC() && o.Status() == dialect.DoneForDay: // it is out of the book only until the next session
 	case report.Reason == dialect.UnknownOrder && !report.Status.IsLive():
 		return orders.CancelUnknown, o.Status()
 	}

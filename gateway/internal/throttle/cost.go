@@ -270,7 +270,8 @@ func (s *Sender) Blocks(within time.Duration, claims Claims) string {
 	cost := s.Price(Message{Type: fix.NewOrderSingle, OpensOrder: true, Places: []Place{{}}}, nil)
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		if wait := cost.Opens(ch, claims.against(ch)) - s.session.clock.Now(); wait > max(within, longestHold+longestHold/10) {
+		opens := max(cost.Opens(ch, claims.against(ch)), ch.Window.get().grant.nextTry(ch.Slots, Ordinary))
+		if wait := opens - s.session.clock.Now(); wait > max(within, longestHold+longestHold/10) {
 			return fmt.Sprintf("limit %s is full for %v", ch.Limit.Label(), wait.Round(time.Second))
 		}
 	}

@@ -43,7 +43,8 @@ func (l *Limit) usage() status.Limit {
 			use.Used = min(w.atMost+assumed, l.Max)
 			use.Key = key
 			use.Reserve = l.Admin + l.reserve(w.toCancel.all)
-			use.Full = use.Used+l.neededForOrder(w.toCancel.all) > l.Max
+			isFullElsewhere := w.grant.trouble == nil && w.grant.nextTry(1, Ordinary) > now
+			use.Full = isFullElsewhere || use.Used+l.neededForOrder(w.toCancel.all) > l.Max
 		}
 	}
 	return use

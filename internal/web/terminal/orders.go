@@ -52,6 +52,7 @@ func (t table) orders(list api.OrderList) {
 	t.note(len(list.Orders) < list.Total, "These are the first %d of %d.", len(list.Orders), list.Total)
 	for _, o := range list.Orders {
 		t.note(o.Stuck, "  %s %s: its cancel is stuck; the venue's last answer: %s", o.Strategy, o.ClOrdID, cmp.Or(o.LastAnswer, "none"))
+		t.note(!o.Stuck && o.LastAnswer != "", "  %s %s: the venue's last answer to its cancel: %s", o.Strategy, o.ClOrdID, o.LastAnswer)
 	}
 }
 
