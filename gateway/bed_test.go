@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -179,6 +180,19 @@ func (c *client) place(id string) {
 	c.bed.t.Helper()
 	c.Send(fixtest.Order(id))
 	c.Expect("39=0|11=" + id)
+}
+
+// awaitReceiptFor waits for the TestRequest whose answer proves that the client has a report. An earlier one
+// may only compare the clocks.
+func (c *client) awaitReceiptFor(fields string) {
+	c.bed.t.Helper()
+	report, _ := c.Expect(fields).Int(fix.MsgSeqNum)
+	fixtest.Await(c.bed.t, "a receipt is asked for", func() bool {
+		return slices.ContainsFunc(c.Received("35=1"), func(m fixtest.Message) bool {
+			seq, _ := m.Int(fix.MsgSeqNum)
+			return seq > report
+		})
+	})
 }
 
 func wantCount(t *testing.T, peer *fixtest.Peer, fields string, want int) {

@@ -101,7 +101,7 @@ func TestStrategyGetsTheReportsThatItMissed(t *testing.T) {
 				b := run(t, setup{})
 				alpha := b.client("ALPHA")
 				alpha.place("a")
-				alpha.Expect("35=1") // whose answer proves that it has the acknowledgment
+				alpha.awaitReceiptFor("11=a|39=0")
 				alpha.place("b")
 				inFlight, away := fixtest.Fill("a", "in flight")+"|"+extras, fixtest.Fill("a", "away")+"|"+extras
 				alpha.Deafen()
