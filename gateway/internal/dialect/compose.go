@@ -26,7 +26,7 @@ func (d *Dialect) CancelType() fix.Type { return d.profile.Own.Cancel.Type }
 
 // NewCancelID returns an ID for one of them, or "" if they have none.
 func (d *Dialect) NewCancelID() string {
-	if d.Layout(d.CancelType()).ID == 0 {
+	if d.inTurn {
 		return ""
 	}
 	return d.NewID()

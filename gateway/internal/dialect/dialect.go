@@ -17,6 +17,7 @@ type Dialect struct {
 	layouts   layouts
 	moreTerms []fix.Tag // that the profile copies from an order
 	alarming  [][]byte  // words that give a reject a meaning, in lower case
+	inTurn    bool      // see AnswersInTurn
 
 	version        fix.Version
 	applVerID      string
@@ -31,6 +32,7 @@ type Dialect struct {
 func New(cfg *config.Venue, ids *IDs) *Dialect {
 	p := cfg.Dialect()
 	d := &Dialect{profile: p, layouts: newLayouts(p), moreTerms: moreTerms(p), ids: ids}
+	d.inTurn = d.Layout(d.CancelType()).ID == 0
 	d.Configure(cfg)
 	return d
 }

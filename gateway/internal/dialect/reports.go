@@ -173,7 +173,7 @@ func (d *Dialect) AsEchoed(r *Report) (echoed Report, ok bool) {
 
 // AnswersInTurn reports whether the venue's reports name only the order, since its cancels have no ID of
 // their own. Each then answers the oldest request about that order, unless it IsUnsolicited.
-func (d *Dialect) AnswersInTurn() bool { return d.Layout(d.CancelType()).ID == 0 }
+func (d *Dialect) AnswersInTurn() bool { return d.inTurn }
 
 // IsUnsolicited reports whether the venue marks a report as the answer to no request.
 func (d *Dialect) IsUnsolicited(r *Report) bool {

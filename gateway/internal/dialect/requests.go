@@ -64,6 +64,9 @@ var (
 
 func newLayouts(p *profile.Profile) layouts {
 	all := layouts{long: map[fix.Type]*Layout{}}
+	for i := range all.short {
+		all.short[i] = otherLayout
+	}
 	for t, r := range p.Requests {
 		l := &Layout{
 			Kind: kinds[r.Does], ID: fix.ClOrdID, OrigID: cmp.Or(r.ClOrdID, fix.OrigClOrdID), OrderID: cmp.Or(r.OrderID, fix.OrderID),
@@ -86,7 +89,7 @@ func newLayouts(p *profile.Profile) layouts {
 // Layout returns the layout of a type of request.
 func (d *Dialect) Layout(t fix.Type) *Layout {
 	if len(t) == 1 {
-		return cmp.Or(d.layouts.short[t[0]], otherLayout)
+		return d.layouts.short[t[0]]
 	}
 	return cmp.Or(d.layouts.long[t], otherLayout)
 }

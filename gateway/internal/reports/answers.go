@@ -10,25 +10,24 @@ import (
 // This file finds the request that a report answers, which not every venue says outright.
 
 // Read says what a message from the venue means. That can depend on the request that it refuses.
-func (rt *Router) Read(m *fix.Message) dialect.Report {
-	report := rt.dialect.Read(m)
+func (rt *Router) Read(m *fix.Message) (report dialect.Report) {
+	report = rt.dialect.Read(m)
 	if report.MayHaveReason() {
-		report = rt.explained(report)
+		rt.explain(&report)
 	}
 	return report
 }
 
-func (rt *Router) explained(report dialect.Report) dialect.Report {
-	if echoed, differs := rt.dialect.AsEchoed(&report); differs && rt.refusedRequest(&echoed) != nil {
-		report = echoed
+func (rt *Router) explain(report *dialect.Report) {
+	if echoed, differs := rt.dialect.AsEchoed(report); differs && rt.refusedRequest(&echoed) != nil {
+		*report = echoed
 	}
-	if r := rt.refusedRequest(&report); r != nil {
+	if r := rt.refusedRequest(report); r != nil {
 		place := r.Order().Terms().Place
-		rt.dialect.Explain(&report, r.Echo(), r.ID(), r.OrigID(), place.Symbol, place.Account)
+		rt.dialect.Explain(report, r.Echo(), r.ID(), r.OrigID(), place.Symbol, place.Account)
 	} else {
-		rt.dialect.Explain(&report)
+		rt.dialect.Explain(report)
 	}
-	return report
 }
 
 // refusedRequest returns the unanswered request that a refusal is about, or nil.
