@@ -33,6 +33,8 @@ func TestSendLeavesTheStrategyItsReportsAndNumbers(t *testing.T) {
 	site.operate("send ALPHA 35=5", 1, "is no request")
 	site.operate("send NOBODY 35=D", 1, "no strategy")
 
+	site.operate("orders show ALPHA by-hand", 0, "Order by-hand", "Filled by-hand")
+
 	alpha.Send(fixtest.Order("after"))
 	alpha.Expect("11=after|39=0")
 	if disturbed := append(alpha.Received("35=2"), alpha.Received("35=5")...); len(disturbed) > 0 {

@@ -36,9 +36,7 @@ func moveInQuickFIX(t *testing.T) {
 		switch line = strings.TrimSpace(line); {
 		case line == "":
 		case strings.HasSuffix(line, "&"):
-			gateway := launch(t, n.command(strings.TrimSuffix(line, "&")))
-			gateway.await(`gateway started`)
-			awaitReady(t, "127.0.0.1:9881")
+			launch(t, n.command(strings.TrimSuffix(line, "&")))
 		default:
 			changes := regexp.MustCompile(`(?m)^  \w+=.*\n`).FindAllString(n.run(line), -1)
 			text := read(t, settings) + strings.ReplaceAll(strings.Join(changes, ""), " ", "")

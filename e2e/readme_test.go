@@ -113,7 +113,7 @@ func TestCommandsOfTheReadme(t *testing.T) {
 					t.Errorf("the gateway does not listen on %s", address)
 				}
 			}
-			launch(t, n.command(strings.TrimSuffix(line, "&"))).await(`logged on" venue=`)
+			launch(t, n.command(strings.TrimSuffix(line, "&")))
 		case strings.HasPrefix(line, "sluice send"):
 			answers = n.run(line)
 		default:

@@ -24,7 +24,13 @@ func (con console) Send(ctx context.Context, strategy string, typed *fix.Message
 }
 
 func (con console) AskForOrders(ctx context.Context, strategy string) (api.Exchange, error) {
-	const forTheRest = 1500 * time.Millisecond
+	const forTheRest, forTheLogon = 1500 * time.Millisecond, 5 * time.Second
+	loggingOn, cancel := context.WithTimeout(ctx, forTheLogon)
+	defer cancel()
+	_ = con.loop.Await(loggingOn, func(c *core.Core) bool { // if it stays down, the call says so
+		i := c.StrategyIndex(strategy)
+		return i < 0 || c.IsUp(i)
+	}, nil)
 	return con.exchange(ctx, forTheRest, func(c *core.Core) (*core.Tap, error) { return c.AskForOrders(strategy) })
 }
 

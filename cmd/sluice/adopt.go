@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,8 +38,9 @@ a replacement machine. From then on the strategy gets their reports, and a halt 
 
 It asks the venue with an OrderMassStatusRequest, or reads the session's FIX logs. It lists what it found,
 and asks before it changes anything. STRATEGY may be left out if there is only one.`,
-		Example: "  sluice orders adopt ALPHA\n  sluice orders adopt ALPHA --log log/FIX.4.4-FIRM-EXCH.messages.current.log",
-		Args:    cobra.MaximumNArgs(1),
+		Example:     "  sluice orders adopt ALPHA\n  sluice orders adopt ALPHA --log log/FIX.4.4-FIRM-EXCH.messages.current.log",
+		Annotations: map[string]string{followsStart: "yes"},
+		Args:        cobra.MaximumNArgs(1),
 	}
 	a := &adoption{cmd: cmd}
 	cmd.Flags().StringArrayVar(&a.logs, "log", nil, "read this FIX log `file` instead of asking; repeat it for several, oldest first")
@@ -67,6 +69,7 @@ func (a *adoption) run() error {
 	if err != nil {
 		return err
 	}
+	found = distinct(found)
 	out := a.cmd.OutOrStdout()
 	var chosen [][]byte
 	for i := range found {
@@ -89,6 +92,17 @@ func (a *adoption) run() error {
 		return errors.New("nothing was adopted")
 	}
 	return a.adopt(chosen)
+}
+
+// distinct lists each order once, though an answer to another question may have shown it too.
+func distinct(found []status.Adoption) []status.Adoption {
+	seen := map[[2]string]bool{}
+	return slices.DeleteFunc(found, func(o status.Adoption) bool {
+		key := [2]string{o.ClOrdID, o.OrderID}
+		isRepeat := seen[key]
+		seen[key] = true
+		return isRepeat
+	})
 }
 
 func (a *adoption) adopt(reports [][]byte) error {

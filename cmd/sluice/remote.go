@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,13 @@ import (
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
+)
+
+// A command with the annotation followsStart often comes straight after "sluice run &", so it gives the
+// gateway time to appear.
+const (
+	followsStart = "follows start"
+	startupGrace = 3 * time.Second
 )
 
 // remote makes cmd a command that talks to a running gateway, and gives it the flags that find one.
@@ -39,6 +47,10 @@ func remote(cmd *cobra.Command, run func(gateway *client.Client, args []string) 
 			certificates = append(certificates, pair)
 		}
 		gateway, err := client.Connect(*dataDir, certificates...)
+		for end := time.Now().Add(startupGrace); err != nil && cmd.Annotations[followsStart] != "" && time.Now().Before(end); {
+			time.Sleep(startupGrace / 100)
+			gateway, err = client.Connect(*dataDir, certificates...)
+		}
 		if err != nil {
 			return failed(err)
 		}

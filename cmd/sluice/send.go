@@ -23,7 +23,8 @@ halts, and an order is then the strategy's own. Its FIX session is not used, and
 this command prints copies. It exits with status 1 if the request is rejected, or unanswered after 10 s.`,
 		Example: `  sluice send ALPHA "35=D|55=ABC|54=1|38=10|40=2|44=1.50"
   sluice send ALPHA "35=F|41=A-1042|55=ABC|54=1|38=10"`,
-		Args: cobra.ExactArgs(2),
+		Annotations: map[string]string{followsStart: "yes"},
+		Args:        cobra.ExactArgs(2),
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			_, err := api.ParseTyped(args[1])
 			return err

@@ -52,6 +52,9 @@ const (
 	Up         State = "up"
 )
 
+// States lists them all.
+var States = []State{Down, Recovering, Paused, Congested, Silent, Up}
+
 // Venue is one venue session.
 type Venue struct {
 	Name       string          `json:"name"`

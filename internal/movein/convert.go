@@ -104,6 +104,9 @@ func (c *converter) convert(s settings) (session Session, err error) {
 		if s.get(key) == "" {
 			return session, fmt.Errorf("%s is missing", key)
 		}
+		if strings.Contains(s.get(key), "${") {
+			return session, fmt.Errorf("%s holds a variable: put its value in a copy of the file", key)
+		}
 	}
 	session = Session{Name: s.String(), Strategy: c.freeName("strategy", s.get("SenderCompID")), Password: s.get("Password")}
 	session.Venue = config.Venue{

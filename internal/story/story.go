@@ -4,6 +4,7 @@ package story
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/config"
@@ -28,22 +29,25 @@ const gateway = "gateway"
 func Read(dir string, strategy *config.Strategy, clOrdID string) ([]Event, error) {
 	near := leg{dir: dir, role: "strategy", peer: strategy.Name, requestsComeIn: true}
 	far := leg{dir: dir, role: "venue", peer: strategy.Venue}
+	// Each leg may know IDs that the other lacks: of a request that was sent by hand, or that never left.
 	ownIDs := ids{clOrdID: true}
-	arrived, err := near.trace(ownIDs)
-	if err != nil {
-		return nil, err
-	}
-	// On a shared session, another strategy may have used the ID that this one never did.
-	if len(arrived) == 0 && !strategy.Embedded {
-		return nil, nil
-	}
-	venueIDs := ids{}
-	for id := range ownIDs {
-		venueIDs[strategy.IDPrefix+id] = true
-	}
-	left, err := far.trace(venueIDs)
-	if err != nil {
-		return nil, err
+	var arrived, left []Event
+	for known := 0; known < len(ownIDs); {
+		venueIDs := ids{}
+		for id := range ownIDs {
+			venueIDs[strategy.IDPrefix+id] = true
+		}
+		var err error
+		if left, err = far.trace(venueIDs); err != nil {
+			return nil, err
+		}
+		for id := range venueIDs {
+			ownIDs[strings.TrimPrefix(id, strategy.IDPrefix)] = true
+		}
+		known = len(ownIDs)
+		if arrived, err = near.trace(ownIDs); err != nil {
+			return nil, err
+		}
 	}
 	events := slices.Concat(arrived, left)
 	slices.SortStableFunc(events, func(a, b Event) int { return a.At.Compare(b.At) })

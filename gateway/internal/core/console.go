@@ -93,7 +93,7 @@ func (c *Core) Adopt(strategy string, reports []fix.Message, onlyCheck bool) (fo
 			continue
 		}
 		adoption := describeReport(i, &reports[i])
-		adoption.ClOrdID = s.owner.OwnID(report.PresentClOrdID())
+		adoption.ClOrdID = s.owner.OwnID(v.router.LatestClOrdID(&report))
 		adoption.OrderID = report.OrderID
 		adoption.Obstacle = v.router.ObstacleToAdopting(s.owner, &report)
 		if adoption.Obstacle == "" && !onlyCheck {

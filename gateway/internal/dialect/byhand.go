@@ -61,9 +61,11 @@ func (d *Dialect) MassStatusRequest() (request []byte, answers func(report []byt
 	}
 	id := d.NewID()
 	request = fix.Builder(nil).Start(fix.OrderMassStatusRequest).String(fix.MassStatusReqID, id).Int(fix.MassStatusReqType, allOrders)
+	marksOrders := false
 	return request, func(report []byte) bool {
 		has := func(tag fix.Tag, value string) bool { return string(fix.Find(report, tag)) == value }
-		isUnmarked := has(fix.ExecType, orderStatus) && has(fix.MassStatusReqID, "")
+		marksOrders = marksOrders || has(fix.MassStatusReqID, id) && !has(fix.OrdStatus, "")
+		isUnmarked := !marksOrders && has(fix.ExecType, orderStatus) && has(fix.MassStatusReqID, "")
 		return has(fix.MassStatusReqID, id) || isUnmarked || has(fix.RefMsgType, string(fix.OrderMassStatusRequest))
 	}
 }

@@ -103,6 +103,11 @@ func (o *Order) hasFilledMore(report *dialect.Report) bool {
 
 // update takes the status, the OrderID and the fills from a report.
 func (b *Book) update(o *Order, report *dialect.Report) {
+	if b.showsUnseenReplace(o, report) {
+		b.SetID(o, report.ClOrdID)
+		b.edit(o, func() { o.terms = b.replacedBy(o.terms, b.TermsOf(withQuantity(report.Message))) })
+		b.fillIn(o, report)
+	}
 	if report.Status != 0 && report.Status != o.status {
 		b.edit(o, func() { o.status = report.Status })
 	}
@@ -114,6 +119,13 @@ func (b *Book) update(o *Order, report *dialect.Report) {
 	if hasTraded && report.Message.Get(fix.CumQty) != nil {
 		b.edit(o, func() { o.fill = fix.Builder(nil).Echo(report.Message, fix.CumQty, fix.AvgPx) })
 	}
+}
+
+// showsUnseenReplace reports whether the venue, asked about an order, answers that it has gone on under an
+// ID that the gateway has never seen, as after the order was adopted from an old log.
+func (b *Book) showsUnseenReplace(o *Order, report *dialect.Report) bool {
+	return report.Exec == dialect.StatusAnswer && report.ShowsLiveOrder() && report.OrigClOrdID == o.id &&
+		report.PresentClOrdID() != o.id && report.ClOrdID != "" && b.Lookup(fix.ClOrdID, report.ClOrdID).Owner == nil
 }
 
 // isUnderEarlierID reports whether a report bears both a ClOrdID and an OrderID that the order has left behind.
@@ -177,8 +189,8 @@ func (b *Book) Restate(o *Order, report *dialect.Report) {
 }
 
 // Adopt enters an order that the venue holds, from a report that shows it to be live.
-func (b *Book) Adopt(owner *Owner, report *dialect.Report) {
-	o := b.enter(owner, Details{ID: report.PresentClOrdID(), Terms: b.TermsOf(nil)}, Working, 0)
+func (b *Book) Adopt(owner *Owner, id string, report *dialect.Report) {
+	o := b.enter(owner, Details{ID: id, Terms: b.TermsOf(nil)}, Working, 0)
 	b.fillIn(o, report)
 	b.update(o, report)
 }

@@ -39,7 +39,7 @@ func (r *Resends) Trust() {
 // LoggedOn notes that the strategy has logged on.
 func (r *Resends) LoggedOn() { r.heldSince = min(r.heldSince, r.clock.Now()) }
 
-// SentNew notes a message in sequence that is no resend. All later ones were first sent after it.
+// SentNew notes a message in sequence that is no resend. From then on a resend is doubted only if it shows its age.
 func (r *Resends) SentNew() { r.inDoubt = false }
 
 // MayHaveLeft reports whether a request may have reached the venue already. age is how long ago it was
@@ -50,7 +50,14 @@ func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) boo
 	if m.Char(fix.PossResend) == 'Y' {
 		return now-idsLast < r.heldSince
 	}
-	return m.IsResent() && r.inDoubt && (!known || now-age-coarsestClock < r.heldSince)
+	switch {
+	case !m.IsResent():
+		return false
+	case r.inDoubt:
+		return !known || now-age-coarsestClock < r.heldSince
+	default: // an engine may send something new before it resends
+		return known && now-age < r.heldSince
+	}
 }
 
 // Save writes what has changed to the journal.

@@ -50,6 +50,9 @@ func (s Send) Perform(ctx context.Context, c Console) (Exchange, error) {
 
 // ParseTyped reads a message that was typed, or pasted from a log. MsgType(35) may stand anywhere in it.
 func ParseTyped(text string) (*fix.Message, error) {
+	if at := strings.Index(text, " 8=FIX"); at >= 0 {
+		text = text[at:] // after a log's timestamp
+	}
 	var msgType, rest string
 	isSeparator := func(r rune) bool { return r == '|' || r == fix.SOH }
 	for field := range strings.FieldsFuncSeq(text, isSeparator) {

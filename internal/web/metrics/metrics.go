@@ -55,7 +55,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (m meter) venue(v status.Venue) {
-	for _, state := range []status.State{status.Down, status.Recovering, status.Paused, status.Congested, status.Up} {
+	for _, state := range status.States {
 		m.with("state", string(state)).flag("venue_state", "1 for the venue's state. Orders leave only when it is up.", v.State == state)
 	}
 	m.flag("venue_halted", "1 while the venue is halted by name.", v.Halted)
