@@ -60,6 +60,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
 	v.market = risk.NewMarket(c.clock)
+	v.book.JudgeFillsBy(v.market.IsOutdated)
 	v.admit = func(m *fix.Message) bool { return c.admitSessionMessage(v, m) }
 	return v
 }

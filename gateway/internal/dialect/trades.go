@@ -50,8 +50,9 @@ type Trade struct {
 	AvgPrice      decimal.Decimal // of the order; likewise
 	CumQty        decimal.NullDecimal
 
-	IsCopy bool          // PossResend(97): it may have come before, under another MsgSeqNum
-	Age    time.Duration // how long ago the venue first sent it
+	IsCopy   bool          // PossResend(97): it may have come before, under another MsgSeqNum
+	IsResent bool          // it is a copy, or has PossDupFlag(43)
+	Age      time.Duration // how long ago the venue first sent it
 }
 
 // Trade reads what a report says of trades, if it says anything.
@@ -78,6 +79,7 @@ func (r *Report) Trade() (t Trade, ok bool) {
 		t.CumQty = decimal.NewNullDecimal(filled.Abs())
 	}
 	t.IsCopy = m.Char(fix.PossResend) == 'Y'
+	t.IsResent = m.IsResent()
 	t.Age, _ = ResendAge(m)
 	return t, true
 }

@@ -39,6 +39,8 @@ type Book struct {
 	ids     index
 	changes changes
 	outbox  outbox
+
+	isOutdated func(Trade) bool // see JudgeFillsBy
 }
 
 // NewBook returns an empty book.

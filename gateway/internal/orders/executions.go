@@ -33,6 +33,9 @@ func (b *Book) Execute(o *Order, named *Request, report *dialect.Report) {
 	if isCurrent {
 		b.update(o, report)
 	}
+	if isCurrent && (isAnswer && named.kind == dialect.Replace || b.restates(o, report)) {
+		b.followVenue(o, report)
+	}
 	if before == Working && after.IsFinished() && report.Exec == dialect.StatusAnswer && report.Status != dialect.Filled {
 		b.FreeID(o)
 	}

@@ -28,15 +28,16 @@ type Trade struct {
 }
 
 // NoteTrade collects what a report says of trades. owner and o are whose it is, as far as that is known.
-// mayBeOlder says that a power cut may have cut the order off from its past.
-func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOlder bool) {
+// mayBeOlder says that a power cut may have cut the order off from its past. It returns whether the
+// report is the copy of a fill from before a bust or correction, and so says nothing of an open order.
+func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOlder bool) (isOutdated bool) {
 	isHeld := o != nil && !o.IsStandIn()
 	said, ok := report.Trade()
 	if !ok && isHeld {
 		said, ok = o.impliedTotal(report)
 	}
 	if !ok {
-		return
+		return false
 	}
 	t := Trade{Trade: said, Owner: owner, OrderID: cmp.Or(report.OrderID, report.OrderClOrdID())}
 	t.describe(report.Message.Body())
@@ -52,7 +53,11 @@ func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOl
 		t.Since = o.born
 	}
 	b.changes.trades = append(b.changes.trades, t)
+	return isHeld && o.IsOpen() && b.isOutdated != nil && b.isOutdated(t)
 }
+
+// JudgeFillsBy names who can tell an outdated fill from a new one. The book keeps no ExecIDs.
+func (b *Book) JudgeFillsBy(isOutdated func(Trade) bool) { b.isOutdated = isOutdated }
 
 // describe takes the symbol, the side and the multiplier from those fields that give them.
 func (t *Trade) describe(fields []byte) {

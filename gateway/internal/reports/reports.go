@@ -71,9 +71,7 @@ func (rt *Router) route(report *dialect.Report) {
 		rt.recoverFrom(o, report)
 		rt.countRefusal(o, report)
 	}
-	if owner != nil {
-		rt.book.NoteTrade(owner, o, report, rt.recovery.MayHaveForgotten())
-	}
+	isOutdated := owner != nil && rt.book.NoteTrade(owner, o, report, rt.recovery.MayHaveForgotten())
 	rt.external.note(report, o)
 	switch {
 	case owner == nil:
@@ -81,7 +79,7 @@ func (rt *Router) route(report *dialect.Report) {
 	case report.Form == dialect.ListReject && (o == nil || !o.IsStandIn()): // or it refuses a later request about the list
 		rt.deliver(owner, report)
 		rt.endRejectedList(owner, string(report.Message.Get(rt.dialect.ListTag())))
-	case o == nil || o.State() == orders.Queued:
+	case o == nil || o.State() == orders.Queued || isOutdated:
 		rt.deliver(owner, report)
 	case report.Form == dialect.Execution:
 		rt.executed(o, report)

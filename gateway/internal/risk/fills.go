@@ -69,9 +69,8 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 		return o, decimal.Zero
 	}
 	before := o.filled()
-	_, isKnown := l.executions[execution{o, t.ExecID}]
 	switch {
-	case isKnown && t.ExecID != t.RefID:
+	case l.isRepeat(o, t):
 		return o, decimal.Zero
 	case t.Kind == dialect.Bust || t.Kind == dialect.Correct:
 		l.revise(o, t, now)
@@ -86,10 +85,34 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 	return o, o.filled().Sub(before)
 }
 
+// isRepeat reports whether an execution has been counted. A fill that shows more to be filled is a new one,
+// though the venue has used its ExecID before. After a bust or correction an old fill shows more too.
+func (l *ledger) isRepeat(o *tally, t *orders.Trade) bool {
+	number, isKnown := l.executions[execution{o, t.ExecID}]
+	switch {
+	case !isKnown || t.ExecID == t.RefID:
+		return false
+	case t.Kind != dialect.Fill || !t.CumQty.Decimal.GreaterThan(o.filled()):
+		return true
+	default:
+		isBusted := l.entries.At(number).qty.IsZero()
+		return o.revised && (t.IsResent || isBusted || !o.carriesOn(t))
+	}
+}
+
+// isOutdated reports whether a fill is from before a bust or correction of its order.
+func (l *ledger) isOutdated(t *orders.Trade) bool {
+	o := l.find(t)
+	return o != nil && o.revised && (l.isRepeat(o, t) || o.mayBeOutdated(t))
+}
+
+// carriesOn reports whether a fill starts from the present quantity.
+func (o *tally) carriesOn(t *orders.Trade) bool { return t.CumQty.Decimal.Sub(t.Qty).Equal(o.filled()) }
+
 // mayBeOutdated reports whether a copy may be from before a bust or correction, whose CumQty has counted
 // it then. A fill that carries on from the present quantity is taken to be later.
 func (o *tally) mayBeOutdated(t *orders.Trade) bool {
-	return t.IsCopy && o.revised && t.CumQty.Valid && !t.CumQty.Decimal.Sub(t.Qty).Equal(o.filled())
+	return t.IsCopy && o.revised && t.CumQty.Valid && !o.carriesOn(t)
 }
 
 // add takes a fill whose ExecID is not known.
@@ -130,13 +153,22 @@ func (l *ledger) revise(o *tally, t *orders.Trade, now time.Duration) {
 	l.enter(o, t.ExecID, stands.Add(change), now)
 }
 
-// tallyOf finds the tally of a trade's order, or starts one.
-func (l *ledger) tallyOf(t *orders.Trade) *tally {
+// find returns the tally of a trade's order, or nil.
+func (l *ledger) find(t *orders.Trade) *tally {
 	o := l.byKey[t.Key]
 	if o == nil || o.at < t.Since {
 		o = l.byName[name{t.Symbol, t.OrderID}]
 	}
 	if o == nil || o.at < t.Since {
+		return nil
+	}
+	return o
+}
+
+// tallyOf finds the tally of a trade's order, or starts one.
+func (l *ledger) tallyOf(t *orders.Trade) *tally {
+	o := l.find(t)
+	if o == nil {
 		filled := filledBefore(t)
 		o = &tally{summed: filled, reported: filled, name: name{symbol: t.Symbol}, direction: t.Direction}
 	}

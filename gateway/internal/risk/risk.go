@@ -82,13 +82,31 @@ func (c *Checker) Restore(store record.Store, in *record.Decoder, venue string) 
 	c.ledger.restore(store.Table("fills/"+label), in)
 }
 
-// Count takes what a report says of trades.
-func (m *Market) Count(t orders.Trade) {
+// IsOutdated reports whether a trade, not yet counted, is a fill from before a bust or correction of its order.
+func (m *Market) IsOutdated(t orders.Trade) bool {
+	if t.Kind != dialect.Fill {
+		return false
+	}
+	shortenIDs(&t)
+	for _, c := range m.checkers {
+		if c.owner == t.Owner {
+			return c.ledger.isOutdated(&t)
+		}
+	}
+	return false
+}
+
+func shortenIDs(t *orders.Trade) {
 	for _, id := range []*string{&t.Symbol, &t.OrderID, &t.ExecID, &t.RefID} {
 		if len(*id) > longestID {
 			*id = strings.Clone((*id)[:longestID])
 		}
 	}
+}
+
+// Count takes what a report says of trades.
+func (m *Market) Count(t orders.Trade) {
+	shortenIDs(&t)
 	m.notePrice(&t)
 	for _, c := range m.checkers {
 		if c.owner == t.Owner && c.count(&t) && t.Kind == dialect.Total {
@@ -202,7 +220,7 @@ func (c *Checker) checkOrders(lead *orders.Request) error {
 	switch {
 	case c.reduceOnly && (isQuoteOrCross || !isOrder):
 		return fmt.Errorf("%w, and %w", ErrNotReducing, cannotValue(t))
-	case isQuoteOrCross:
+	case isQuoteOrCross, !isOrder && (c.cfg.MaxPosition != nil || c.cfg.MaxExposure != nil):
 		return cannotValue(t)
 	case !isOrder:
 		return nil
