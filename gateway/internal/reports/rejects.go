@@ -56,6 +56,8 @@ func namesRightly(r *orders.Request) bool {
 // eventOfRefusal returns what the refusal of a cancel or replace, which has ended, says of its order.
 func (rt *Router) eventOfRefusal(o *orders.Order, report *dialect.Report, namedRightly bool) (orders.Event, dialect.OrdStatus) {
 	switch {
+	case report.Status == dialect.Filled && report.OrigClOrdID == o.ID() && o.LatestID() == o.ID() && !o.IsInDoubt(): // no other replace can yet increase it
+		return orders.Ended, report.Status
 	case !namedRightly || o.IsInDoubt(): // the venue may know the order by another ID
 	case report.Status.IsFinal():
 		return orders.Ended, report.Status
