@@ -12,10 +12,11 @@ import (
 
 // These are the referee's rules for replaces and shares.
 
-// isOvertaken reports whether a newer replace of q's order waits.
+// isOvertaken reports whether a newer replace of q's order waits, and is as willing to wait as q.
 func (r *referee) isOvertaken(q *refereeRequest) bool {
 	return slices.ContainsFunc(r.requests[slices.Index(r.requests, q)+1:], func(newer *refereeRequest) bool {
-		return newer.outcome == 0 && newer.msgType == "G" && newer.orders[0] == q.orders[0]
+		isAsPatient := newer.onLimit != config.Reject || q.onLimit == config.Reject
+		return isAsPatient && newer.outcome == 0 && newer.msgType == "G" && newer.orders[0] == q.orders[0]
 	})
 }
 
@@ -24,9 +25,10 @@ func (r *referee) overtake(q *refereeRequest) {
 	if !r.isOvertaken(q) {
 		r.fail("%s is netted, though no newer replace waits", q)
 	}
-	last := len(r.waiting) - 1
-	r.waiting[slices.Index(r.waiting, q)] = r.waiting[last]
-	r.waiting = r.waiting[:last]
+	newest := r.requests[len(r.requests)-1] // which may overtake several
+	from := slices.Index(r.waiting, newest)
+	r.waiting[slices.Index(r.waiting, q)] = newest
+	r.waiting = slices.Delete(r.waiting, from, from+1)
 }
 
 // noteAnswer sees that a replace or cancel is answered once, and expects what stale_replace calls for.
@@ -46,6 +48,14 @@ func (r *referee) noteAnswer(m *fix.Message, relayed bool) {
 	if o := q.orders[0]; wasHeldUp && q == o.asked && r.cfg.Strategies[q.owner].StaleReplace == config.CancelStale {
 		o.forced = o.forced || o.left
 	}
+}
+
+// isCorrectedCancel reports whether a message under the gateway's ID repeats a strategy's unanswered cancel.
+// Here those have no TransactTime(60), which the gateway's own always have.
+func (r *referee) isCorrectedCancel(m *fix.Message, o *worldOrder) bool {
+	return m.Type() == "F" && m.Get(fix.TransactTime) == nil && slices.ContainsFunc(r.requests, func(q *refereeRequest) bool {
+		return q.msgType == "F" && q.orders[0] == o && q.outcome == orders.OutcomeSent && q.answers == 0
+	})
 }
 
 // checkMisnamed sees that the venue refuses a replace for its OrigClOrdID only after one that it refused on a whim.

@@ -281,9 +281,12 @@ func (r *referee) sent(venue int, m *fix.Message) *refereeMessage {
 		r.fail("%s left, but was not decided", r.leaving.id)
 	}
 	if r.leaving = sent; m.Type().IsSession() || strings.HasPrefix(sent.id, "SL") {
-		r.must(dictionaryFault(r.cfg.Venues[venue].BeginString, m.Bytes()))
+		isCorrected := r.isCorrectedCancel(m, sent.named)
+		if !isCorrected {
+			r.must(dictionaryFault(r.cfg.Venues[venue].BeginString, m.Bytes()))
+		}
 		if o := sent.named; o != nil {
-			if sent.orders = []*worldOrder{o}; !o.forced {
+			if sent.orders = []*worldOrder{o}; !o.forced && !isCorrected {
 				r.fail("the gateway cancels an order unasked")
 			}
 		}

@@ -163,7 +163,7 @@ func (b *Book) Fail(lead *Request, code fix.Refusal, text string) {
 // for an order that the request was to open.
 func (b *Book) fail(r *Request, code fix.Refusal, text string, ifOpening Event) {
 	o, draft, version := r.order, b.outbox.draft, b.dialect.Version()
-	state := o.describe(r.id, r.origID)
+	state := o.describe(r.FirstID(), r.origID)
 	switch {
 	case r.stage == Done || r.IsGatewayMade():
 	case r.kind == dialect.NewOrder:
@@ -193,7 +193,11 @@ func (o *Order) describe(id, origID string) fix.OrderState {
 	if o.fill != nil {
 		terms = slices.Concat(terms, o.fill)
 	}
-	return fix.OrderState{ClOrdID: id, OrigClOrdID: origID, OrderID: o.orderID, Status: byte(o.status), Terms: terms}
+	ordStatus := o.status
+	if o.state == Placeholder && ordStatus == dialect.PendingNew { // an order that was entered elsewhere is presumed live
+		ordStatus = dialect.StatusNew
+	}
+	return fix.OrderState{ClOrdID: id, OrigClOrdID: origID, OrderID: o.orderID, Status: byte(ordStatus), Terms: terms}
 }
 
 // ReportCanceled tells the strategy that an order has ended without a report from the venue. by is the
@@ -202,7 +206,7 @@ func (b *Book) ReportCanceled(o *Order, by *Request, text string) {
 	b.edit(o, func() { o.status = dialect.Canceled })
 	state := o.describe(o.id, "")
 	if by != nil {
-		state = o.describe(by.id, o.id)
+		state = o.describe(by.FirstID(), o.id)
 	}
 	b.tellDraft(o.owner, b.outbox.draft.OrderEnded(b.dialect.Version(), state, b.dialect.NewID(), fix.RefusedOther, text), "", state.Terms)
 }

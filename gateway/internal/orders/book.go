@@ -70,7 +70,11 @@ func (b *Book) NewStandIn(owner *Owner, id string, terms *Terms) *Order {
 	if id != "" && !known.IsUsedBy(owner) {
 		flags |= external
 	}
-	return b.enter(owner, Details{ID: id, Terms: terms}, known.LastState(), flags)
+	o := b.enter(owner, Details{ID: id, Terms: terms}, known.LastState(), flags)
+	if o.state.IsFinished() {
+		b.edit(o, func() { o.status = known.ending })
+	}
+	return o
 }
 
 func (b *Book) enter(owner *Owner, d Details, state State, flags orderFlags) *Order {
@@ -219,6 +223,9 @@ func (b *Book) end(r *Request, m marks) {
 		return
 	}
 	o := r.order
+	for _, chained := range r.chain() { // had r been confirmed, it would have none
+		chained.flags |= doomed
+	}
 	b.setStage(r, Done)
 	r.message = nil
 	o.requests = removeInOrder(o.requests, r)

@@ -2,9 +2,11 @@ package orders
 
 import (
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
 )
 
 // index knows whose every ID on a venue session is. It holds a keyed 64-bit hash of each, so that
@@ -32,7 +34,7 @@ const (
 // claim is what an ID stands for. It fits in eight bytes.
 type claim struct {
 	order Key
-	owner uint16 // 0 for an ID that was never seen
+	whose uint16 // the owner's number, and below it how the order ended
 	bits  uint16 // marks, and above them the hour at which the ID was claimed or retired
 }
 
@@ -60,8 +62,18 @@ const rememberedHours = 31 * 24
 func hourOf(t time.Duration) int { return int(t / time.Hour) }
 
 func newClaim(o *Order, m marks, hour int) claim {
-	return claim{o.key, o.owner.number, uint16(m) | uint16(hour&(hours-1))<<markBits}
+	ending := max(slices.Index(endings[:], o.status), 0)
+	return claim{o.key, o.owner.number<<endingBits | uint16(ending), uint16(m) | uint16(hour&(hours-1))<<markBits}
 }
+
+const endingBits = 2
+
+// endings are the statuses that are remembered of a finished order. The first stands for all others too,
+// as it does in FIX for an unknown order.
+var endings = [1 << endingBits]dialect.OrdStatus{dialect.Rejected, dialect.Filled, dialect.Canceled, dialect.Expired}
+
+func (c claim) owner() uint16             { return c.whose >> endingBits }
+func (c claim) ending() dialect.OrdStatus { return endings[c.whose&(1<<endingBits-1)] }
 
 func (c claim) marks() marks { return marks(c.bits) & (1<<markBits - 1) }
 func (c claim) hour() int    { return int(c.bits >> markBits) }
@@ -85,10 +97,11 @@ func (o *Order) marks() (m marks) {
 
 // Entry is what is known of an ID. The zero value is one that was never seen.
 type Entry struct {
-	Owner *Owner
-	Order *Order // while that is held
-	marks marks
-	age   int // in hours, by the clock's hour
+	Owner  *Owner
+	Order  *Order // while that is held
+	marks  marks
+	age    int // in hours, by the clock's hour
+	ending dialect.OrdStatus
 }
 
 // Lookup returns what is known of an ID. kind is the tag that brings such IDs into use.
@@ -100,8 +113,8 @@ func (b *Book) Lookup(kind fix.Tag, id string) Entry {
 	if !ok {
 		return Entry{}
 	}
-	owner := b.owners[c.owner-1]
-	return Entry{owner, owner.store.get(c.order), c.marks(), b.ageOf(c)}
+	owner := b.owners[c.owner()-1]
+	return Entry{owner, owner.store.get(c.order), c.marks(), b.ageOf(c), c.ending()}
 }
 
 func (b *Book) ageOf(c claim) int { return (hourOf(b.clock.Now()) + hours - c.hour()) % hours }
@@ -189,8 +202,8 @@ func (b *Book) retire(o *Order, kind fix.Tag, id string, m marks) {
 	}
 	hash := b.ids.hash(kind, id)
 	c := newClaim(o, m|retired, hourOf(b.clock.Now()))
-	if held, ok := b.ids.claims[hash]; ok && held.marks()&retired == 0 && (held.order != c.order || held.owner != c.owner) {
-		if other := b.owners[held.owner-1].store.get(held.order); other != nil && other.IsOpen() {
+	if held, ok := b.ids.claims[hash]; ok && held.marks()&retired == 0 && (held.order != c.order || held.owner() != c.owner()) {
+		if other := b.owners[held.owner()-1].store.get(held.order); other != nil && other.IsOpen() {
 			return
 		}
 	}

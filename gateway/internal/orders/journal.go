@@ -160,12 +160,12 @@ func (r *Request) encode(w record.Writer) record.Writer {
 	return w.Int(int64(r.order.key)).Int(int64(r.number - r.lead.number)).String(string(r.msgType)).
 		Int(int64(r.stage)).Int(int64(r.delivery)).Bool(r.HasPriority()).Bool(r.NeverExpires()).Bool(r.IsGatewayMade()).
 		Int(int64(r.seq)).String(r.id).String(r.origID).Bytes(terms).Bytes(message).
-		String(r.price).Bool(r.has(outdated))
+		String(r.price).Bool(r.has(outdated)).String(r.firstID)
 }
 
 func (owner *Owner) savePastID(kind fix.Tag, id string, c claim, hour int) {
 	if t := &owner.tables; record.Keeps(t.past) {
-		t.buf = t.buf[:0].Int(int64(kind)).String(id).Int(int64(c.order)).Int(int64(c.marks())).Int(int64(hour))
+		t.buf = t.buf[:0].Int(int64(kind)).String(id).Int(int64(c.order)).Int(int64(c.marks())).Int(int64(hour)).Int(int64(c.ending()))
 		t.past.Put(owner.past.End(), t.buf)
 	}
 }
@@ -201,12 +201,16 @@ func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder,
 		of := Order{owner: owner, key: Key(in.Int())}
 		m := marks(in.UpTo(1<<markBits - 1))
 		now := hourOf(in.Now)
-		c := newClaim(&of, m, min(max(int(in.Int()), now-rememberedHours), now))
+		hour := min(max(int(in.Int()), now-rememberedHours), now)
+		if in.More() {
+			of.status = dialect.OrdStatus(in.Int())
+		}
+		c := newClaim(&of, m, hour)
 		owner.store.lastKey = max(owner.store.lastKey, of.key)
 		// An ID may have gone from one strategy to another, and the later claim holds.
 		rival, taken := b.ids.claims[hash]
 		b.keepPast(owner, pastID{hash, c})
-		if taken && rival.owner != c.owner && b.isLater(rival, c) {
+		if taken && rival.owner() != c.owner() && b.isLater(rival, c) {
 			b.ids.claims[hash] = rival
 		}
 	}
@@ -290,6 +294,9 @@ func (b *Book) decodeRequest(owner *Owner, number uint64, in *record.Decoder) (r
 		if in.Bool() {
 			r.flags |= outdated
 		}
+	}
+	if in.More() {
+		r.firstID = in.Text()
 	}
 	return r, lead
 }

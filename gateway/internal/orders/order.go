@@ -166,11 +166,11 @@ func (o *Order) SentAs(id string) *Request {
 	return nil
 }
 
-// LatestID returns the ID that the venue knows the order by, if it accepts all that it was sent.
+// LatestID returns the ID that the venue knows the order by, if it accepts all that it still can.
 func (o *Order) LatestID() string {
 	id := o.id
 	for r := range o.sentSoFar {
-		if r.RenamesOrder() && !r.has(outdated) {
+		if r.RenamesOrder() && !r.has(outdated|doomed) {
 			id = r.id
 		}
 	}

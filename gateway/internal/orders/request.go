@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -20,6 +21,7 @@ type Request struct {
 	terms      *Terms // of a replace, for when it is confirmed
 	price      string
 	echo       string // see Echo
+	firstID    string // of a cancel that has left again under another
 	origin     Origin
 	overlap    *overlap
 
@@ -76,6 +78,7 @@ const (
 	undecided  // its strategy's Decision is still to come
 	outdated   // a replace that the venue has gone past, to a later one
 	namedAhead // the gateway has had it name a replace that was not yet confirmed
+	doomed     // it names a replace that has failed, or is doomed itself
 )
 
 func (r *Request) has(f requestFlags) bool { return r.flags&f != 0 }
@@ -115,6 +118,9 @@ func (r *Request) Kind() dialect.Kind { return r.kind }
 
 // ID returns the request's own ClOrdID. A status request has none, nor at some venues a cancel or replace.
 func (r *Request) ID() string { return r.id }
+
+// FirstID returns the ClOrdID that the request came with, which its answer must bear.
+func (r *Request) FirstID() string { return cmp.Or(r.firstID, r.id) }
 
 // OrigID returns the ClOrdID by which the request names its order.
 func (r *Request) OrigID() string { return r.origID }

@@ -262,6 +262,12 @@ func (t *Tracker) takeBack(r *orders.Request) {
 	}
 }
 
+// SendCorrected has a cancel that the venue refused leave again, under its order's right IDs.
+func (t *Tracker) SendCorrected(r *orders.Request) {
+	delete(t.inFlight, r.Seq())
+	t.book.Correct(r)
+}
+
 // Wake returns when Advance next has work.
 func (t *Tracker) Wake() time.Duration { return t.queries.repeatAt }
 

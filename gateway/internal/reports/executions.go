@@ -78,8 +78,18 @@ func deniesOtherID(o *orders.Order, report *dialect.Report) bool {
 }
 
 // deliverOf forwards a report of an order. named is the request that it names, or nil. The strategy never
-// saw the ID of the gateway's own cancel, so it needs an OrigClOrdID(41).
+// saw the ID of the gateway's own cancel, so it needs an OrigClOrdID(41). Nor did it see the new ID of a
+// cancel that was corrected.
 func (rt *Router) deliverOf(o *orders.Order, named *orders.Request, report *dialect.Report) {
+	if named != nil && named.FirstID() != named.ID() {
+		rt.pass(o.Owner(), report, dialect.Rewrite(nil, report.Message.AppendBare(nil), func(b fix.Builder, tag fix.Tag, value []byte) fix.Builder {
+			if string(value) == named.ID() {
+				return b.String(tag, named.FirstID())
+			}
+			return b.Bytes(tag, value)
+		}))
+		return
+	}
 	origID := o.ID()
 	isOwnID := rt.dialect.IsOwnID(report.ClOrdID)
 	if named != nil {

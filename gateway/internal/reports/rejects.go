@@ -28,11 +28,29 @@ func (rt *Router) refusesForgottenCancel(report *dialect.Report) bool {
 		return false
 	}
 	o := rt.book.Lookup(fix.ClOrdID, report.ClOrdID).Order
-	return o == nil || o.State().IsFinished() || o.SentAs(report.ClOrdID) == nil
+	if o == nil {
+		return true
+	}
+	r := o.SentAs(report.ClOrdID)
+	return r == nil || r.IsGatewayMade() && o.State().IsFinished()
+}
+
+// corrects sends a strategy's cancel again if the gateway is to blame for its refusal, and reports whether it did.
+func (rt *Router) corrects(r *orders.Request, report *dialect.Report) bool {
+	o := r.Order()
+	isWanted := o.IsOpen() && !report.Status.IsFinal() && o.LastCancel() == r
+	if !isWanted || !r.CanBeSentAgain() || !rt.book.IsMisnamed(r, report.Reason) {
+		return false
+	}
+	rt.recovery.SendCorrected(r)
+	return true
 }
 
 // amendmentRefused ends a cancel or replace that the venue has refused.
 func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
+	if rt.corrects(r, report) {
+		return
+	}
 	o := r.Order()
 	namedRightly := namesRightly(r)
 	rt.book.End(r)
@@ -82,6 +100,9 @@ func (rt *Router) rejected(report *dialect.Report) {
 	o, namedRightly := r.Order(), namesRightly(r)
 	if r.Kind() != dialect.StatusRequest {
 		rt.countRefusal(o, report)
+	}
+	if rt.corrects(r, report) {
+		return
 	}
 	rt.fail(r, report)
 	switch {
