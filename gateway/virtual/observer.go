@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/status"
 )
 
 // Observer watches what the gateway does with a recorded flow. A recording does not react, so with an
@@ -36,7 +37,8 @@ func (o Outcome) String() string { return orders.Outcome(o).String() }
 type Decision struct {
 	Ref     uint64 // as it was submitted with
 	Outcome Outcome
-	Arrives time.Time // at the venue, if it was sent
+	Cause   status.Cause // if it was rejected or has expired
+	Arrives time.Time    // at the venue, if it was sent
 	// HeldBy is the limit that last held it up or refused it. It is zero if the message left at once, or
 	// waited only for the link.
 	HeldBy Limit
@@ -50,7 +52,7 @@ type Limit struct {
 }
 
 func (w *world) decided(_ int, d core.Decision) {
-	decision := Decision{Ref: d.Ref, Outcome: Outcome(d.Outcome)}
+	decision := Decision{Ref: d.Ref, Outcome: Outcome(d.Outcome), Cause: d.Cause}
 	if decision.Outcome == Sent {
 		decision.Arrives = time.Unix(0, int64(w.lastArrival))
 	}

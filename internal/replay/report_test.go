@@ -118,12 +118,46 @@ func TestLossesAreLaidToTheLimitThatCausedThem(t *testing.T) {
 	cfg := venues(t, `{ max = 10, per = "1s" }, { max = 20, per = "1m", reserve = 0 }`)
 	flow := bursts(20) + "30,S0,new,a\n30,S0,new,b\n30,S0,new,c\n30,S0,new,d\n31,S0,cancel,d\n40,S0,cancel,a\n"
 	found, _ := play(t, load(t, flow), replay.Options{Config: cfg, Charts: true})
-	hasRows(t, found, "20/1m of venue V0|S0|0|2|3|0", "10/1s of venue V0|S0|10|0|0|0", "no limit|all|-|0|0|1",
+	hasRows(t, found, "20/1m of venue V0|S0|0|2|3|0", "10/1s of venue V0|S0|10|0|0|0", "unknown order|S0|-|0|0|1",
 		"00:00:30.000|1|2s|0|2|3|0|-|20/1m of venue V0")
 	says(t, found, "The limit that cost most is 20/1m of venue V0: 3 lost, 2 netted and 0 delayed")
 	if l := found.Limits[0]; l.Expired != 3 || l.Strategies[0].Expired != 3 || !strings.Contains(written(t, found.WriteJSON), `"delayed":10`) {
 		t.Errorf("got %+v", l)
 	}
+}
+
+func TestAMomentNamesTheLimitThatLostItsRequests(t *testing.T) {
+	// V0's limit delays 40, and V1's delays 2 and loses 3.
+	cfg := venues(t, `{ max = 40, per = "1s" }`, `{ max = 2, per = "1s" }`)
+	found, _ := play(t, load(t, bursts(80, 7)), replay.Options{Config: cfg})
+	hasRows(t, found, "00:00:10.000|1|2s|42|0|3|0|1s|2/1s of venue V1")
+}
+
+func TestLossesToAnOutageAreLaidToIt(t *testing.T) {
+	flow := "time,type,id\n"
+	for i := range 600 {
+		flow += fmt.Sprintf("%d.%d,new,%d\n", 10+i/10, i%10, i)
+	}
+	for _, onLimit := range []config.OnLimit{config.Queue, config.Reject} {
+		opts := replay.Options{Limits: limits(t, "2000/1s"), OnLimit: onLimit, MaxWait: 200 * ms, Charts: true}
+		opts.Network.Outages.Longest = 3 * time.Second
+		opts.Network.Outages.Every = 10 * time.Second
+		found, _ := play(t, load(t, flow), opts)
+		hasRows(t, found, fmt.Sprintf("outage|STRATEGY|-|0|%d|%d", found.Expired, found.Rejected))
+		says(t, found, fmt.Sprintf("Lost to causes other than a limit: %d outage.", found.Lost()))
+		if m := found.Moments[0]; m.Cause != report.Outage || m.Limit != "" {
+			t.Errorf("%s: got %+v", onLimit, m)
+		}
+	}
+}
+
+func TestRiskRejectsAreLaidToTheRiskCheck(t *testing.T) {
+	cfg := venues(t, `{ max = 2, per = "1s" }`)
+	cfg.Strategies[0].MaxOpenOrders = new(4)
+	found, _ := play(t, load(t, bursts(7)+"20,S0,cancel,6\n"), replay.Options{Config: cfg, Charts: true})
+	hasRows(t, found, "2/1s of venue V0|S0|2|0|0|0", "risk check|S0|-|0|0|3", "unknown order|S0|-|0|0|1",
+		"00:00:10.000|1|1s|2|0|0|3|1s|risk check")
+	says(t, found, "Lost to causes other than a limit: 3 risk check, 1 unknown order.")
 }
 
 func TestOwnAndSharedLimitsAreBlamedByStrategy(t *testing.T) {

@@ -110,7 +110,61 @@ func (s *search) find(ctx context.Context, progress func(done, total int64)) (*r
 	answer.Max = limit.Max
 	answer.Label = smallest.plan.Label
 	answer.Result = smallest.result
-	return answer, smallest, nil
+	if answer.Venues = s.separateVenues(); len(answer.Venues) > 0 {
+		answer.NeededBy, err = s.failingAt(ctx, limit.Max-1, answer.Venues)
+	}
+	return answer, smallest, err
+}
+
+// resized returns the venue sessions of each limit that gets the size.
+func (s *search) resized() (sharers [][]string) {
+	for _, l := range s.ceiling.result.Limits {
+		if l.Max == plan.Unbounded {
+			sharers = append(sharers, l.Venues)
+		}
+	}
+	return sharers
+}
+
+// separateVenues returns the venue sessions that get the size, unless one limit counts them all.
+func (s *search) separateVenues() []string {
+	sharers := s.resized()
+	venues := slices.Concat(sharers...)
+	slices.Sort(venues)
+	venues = slices.Compact(venues)
+	if slices.ContainsFunc(sharers, func(some []string) bool { return len(some) == len(venues) }) {
+		return nil
+	}
+	return venues
+}
+
+// failingAt returns those of the venue sessions that miss the target or are breached with a size.
+func (s *search) failingAt(ctx context.Context, size int, venues []string) ([]string, error) {
+	p, invalid := s.plan.Resized(s.places, size, s.like)
+	if invalid != nil { // too small to be configured, so there is nothing to play
+		return nil, nil
+	}
+	trial := &run{plan: p}
+	if err := trial.play(ctx); err != nil {
+		return nil, err
+	}
+	fails := map[string]bool{}
+	for _, v := range trial.result.Venues {
+		fails[v.Name] = v.Breaches > 0
+	}
+	for i := range trial.result.Strategies {
+		if s.hasMissed(i, &trial.result.Strategies[i]) {
+			fails[p.VenueNames[p.VenueOf[i]]] = true
+		}
+	}
+	for _, sharers := range s.resized() { // whichever of them is late, they fill the limit together
+		if slices.ContainsFunc(sharers, func(name string) bool { return fails[name] }) {
+			for _, name := range sharers {
+				fails[name] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(venues), func(name string) bool { return !fails[name] }), nil
 }
 
 // obstacle says why no size is enough.

@@ -65,7 +65,7 @@ func (o *observer) now() time.Duration { return time.Duration(o.gateway.Now().Un
 
 func (o *observer) Decided(d virtual.Decision) {
 	heldBy := o.limits.Find(status.Scope{Venue: d.HeldBy.Venue, Strategy: d.HeldBy.Strategy}, d.HeldBy.Name)
-	o.tally.Decided(d.Ref, d.Outcome, heldBy, o.now(), time.Duration(d.Arrives.UnixNano()))
+	o.tally.Decided(d.Ref, d.Outcome, tally.Reason{Limit: heldBy, Cause: d.Cause}, o.now(), time.Duration(d.Arrives.UnixNano()))
 }
 
 func (o *observer) Arrived(venue int, m *fix.Message) {

@@ -206,11 +206,24 @@ func TestCompareWithTwoVenuesSaysWhichChanges(t *testing.T) {
 	}
 }
 
+func TestAdviceForSeveralVenuesSaysWhichNeedsIt(t *testing.T) {
+	cfg := venues(t, `{ max = 10, per = "1s" }`, `{ max = 20, per = "1s" }`)
+	found, _ := play(t, load(t, bursts(25, 30)), replay.Options{Config: cfg, FindLimit: ms, Charts: true})
+	says(t, found, "is 30/1s", "One size was tried for venues V0 and V1 together. It is needed by V1; the rest can do with less.")
+	found, _ = play(t, load(t, bursts(30, 30)), replay.Options{Config: cfg, FindLimit: ms})
+	says(t, found, "V0 and V1 together, and each needs it.")
+
+	const shared = `{ max = 10, per = "1s", shared = "firm" }`
+	cfg = venues(t, shared, shared, `{ max = 20, per = "1s" }`)
+	found, _ = play(t, load(t, bursts(20, 20, 30)), replay.Options{Config: cfg, FindLimit: ms})
+	says(t, found, "It is needed by V0 and V1;")
+}
+
 func TestASharedLimitIsResizedAtAllItsSessions(t *testing.T) {
 	const shared = `{ max = 10, per = "1s", shared = "firm" }`
 	cfg := venues(t, `{ max = 99, per = "1s" }, `+shared, shared)
 	found, _ := play(t, load(t, bursts(30, 30)), replay.Options{Config: cfg, FindLimit: ms})
-	if found.Smallest.Max != 60 {
+	if found.Smallest.Max != 60 || found.Smallest.Venues != nil {
 		t.Errorf("got %+v", found.Smallest)
 	}
 }

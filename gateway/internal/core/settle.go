@@ -17,6 +17,7 @@ import (
 type Decision struct {
 	Ref     uint64
 	Outcome orders.Outcome
+	Cause   status.Cause // if it was rejected or has expired
 	Waited  time.Duration
 	HeldBy  *throttle.Limit // the limit that last held it up or refused it, or nil
 }
@@ -75,7 +76,7 @@ func (c *Core) output(out orders.Output) {
 		s.counts.netted++
 	default:
 	}
-	decision := Decision{Ref: d.Ref, Outcome: d.Outcome, Waited: d.Waited}
+	decision := Decision{Ref: d.Ref, Outcome: d.Outcome, Cause: d.Cause, Waited: d.Waited}
 	if w := c.waiting[d.Number]; w != nil {
 		decision.HeldBy = w.heldBy()
 	}

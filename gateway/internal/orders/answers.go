@@ -25,6 +25,7 @@ func (o Outcome) String() string { return [...]string{"", "sent", "rejected", "e
 // Decision is made once for each message of a strategy.
 type Decision struct {
 	Outcome Outcome
+	Cause   status.Cause  // if it was rejected or has expired
 	Ref     uint64        // as the message came with
 	Number  uint64        // of its request, if it became one
 	Waited  time.Duration // since its strategy sent it
@@ -124,7 +125,7 @@ func (why Refusal) text() string { return string(why.Cause) + ": " + why.Detail 
 // which cannot be read as the end of another order with that ID.
 func (b *Book) Refuse(owner *Owner, t fix.Type, id string, from Origin, why Refusal) {
 	b.tellDraft(owner, b.outbox.draft.BusinessRejected(t, from.Seq, id, why.Code, why.text()), t, nil)
-	b.output(Output{Owner: owner, Decision: Decision{Outcome: OutcomeRejected, Ref: from.Ref}, Rejected: why.Cause})
+	b.output(Output{Owner: owner, Decision: Decision{Outcome: OutcomeRejected, Cause: why.Cause, Ref: from.Ref}, Rejected: why.Cause})
 }
 
 // Reject answers each part of a message that the venue does not hold, and ends it.
@@ -146,7 +147,7 @@ func (b *Book) noteRejected(r *Request, why Refusal) {
 	if why.Cause == status.Expired {
 		outcome = OutcomeExpired
 	}
-	b.decide(r, Decision{Outcome: outcome})
+	b.decide(r, Decision{Outcome: outcome, Cause: why.Cause})
 	if !r.IsGatewayMade() {
 		b.output(Output{Owner: r.Owner(), Rejected: why.Cause})
 	}

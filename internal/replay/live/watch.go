@@ -94,18 +94,16 @@ func (w *watch) limitNamedIn(text string) int {
 	return w.limits.Find(status.Scope{Venue: match[2], Strategy: match[3]}, match[1])
 }
 
-// causeOf returns the limit that an answer names or, if the answer is due to a wait, the one that
+// reasonIn returns the cause that an answer gives, with the limit that it names or else the one that
 // the strategy was waiting for.
-func (w *watch) causeOf(answer *fix.Message, outcome virtual.Outcome, strategy int) int {
+func (w *watch) reasonIn(answer *fix.Message, strategy int) tally.Reason {
 	text := string(answer.Get(fix.Text))
-	if limit := w.limitNamedIn(text); limit != plan.None {
-		return limit
-	}
 	cause, _, _ := strings.Cut(text, ":")
-	if outcome != virtual.Rejected || slices.Contains([]status.Cause{status.RateLimit, status.QueueFull, status.Superseded}, status.Cause(cause)) {
-		return w.holding[strategy]
+	limit := w.limitNamedIn(text)
+	if limit == plan.None {
+		limit = w.holding[strategy]
 	}
-	return plan.None
+	return tally.Reason{Limit: limit, Cause: status.Cause(cause)}
 }
 
 func (w *watch) unanswered() int {
@@ -124,7 +122,7 @@ func (w *watch) arrived(venue int, m *fix.Message, at time.Duration) {
 			sendingTime, _ := fix.ParseTime(m.Get(fix.SendingTime)) // the engine has checked it
 			f.sent = true
 			left := min(max(w.now()-time.Since(sendingTime), f.submitted), at)
-			w.tally.Decided(f.ref, virtual.Sent, w.holding[f.strategy], left, at)
+			w.tally.Decided(f.ref, virtual.Sent, tally.Reason{Limit: w.holding[f.strategy]}, left, at)
 			return
 		}
 	}
@@ -144,7 +142,7 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 				continue
 			}
 			if !f.sent {
-				w.tally.Decided(f.ref, outcome, w.causeOf(m, outcome, strategy), w.now(), 0)
+				w.tally.Decided(f.ref, outcome, w.reasonIn(m, strategy), w.now(), 0)
 			}
 			flights = slices.Delete(flights, i, i+1)
 			w.count--

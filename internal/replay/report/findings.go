@@ -71,6 +71,15 @@ func (r *Report) findings() []string {
 		found = append(found, fmt.Sprintf("The limit that cost most is %s: %s lost, %s netted and %s delayed.",
 			l.Title(), count(l.Lost()), count(l.Netted), count(l.Delayed)))
 	}
+	var losses []string
+	for _, c := range r.OtherCauses {
+		if c.Lost() > 0 {
+			losses = append(losses, count(c.Lost())+" "+string(c.Cause))
+		}
+	}
+	if len(losses) > 0 {
+		found = append(found, "Lost to causes other than a limit: "+strings.Join(losses, ", ")+".")
+	}
 	var causes []string
 	for _, cause := range status.Causes {
 		if n := r.RejectedFor[cause]; n > 0 {
@@ -91,6 +100,19 @@ func (r *Result) Busiest() *Limit {
 	return &r.Limits[0]
 }
 
+// whoNeedsIt keeps one size for several venue sessions from passing for what each must have.
+func (s *Smallest) whoNeedsIt() string {
+	text := "One size was tried for venues " + list(s.Venues) + " together"
+	switch len(s.NeededBy) {
+	case 0:
+		return text + ", so some may do with less."
+	case len(s.Venues):
+		return text + ", and each needs it."
+	default:
+		return text + ". It is needed by " + list(s.NeededBy) + "; the rest can do with less."
+	}
+}
+
 // advice gives the answer to the search for a limit, and what even that limit would not send.
 func (r *Report) advice() []string {
 	s := r.Smallest
@@ -105,6 +127,9 @@ func (r *Report) advice() []string {
 		return []string{fmt.Sprintf("No limit is advised, since none %s with no breach: %s.", target, s.Why)}
 	}
 	advice := []string{fmt.Sprintf("The smallest limit that %s is %s.", target, s.Label)}
+	if len(s.Venues) > 0 {
+		advice = append(advice, s.whoNeedsIt())
+	}
 	inTime := 0
 	for _, strategy := range s.Result.Strategies {
 		inTime += strategy.InTime

@@ -55,6 +55,8 @@ type Result struct {
 	Limits     []Limit       `json:"limits"`        // the busiest first
 	Moments    []Moment      `json:"worst_moments"` // in order of time
 
+	OtherCauses []OtherCause `json:"other_causes,omitempty"` // the costliest first
+
 	Steps *timeline.Steps `json:"-"` // nil unless charts were asked for
 }
 
@@ -152,8 +154,7 @@ type Limit struct {
 	Per      config.Duration `json:"-"`
 	IsBucket bool            `json:"-"`
 	Reserve  int             `json:"reserve"` // the most that it keeps for cancels
-	Held
-	Strategies []HeldOf `json:"strategies,omitempty"`
+	Toll
 
 	OfferedTrack int `json:"-"`
 	SentTrack    int `json:"-"`
@@ -206,7 +207,32 @@ func (h Held) Unsent() int { return h.Lost() + h.Netted }
 // Total is how many they are.
 func (h Held) Total() int { return h.Unsent() + h.Delayed }
 
-// HeldOf is what a limit did to one strategy.
+// Toll is what a limit or another cause held up, in all and by strategy.
+type Toll struct {
+	Held
+	Strategies []HeldOf `json:"strategies,omitempty"`
+}
+
+// Charge adds one strategy's share.
+func (t *Toll) Charge(share HeldOf) {
+	t.Add(share.Held)
+	t.Strategies = append(t.Strategies, share)
+}
+
+// OtherCause is something that kept requests from being sent, and is no limit.
+type OtherCause struct {
+	Cause status.Cause `json:"cause"`
+	Toll
+}
+
+// The other causes that are not those of the gateway's rejects.
+const (
+	Outage    status.Cause = "outage"
+	OtherWait status.Cause = "other wait"
+	Needless  status.Cause = "needless"
+)
+
+// HeldOf is what a limit or another cause did to one strategy.
 type HeldOf struct {
 	Name string `json:"name"`
 	Held
@@ -219,7 +245,8 @@ type Moment struct {
 	To   recording.Time `json:"to"`
 	Held
 	MostWait time.Duration `json:"max_wait_ns"`     // of what was sent
-	Limit    string        `json:"limit,omitempty"` // the title of the one that held up most
+	Limit    string        `json:"limit,omitempty"` // the title of the one that cost most
+	Cause    status.Cause  `json:"cause,omitempty"` // in its place, if that was no limit
 }
 
 // Surroundings is the moment with a little of the time before and after it.
@@ -245,6 +272,9 @@ type Smallest struct {
 	Max   int           `json:"max,omitempty"`
 	Label string        `json:"label,omitempty"`  // as in WhatIf
 	Why   string        `json:"reason,omitempty"` // if none was found
+	// Venues are the sessions that were all given the one size, if they have separate limits.
+	Venues   []string `json:"venues,omitempty"`
+	NeededBy []string `json:"needed_by,omitempty"` // those of them that fail with one less
 	// Excused is how many requests are not sent even with no limit at all, and so are left out.
 	Excused int     `json:"excused"`
 	Result  *Result `json:"result,omitempty"`

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/sluice/sluice/gateway/status"
 )
 
 // table is one table of the report, for the terminal and the page alike.
@@ -119,26 +121,37 @@ func (h Held) cells() []string {
 	return []string{count(h.Delayed), count(h.Netted), count(h.Expired), count(h.Rejected)}
 }
 
+// meanings explain the causes whose names do not say enough.
+var meanings = map[status.Cause]string{
+	Outage:              "Outage: the venue session was down.",
+	OtherWait:           "Other wait: for no limit, but for something such as the answer to an earlier request.",
+	Needless:            "Needless: netted with no wait, such as an order and its cancel that came together.",
+	status.Risk:         "Risk check: refused by one of the strategy's risk checks.",
+	status.Halted:       "Halted: refused because trading was halted, as by halt_after.",
+	status.UnknownOrder: "Unknown order: a cancel or replace of an order that never left, or had ended.",
+	status.Superseded:   "Superseded: by a later request for the same order.",
+}
+
 func (r *Report) heldTable() table {
 	t := table{
 		ID:     "held",
-		Title:  "What each limit held up or lost",
+		Title:  "What each limit or other cause held up or lost",
 		Head:   []string{"held up by", "strategy", "delayed", "netted", "expired", "rejected"},
 		Words:  []int{1},
 		Legend: []string{"Delayed: sent after a wait. A request counts under the limit that held it last."},
 	}
-	other := Held{Netted: r.Netted, Expired: r.Expired, Rejected: r.Rejected}
 	for _, l := range r.Limits {
 		for _, s := range l.Strategies {
 			t.add(append([]string{l.Title(), s.Name}, s.cells()...)...)
 		}
-		other.Netted -= l.Netted
-		other.Expired -= l.Expired
-		other.Rejected -= l.Rejected
 	}
-	if len(t.Rows) > 0 && other.Unsent() > 0 {
-		t.add("no limit", "all", none, count(other.Netted), count(other.Expired), count(other.Rejected))
-		t.Legend = append(t.Legend, "No limit: other causes, such as an outage, or a cancel of an order that was itself never sent.")
+	for _, c := range r.OtherCauses {
+		for _, s := range c.Strategies {
+			t.add(string(c.Cause), s.Name, none, count(s.Netted), count(s.Expired), count(s.Rejected))
+		}
+		if meaning, ok := meanings[c.Cause]; ok {
+			t.Legend = append(t.Legend, meaning)
+		}
 	}
 	return t
 }
@@ -174,17 +187,19 @@ func (r *Report) momentsTable() table {
 		Head:   []string{"worst moments", "rank", "lasted", "delayed", "netted", "expired", "rejected", "longest wait"},
 		Legend: []string{"Ranked by how much went unsent, then by wait. The longest wait of all is always among them."},
 	}
-	namesLimits := len(r.Limits) > 1 && r.Busiest() != nil
-	if namesLimits {
+	hasOtherCause := func(m Moment) bool { return m.Cause != "" }
+	namesCulprits := len(r.Limits) > 1 && r.Busiest() != nil || slices.ContainsFunc(r.Moments, hasOtherCause)
+	if namesCulprits {
 		t.Words = []int{len(t.Head)}
-		t.Head = append(t.Head, "mostly held by")
+		t.Head = append(t.Head, "mostly due to")
+		t.Legend = append(t.Legend, "Mostly due to: what lost most or, if nothing was lost, what netted or else delayed most.")
 	}
 	for _, m := range r.Moments {
 		cells := []string{clock(m.From), strconv.Itoa(m.Rank), duration(m.To.Sub(m.From))}
 		cells = append(cells, m.cells()...)
 		cells = append(cells, waitOf(m.Delayed, m.MostWait))
-		if namesLimits {
-			cells = append(cells, cmp.Or(m.Limit, none))
+		if namesCulprits {
+			cells = append(cells, cmp.Or(m.Limit, string(m.Cause), none))
 		}
 		t.add(cells...).Strong = m.Rank == 1
 	}

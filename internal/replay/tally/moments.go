@@ -25,14 +25,14 @@ type moments struct {
 	slowest moment
 
 	open      moment
-	opened    time.Duration  // at its first outcome
-	notBefore recording.Time // it reaches back to when its requests began to wait, but no further than this
-	heldBy    map[int]int    // its requests, by limit
+	opened    time.Duration          // at its first outcome
+	notBefore recording.Time         // it reaches back to when its requests began to wait, but no further than this
+	culprits  map[Reason]report.Held // of its requests
 }
 
 type moment struct {
 	report.Moment
-	limit int // that held up most
+	culprit Reason
 }
 
 // add counts a request that did not leave at once. wait is zero unless it was sent.
@@ -49,8 +49,9 @@ func (m *moments) add(k *ticket, held report.Held, wait, now time.Duration) {
 	o.To = max(o.To, recording.Time(now))
 	o.MostWait = max(o.MostWait, wait)
 	o.Add(held)
-	if k.heldBy != plan.None {
-		m.heldBy[k.heldBy]++
+	if k.culprit != noReason {
+		held.Add(m.culprits[k.culprit])
+		m.culprits[k.culprit] = held
 	}
 }
 
@@ -59,10 +60,10 @@ func (m *moments) close() {
 	if o.Total() == 0 {
 		return
 	}
-	o.limit = plan.None
-	for limit, n := range m.heldBy {
-		if most := m.heldBy[o.limit]; n > most || n == most && limit < o.limit {
-			o.limit = limit
+	o.culprit = noReason
+	for culprit, held := range m.culprits {
+		if cmp.Or(costliestFirst(held, m.culprits[o.culprit]), culprit.compare(o.culprit)) < 0 {
+			o.culprit = culprit
 		}
 	}
 	if o.MostWait > m.slowest.MostWait {
@@ -75,7 +76,7 @@ func (m *moments) close() {
 	m.worst = m.worst[:min(len(m.worst), worstMoments)]
 	m.notBefore = o.To
 	m.open = moment{}
-	clear(m.heldBy)
+	clear(m.culprits)
 }
 
 // candidates returns the stretches that may end up among the worst.
@@ -97,8 +98,9 @@ func (m *moments) finish(limits []report.Limit) []report.Moment {
 	for i, w := range m.worst {
 		found[i] = w.Moment
 		found[i].Rank = i + 1
-		if w.limit != plan.None {
-			found[i].Limit = limits[w.limit].Title()
+		found[i].Cause = w.culprit.Cause
+		if w.culprit.Limit != plan.None {
+			found[i].Limit = limits[w.culprit.Limit].Title()
 		}
 	}
 	slices.SortFunc(found, func(a, b report.Moment) int { return cmp.Compare(a.From, b.From) })

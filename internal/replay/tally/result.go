@@ -89,14 +89,29 @@ func (t *Tally) limitResult(i int, gateway status.Gateway, seen []sim.ClientStat
 	return r
 }
 
-// shareOutHeld gives each limit what it held up, by strategy.
+// shareOutHeld gives each limit, and each other cause, what it held up, by strategy.
 func (t *Tally) shareOutHeld() {
-	byStrategy := func(a, b heldKey) int { return cmp.Compare(a.strategy, b.strategy) }
-	for _, key := range slices.SortedFunc(maps.Keys(t.held), byStrategy) {
-		l := &t.result.Limits[key.limit]
-		l.Add(t.held[key])
-		l.Strategies = append(l.Strategies, report.HeldOf{Name: t.plan.StrategyNames[key.strategy], Held: t.held[key]})
+	r := &t.result
+	inOrder := func(a, b heldKey) int {
+		return cmp.Or(a.culprit.compare(b.culprit), cmp.Compare(a.strategy, b.strategy))
 	}
+	for _, key := range slices.SortedFunc(maps.Keys(t.held), inOrder) {
+		share := report.HeldOf{Name: t.plan.StrategyNames[key.strategy], Held: t.held[key]}
+		if key.culprit.Limit != plan.None {
+			r.Limits[key.culprit.Limit].Charge(share)
+			continue
+		}
+		if n := len(r.OtherCauses); n == 0 || r.OtherCauses[n-1].Cause != key.culprit.Cause {
+			r.OtherCauses = append(r.OtherCauses, report.OtherCause{Cause: key.culprit.Cause})
+		}
+		r.OtherCauses[len(r.OtherCauses)-1].Charge(share)
+	}
+	slices.SortStableFunc(r.OtherCauses, func(a, b report.OtherCause) int { return costliestFirst(a.Held, b.Held) })
+}
+
+// costliestFirst puts any loss before any netting, and that before any delay.
+func costliestFirst(a, b report.Held) int {
+	return cmp.Or(cmp.Compare(b.Lost(), a.Lost()), cmp.Compare(b.Netted, a.Netted), cmp.Compare(b.Delayed, a.Delayed))
 }
 
 // budgetUsed divides what was taken by the most that a limit lets through in a span of time.
@@ -114,6 +129,6 @@ func budgetUsed(l config.Limit, taken int, span time.Duration) *float64 {
 func sortBusiestFirst(limits []report.Limit) {
 	load := func(l report.Limit) float64 { return float64(l.OfferedPeak) / float64(l.Max) }
 	slices.SortStableFunc(limits, func(a, b report.Limit) int {
-		return cmp.Or(cmp.Compare(b.Unsent(), a.Unsent()), cmp.Compare(b.Delayed, a.Delayed), cmp.Compare(load(b), load(a)))
+		return cmp.Or(costliestFirst(a.Held, b.Held), cmp.Compare(load(b), load(a)))
 	})
 }

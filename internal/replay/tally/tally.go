@@ -23,7 +23,7 @@ type Tally struct {
 	orders   waits
 	cancels  waits
 	held     map[heldKey]report.Held
-	nettedBy int // the limit that held up the request last netted
+	nettedBy Reason // the culprit of the request last netted
 	prices   *prices
 	moments  *moments
 	traffic  *traffic
@@ -32,13 +32,16 @@ type Tally struct {
 	message  fix.Message
 }
 
-type heldKey struct{ limit, strategy int }
+type heldKey struct {
+	culprit  Reason
+	strategy int
+}
 
 // ticket is a request that has no outcome yet.
 type ticket struct {
 	submitted time.Duration
 	strategy  int
-	heldBy    int // once decided
+	culprit   Reason // once decided
 	cancel    bool
 	replace   bool
 	quote     *quote // of an order or replace
@@ -52,9 +55,9 @@ func New(p *plan.Plan) *Tally {
 		orders:   newWaits(),
 		cancels:  newWaits(),
 		held:     map[heldKey]report.Held{},
-		nettedBy: plan.None,
+		nettedBy: noReason,
 		prices:   newPrices(),
-		moments:  &moments{heldBy: map[int]int{}},
+		moments:  &moments{culprits: map[Reason]report.Held{}},
 		end:      p.Start(),
 	}
 	t.traffic = newTraffic(p, t.moments)
@@ -104,11 +107,10 @@ func RequestID(m *fix.Message) []byte {
 	return m.Get(fix.ClOrdID)
 }
 
-// Decided closes a ticket. heldBy is the limit that last held the request up or refused it, or plan.None.
-// arrived matters only for a request that was sent.
-func (t *Tally) Decided(ref uint64, outcome virtual.Outcome, heldBy int, now, arrived time.Duration) {
+// Decided closes a ticket. arrived matters only for a request that was sent.
+func (t *Tally) Decided(ref uint64, outcome virtual.Outcome, why Reason, now, arrived time.Duration) {
 	k := &t.tickets[ref]
-	k.heldBy = heldBy
+	k.culprit = t.culprit(k, outcome, why, now)
 	t.spare = append(t.spare, ref)
 	s := &t.result.Strategies[k.strategy]
 	s.Messages++
@@ -124,10 +126,7 @@ func (t *Tally) Decided(ref uint64, outcome virtual.Outcome, heldBy int, now, ar
 		t.end = max(t.end, arrived)
 	case virtual.Netted:
 		s.Netted++
-		if k.cancel && heldBy == plan.None { // it never waited itself, but the order just before it did
-			k.heldBy = t.nettedBy
-		}
-		t.nettedBy = k.heldBy
+		t.nettedBy = k.culprit
 		t.unsent(k, report.Held{Netted: 1}, report.NettedTrack, now)
 	case virtual.Expired:
 		s.Expired++
@@ -169,7 +168,7 @@ func (t *Tally) sent(k *ticket, now time.Duration) {
 	if len(k.message) > 0 {
 		t.traffic.left(k.strategy, &t.message, now)
 	}
-	if wait > liveNoise || wait > 0 && !t.plan.Live {
+	if t.isDelay(wait) {
 		t.blame(k, report.Held{Delayed: 1})
 		t.moments.add(k, report.Held{Delayed: 1}, wait, now)
 	}
@@ -179,15 +178,6 @@ func (t *Tally) unsent(k *ticket, held report.Held, track int, now time.Duration
 	t.blame(k, held)
 	t.traffic.wentUnsent(track, now)
 	t.moments.add(k, held, 0, now)
-}
-
-// blame counts a request under the limit that held it, if one did.
-func (t *Tally) blame(k *ticket, held report.Held) {
-	if k.heldBy != plan.None {
-		key := heldKey{k.heldBy, k.strategy}
-		held.Add(t.held[key])
-		t.held[key] = held
-	}
 }
 
 // Queued notes how many requests are waiting.
