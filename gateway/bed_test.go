@@ -186,7 +186,7 @@ func (c *client) place(id string) {
 // may only compare the clocks.
 func (c *client) awaitReceiptFor(fields string) {
 	c.bed.t.Helper()
-	report, _ := c.Expect(fields).Int(fix.MsgSeqNum)
+	report, _ := c.Received(fields)[0].Int(fix.MsgSeqNum)
 	fixtest.Await(c.bed.t, "a receipt is asked for", func() bool {
 		return slices.ContainsFunc(c.Received("35=1"), func(m fixtest.Message) bool {
 			seq, _ := m.Int(fix.MsgSeqNum)

@@ -165,9 +165,9 @@ func TestAReloadThatStopsTheFlowSaysSo(t *testing.T) {
 	d := openDesk(t, "100")
 	d.alpha.Send(fixtest.Orders("A", 4)...)
 	d.alpha.ExpectCount(4, "39=0")
-	d.sluice("reload", 0, "^Reloaded.\n$")
+	d.sluice("reload", 0, "^Reloaded.\n  nothing had changed\n$")
 	d.setLimit(`3, per = "24h" }, { max = 100`)
-	d.sluice("reload", 0, "^Reloaded.\nNo order of ALPHA can leave: limit 3/24h of venue exch is full for 2")
+	d.sluice("reload", 0, "^Reloaded.\n  venue \"exch\": limits\nNo order of ALPHA can leave: limit 3/24h of venue exch is full for 2")
 }
 
 func TestListingCancellingAndSettlingOrders(t *testing.T) {

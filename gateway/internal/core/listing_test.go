@@ -56,7 +56,7 @@ func TestPagesAndSearchesFindEachOpenOrderOnce(t *testing.T) {
 				break
 			}
 			got = append(got, page...)
-			q.FromStrategy = "A"
+			q.FromStrategy = page[len(page)-1].Strategy
 			q.FromNumber = page[len(page)-1].Number + 1
 		}
 		if !slices.Equal(got, want) {

@@ -69,6 +69,8 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	switch full, at := c.queue.Blocker(&w.Ticket); {
 	case full != nil && full.Trouble() != nil:
 		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+full.Trouble().Error())
+	case full != nil && full.IsRefusedRemotely():
+		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" is full, with what other gateways have used or reserved")
 	case full != nil:
 		wait := (at - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
 		detail := "limit " + full.Limit.Label() + " is full; a slot opens in " + strconv.Itoa(int(wait)) + "ms"

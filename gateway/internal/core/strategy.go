@@ -122,6 +122,7 @@ func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time) {
 	s.transit = transit.Meter{}
 	if !sent.IsZero() {
 		s.transit.Age(sent, c.clock.Now())
+		s.courier.compareClocks = transit.SeemsHeldUp(sent, c.clock.Wall())
 	}
 	c.markDirty(&s.leg)
 }

@@ -57,6 +57,7 @@ type grant struct {
 	urgency Urgency // of the messages that they were granted for
 	retryAt [FirstCancel + 1]time.Duration
 	trouble error
+	refused bool // the last Ask for orders got none, since the window is full
 }
 
 // nextTry returns when it is worth asking again for slots that are not at hand.
@@ -83,6 +84,9 @@ type spent struct {
 
 // Trouble returns why the charge's limit cannot be checked at present, or nil.
 func (ch *Charge) Trouble() error { return ch.Window.get().grant.trouble }
+
+// IsRefusedRemotely reports whether the charge's window was full elsewhere, when orders last asked.
+func (ch *Charge) IsRefusedRemotely() bool { return ch.Window.get().grant.refused }
 
 // demand is what the queue would take from one remote window.
 type demand struct {
@@ -207,7 +211,7 @@ func (s *Session) Granted(grants []Grant) {
 	a, now := &s.remote, s.clock.Now()
 	for i, d := range a.asked {
 		w, g := d.window.get(), grants[i]
-		w.grant = grant{credit: g.N, urgency: d.urgency, trouble: g.Err}
+		w.grant = grant{credit: g.N, urgency: d.urgency, trouble: g.Err, refused: g.N == 0 && g.Err == nil && d.urgency == Ordinary}
 		if g.Err != nil {
 			g.RetryAfter = max(g.RetryAfter, afterTrouble)
 		}

@@ -1,6 +1,8 @@
 package throttle
 
 import (
+	"time"
+
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 )
@@ -43,7 +45,8 @@ func (l *Limit) usage() status.Limit {
 			use.Used = min(w.atMost+assumed, l.Max)
 			use.Key = key
 			use.Reserve = l.Admin + l.reserve(w.toCancel.all)
-			isFullElsewhere := w.grant.trouble == nil && w.grant.nextTry(1, Ordinary) > now
+			const recent = time.Second
+			isFullElsewhere := w.grant.refused && w.grant.nextTry(1, Ordinary)+recent > now
 			use.Full = isFullElsewhere || use.Used+l.neededForOrder(w.toCancel.all) > l.Max
 		}
 	}

@@ -37,6 +37,10 @@ func (m *Meter) Age(sent time.Time, now time.Duration) (age time.Duration, reche
 	return min(max(age-slack, 0), longest), age > suspicious
 }
 
+// SeemsHeldUp reports whether a Logon is from a slow clock, or else was long under way. Only a further
+// message can tell which.
+func SeemsHeldUp(sent, wall time.Time) bool { return wall.Sub(sent) > time.Second+slack }
+
 // Answered takes the time of a Heartbeat that answers a TestRequest which left at asked. If it seems to
 // precede that, the strategy's clock has stepped back or is slow.
 func (m *Meter) Answered(sent time.Time, asked, now time.Duration) {
