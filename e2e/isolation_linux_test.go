@@ -3,6 +3,8 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -97,6 +99,10 @@ func TestOrdersThatReachAFrozenGatewayExpire(t *testing.T) {
 		alpha.Expect(fmt.Sprint("11=c", i))
 	}
 	gateway.signal(syscall.SIGSTOP)
+	fixtest.Await(t, "every thread has stopped", func() bool {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", gateway.Process.Pid))
+		return !slices.ContainsFunc(threads, func(path string) bool { return !strings.Contains(read(t, path), "T (stopped)") })
+	})
 	alpha.Send(fixtest.Orders("a", 40)...)
 	time.Sleep(4 * maxWait) // the freeze itself
 	gateway.signal(syscall.SIGCONT)

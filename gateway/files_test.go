@@ -84,7 +84,7 @@ func TestMessageLogsRotateAndCanBeAudited(t *testing.T) {
 	}
 	alpha.ExpectCount(orders, "39=0")
 	for line := range strings.Lines(b.messageLog("venue-exch")) {
-		if !strings.Contains(line, "Z in 8=FIX") && !strings.Contains(line, "Z out 8=FIX") {
+		if !strings.Contains(line, "Z in 8=FIX") && !strings.Contains(line, "Z out 8=FIX") && !strings.HasSuffix(line, " by 500/100ms of venue exch\n") {
 			t.Fatalf("not a whole message: %.80q", line)
 		}
 	}

@@ -56,6 +56,8 @@ func copyOf(t *testing.T, fixture string) string {
 
 func TestVersion1(t *testing.T) { findEverything(t, copyOf(t, "testdata/v1")) }
 
+func TestVersion2(t *testing.T) { findEverything(t, copyOf(t, "testdata/v2")) }
+
 // This keeps the generator working, and shows that the stored directory is nothing special.
 func TestThisRelease(t *testing.T) {
 	dir := copyOf(t, "testdata/v1")

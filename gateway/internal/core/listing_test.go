@@ -106,7 +106,7 @@ func BenchmarkListing(b *testing.B) {
 		query status.OrderQuery
 	}{
 		{"first page", status.OrderQuery{Most: 26}},
-		{"last page", status.OrderQuery{Most: 26, FromStrategy: "A", FromNumber: count - 30}},
+		{"last page", status.OrderQuery{Most: 26, FromStrategy: p.Status().Strategies[0].Name, FromNumber: count - 30}},
 		{"search for one", status.OrderQuery{Most: 26, Search: benchID(count - 1000)}},
 		{"search that all match", status.OrderQuery{Most: 26, Search: "10"}},
 		{"longest list", status.OrderQuery{Most: 100_000}},

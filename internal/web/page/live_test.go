@@ -80,8 +80,8 @@ func TestFindingAndCancellingAmongManyOrders(t *testing.T) {
 		first := l.LogOn("FIRST")
 		second := l.LogOn("SECOND")
 		first.Send(fixtest.Orders("F", 214)...)
-		second.Send(fixtest.Orders("S", 30)...)
 		b.sees(`#venues figure [data-tone="warn"]`, "Full: 45 of 50, 5 in reserve")
+		second.Send(fixtest.Orders("S", 30)...) // only now, or room would be kept for it
 		first.ExpectCount(214, "39=0")
 		second.ExpectCount(30, "39=0")
 
