@@ -198,6 +198,30 @@ func TestWeightsFallWithAge(t *testing.T) {
 	d.haltAndCheck()
 }
 
+func TestQueuedCancelsGetCheaper(t *testing.T) {
+	for _, limit := range []string{
+		`{ max = 5, per = "20s", reserve = 0, weights = { F = 4 }, weights_by_age = { F = { 3s = 0 } } }`,
+		`{ max = 5, per = "20s", reserve = 0, by = "symbol", weights = { F = 4 }, weights_by_age = { F = { 1s = 2, 3s = 0 } } }`,
+		`{ max = 10, refill = "1/1m", reserve = 0, weights = { F = 8 }, weights_by_age = { F = { 3s = 1 } } }`,
+	} {
+		g, alpha := attach(t, limit, virtual.Options{})
+		d := &desk{Gateway: g, t: t, alpha: alpha}
+		for range 5 {
+			d.say(buys[sim.CoinbaseExchange], status.Order{})
+		}
+		g.Sleep(100 * time.Millisecond)
+		fixtest.Check(t, g.Halt(status.Scope{}, true))
+		g.Sleep(2800 * time.Millisecond)
+		if open := g.Stats()[0].Open; open != 5 {
+			t.Errorf("%s: %d orders are open before their cancels fit, want 5", limit, open)
+		}
+		g.Sleep(300 * time.Millisecond)
+		if open := g.Stats()[0].Open; open != 0 {
+			t.Errorf("%s: %d orders are still open, though their cancels have become cheap enough", limit, open)
+		}
+	}
+}
+
 func TestAnnouncedLimits(t *testing.T) {
 	for limit, want := range map[int]string{10_000: "announces a lower limit", 5: "announces a higher limit"} {
 		d := openDesk(t, sim.BinanceSpot, sim.Network{Latency: time.Millisecond}, func(cfg *config.Config) {

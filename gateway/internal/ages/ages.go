@@ -76,3 +76,9 @@ func (t *Tracker) Of(r *orders.Request) time.Duration {
 	age := t.clock.Now() - max(t.changed[order{o.Owner(), o.Key()}], t.since)
 	return age - age/1000 // the venue's clock may be slower
 }
+
+// Reaches returns the earliest time, after now, at which Of can return an age.
+func (t *Tracker) Reaches(r *orders.Request, age time.Duration) time.Duration {
+	left := max(age-t.Of(r), 0)
+	return t.clock.Now() + left + left/999 + 1
+}

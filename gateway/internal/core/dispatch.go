@@ -53,6 +53,7 @@ func (c *Core) prepare(v *venue) {
 	v.recovery.Advance()
 	c.settle(v)
 	c.expire(v, c.clock.Now()-1) // a request may still leave at the instant of its deadline
+	c.reweighAged(v)
 	v.limits.Advance()
 	c.throttle.TakeEased(c.queue.Ease)
 	if v.link.IsDeadlocked() {
@@ -95,9 +96,15 @@ func (c *Core) updateGate(v *venue) {
 	}
 }
 
+var mayReachAnother = orders.Unheld("the OrderID is not known as this strategy's, and may be that of another's new order")
+
 // send charges a message that fits to its windows, and hands it to its venue's session.
 func (c *Core) send(w *waiter) {
 	r, v := w.request, w.strategy.venue
+	if v.book.MayReachAnother(r) {
+		c.reject(w, mayReachAnother)
+		return
+	}
 	w.Cost.Reweigh(v.ages.Of(r))
 	position := w.Cost.Take()
 	c.dequeue(w, c.queue.Sent)
@@ -150,7 +157,7 @@ func (c *Core) conclude(v *venue) {
 	if v.link.TestDue() <= c.clock.Now() {
 		c.sendTestRequest(v)
 	}
-	v.wake = min(c.reconcile(v), c.tellOfLimits(v), v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline())
+	v.wake = min(c.reconcile(v), c.tellOfLimits(v), v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline(), v.nextAging())
 	if again {
 		v.wake = 0
 	}

@@ -359,7 +359,8 @@ func (s *script) Reply(strategy int, bare []byte) {
 	forwarded := msgType == s.reporting && !slices.ContainsFunc(status.Causes, func(c status.Cause) bool {
 		return strings.HasPrefix(string(fix.Find(bare, fix.Text)), string(c)+": ")
 	})
-	if !forwarded {
+	isStandard := !slices.ContainsFunc(s.names["venue"], func(name string) bool { return strings.Contains(s.tables[name], `"deribit"`) })
+	if !forwarded && isStandard { // Deribit's rejects, which the gateway imitates, fit no stock dictionary
 		s.validate(bare)
 	}
 	if !forwarded || !s.hidden {

@@ -30,6 +30,8 @@ type waiter struct {
 	inQueue  bool
 	tooHeavy *throttle.Limit // the limit that it can never fit
 
+	cheaperAt time.Duration // see watchAge
+
 	place   [1]throttle.Place  // room for the usual message's
 	charges [2]throttle.Charge // likewise
 }
@@ -132,6 +134,7 @@ func (c *Core) enqueue(r *orders.Request) {
 	c.queue.Add(&s.line, &w.Ticket)
 	c.queue.SetAside(&w.Ticket, r.MustWait())
 	w.inQueue = true
+	c.watchAge(w)
 	v := s.venue
 	v.queued++
 	if w.Bounded {
@@ -210,6 +213,9 @@ func (c *Core) reprice() {
 	for _, w := range all {
 		if w.inQueue && w.rejectIfTooHeavy() {
 			c.settle(w.strategy.venue)
+		}
+		if w.inQueue {
+			c.watchAge(w)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/ages"
 	"github.com/sluice/sluice/gateway/internal/cancels"
 	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/heap"
 	"github.com/sluice/sluice/gateway/internal/link"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
@@ -40,10 +41,11 @@ type venue struct {
 
 	taps   taps // on what it sends
 	gate   queue.Gate
-	queued int           // its tickets
-	fresh  []*waiter     // those that on_limit and max_queue have yet to be applied to
-	wake   time.Duration // when it next needs a round; 0 if something has happened to it
-	staged uint64        // how much of its history the last commit held
+	queued int                              // its tickets
+	fresh  []*waiter                        // those that on_limit and max_queue have yet to be applied to
+	aging  heap.Heap[time.Duration, uint64] // the numbers of queued requests, by when they may become cheaper
+	wake   time.Duration                    // when it next needs a round; 0 if something has happened to it
+	staged uint64                           // how much of its history the last commit held
 
 	sent, received, throttled uint64
 }

@@ -176,6 +176,10 @@ func (b *Book) fail(r *Request, code fix.Refusal, text string, ifOpening Event) 
 		if code == fix.RefusedUnknownOrder {
 			state.Status = byte(dialect.Rejected) // as FIX prescribes
 		}
+		if id := b.refusedOrderID(r, code); id != "" {
+			state.OrderID = id
+			state.OrigClOrdID = id
+		}
 		b.tellDraft(o.owner, draft.CancelRejected(version, state, r.kind == dialect.Replace, code, text), r.msgType, state.Terms)
 	case r.kind == dialect.StatusRequest:
 		b.tellDraft(o.owner, draft.BusinessRejected(r.msgType, r.origin.Seq, r.origID, code, text), r.msgType, nil)

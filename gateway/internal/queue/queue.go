@@ -161,13 +161,24 @@ func (q *Queue) Reprice(lines []*Line, all []*Ticket, price func(*Ticket) thrott
 	}
 	for _, t := range all {
 		wasAside := t.lane == nil
-		urgency := t.Cost.Urgency // which decides its place, and so must not change
-		t.Cost = price(t)
-		t.Cost.Urgency = urgency
 		t.saving = false
-		q.enter(t)
+		q.enterAt(t, price(t))
 		q.SetAside(t, wasAside)
 	}
+}
+
+// Reweigh gives one ticket a new cost. It keeps its place among those that the same windows count.
+func (q *Queue) Reweigh(t *Ticket, price func() throttle.Cost) {
+	wasAside := t.lane == nil
+	q.SetAside(t, true) // while it still has the old charges
+	q.enterAt(t, price())
+	q.SetAside(t, wasAside)
+}
+
+func (q *Queue) enterAt(t *Ticket, cost throttle.Cost) {
+	cost.Urgency = t.Cost.Urgency // which decides its place, and so must not change
+	t.Cost = cost
+	q.enter(t)
 }
 
 // Retry has the tickets that wait for a window that is not split, or for a grant, weighed again.

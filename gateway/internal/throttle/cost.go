@@ -143,6 +143,20 @@ func (c *Cost) TooHeavy() (by *Limit, why string) {
 	return nil, ""
 }
 
+// FallsAt returns the next age of its order at which the message costs less, if there is one.
+func (c *Cost) FallsAt() (age time.Duration, falls bool) {
+	for i := range c.Charges {
+		ch := &c.Charges[i]
+		for from, weight := range ch.Limit.WeightsByAge[c.Type] {
+			if at := time.Duration(from.Duration); at > c.Age && weight < ch.Slots && (!falls || at < age) {
+				age = at
+				falls = true
+			}
+		}
+	}
+	return age, falls
+}
+
 // Reweigh lowers the cost of a cancel or replace that is about to leave, whose order has aged while it waited.
 func (c *Cost) Reweigh(age time.Duration) {
 	if age <= c.Age {
