@@ -158,7 +158,7 @@ func (tr *trader) say(text string, o status.Order, side string) {
 }
 
 // hear reads reports until one has one of the given parts.
-func (tr *trader) hear(parts ...string) string {
+func (tr *trader) hear(parts ...string) {
 	t := tr.stall.t
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
@@ -171,7 +171,7 @@ func (tr *trader) hear(parts ...string) string {
 		t.Log("to", tr.name, m)
 		for _, part := range parts {
 			if strings.Contains(m.String(), part) {
-				return m.String()
+				return
 			}
 		}
 	}

@@ -85,10 +85,10 @@ func (d *desk) say(text string, o status.Order) gateway.Result {
 	return result
 }
 
-func (d *desk) orders(state string) []status.Order {
+func (d *desk) openOrders() []status.Order {
 	all, _, err := d.Orders(status.Scope{}, false, 1000)
 	fixtest.Check(d.t, err)
-	return slices.DeleteFunc(all, func(o status.Order) bool { return o.State != state })
+	return slices.DeleteFunc(all, func(o status.Order) bool { return o.State != "open" })
 }
 
 func (d *desk) heard() (reports string) {
@@ -108,7 +108,7 @@ func (d *desk) heard() (reports string) {
 func (d *desk) press(steps int, step time.Duration, backlog int) (behind int) {
 	draw := rand.New(rand.NewPCG(1, 2))
 	for range steps {
-		open := d.orders("open")
+		open := d.openOrders()
 		for queued := d.Status().Strategies[0].Queued; queued < backlog; queued++ {
 			if len(open) == 0 || len(open)+queued < 30 {
 				d.say(buys[d.profile], status.Order{})
@@ -187,7 +187,7 @@ func TestWeightsFallWithAge(t *testing.T) {
 		}
 		g.Sleep(c.age)
 		sent := 0
-		for _, o := range d.orders("open") {
+		for _, o := range d.openOrders() {
 			sent += d.say("35=F|11=NEW|41=ORDER|55=BTC-USD|54=1", o).Sent
 		}
 		if sent != c.atOnce {
@@ -252,7 +252,7 @@ func TestVenuesOwnTypes(t *testing.T) {
 	d.say(fmt.Sprintf("35=U6|8014=NEW|73=9"+entry+entry, 1, 2)+"|1=not defined", status.Order{})
 	d.say(fmt.Sprintf("35=U6|8014=NEW|73=2"+entry+entry, 1, 2), status.Order{})
 	d.Drain()
-	if heard := d.heard(); strings.Count(heard, "max_order_qty") != 2 || len(d.orders("open")) != 2 || d.Status().Strategies[0].Open != 2 {
+	if heard := d.heard(); strings.Count(heard, "max_order_qty") != 2 || len(d.openOrders()) != 2 || d.Status().Strategies[0].Open != 2 {
 		t.Errorf("only the last batch should rest:\n%s", heard)
 	}
 	d.haltAndCheck()
@@ -261,10 +261,10 @@ func TestVenuesOwnTypes(t *testing.T) {
 	d.say(buys[sim.BinanceSpot], status.Order{})
 	d.say(replaces[sim.BinanceSpot], status.Order{ClOrdID: "never-seen"})
 	d.Drain()
-	kept := d.orders("open")[0]
+	kept := d.openOrders()[0]
 	d.say("35=XAK|11=ORDER|41=ORDER|55=BTCUSDT|38=1", kept)
 	d.Drain()
-	if open := d.orders("open"); d.Status().Strategies[0].Open != 1 || open[0].ClOrdID != kept.ClOrdID || open[0].Quantity != "1" {
+	if open := d.openOrders(); d.Status().Strategies[0].Open != 1 || open[0].ClOrdID != kept.ClOrdID || open[0].Quantity != "1" {
 		t.Errorf("the first order should rest, amended: %+v\n%s", open, d.heard())
 	}
 	d.haltAndCheck()
