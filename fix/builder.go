@@ -47,7 +47,22 @@ func (b Builder) Int(tag Tag, value int) Builder {
 
 // Time adds a UTCTimestamp in milliseconds, which every version accepts.
 func (b Builder) Time(tag Tag, value time.Time) Builder {
-	return append(value.UTC().AppendFormat(b.tag(tag), "20060102-15:04:05.000"), SOH)
+	value = value.UTC() // AppendFormat would take three times as long, twice for each order
+	year, month, day := value.Date()
+	hour, minute, second := value.Clock()
+	b = append(b.tag(tag).digits(year, 4).digits(int(month), 2).digits(day, 2), '-')
+	b = append(append(b.digits(hour, 2), ':').digits(minute, 2), ':')
+	return append(append(b.digits(second, 2), '.').digits(value.Nanosecond()/1e6, 3), SOH)
+}
+
+// digits adds the last so many digits of a number that is not negative.
+func (b Builder) digits(n, width int) Builder {
+	b = append(b, "0000"[:width]...)
+	for i := len(b) - 1; i >= len(b)-width; i-- {
+		b[i] += byte(n % 10)
+		n /= 10
+	}
+	return b
 }
 
 // Copy adds those of the given fields that keep selects. It drops a length that its data does not

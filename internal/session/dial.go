@@ -73,7 +73,7 @@ func Dial(s *Session, tlsConfig *tls.Config, addresses ...string) (*Initiator, e
 func (i *Initiator) start(e *engine) (err error) {
 	i.engine, err = quickfix.NewInitiator(e, stores{e}, e.settings, logs{e})
 	if err == nil {
-		e.runner = reflect.ValueOf(i.engine)
+		e.runBy(reflect.ValueOf(i.engine))
 		err = i.engine.Start()
 	}
 	if err != nil {

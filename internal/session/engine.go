@@ -36,6 +36,18 @@ func newEngine(global map[string]string, sessions ...*Session) (*engine, error) 
 	return e, nil
 }
 
+// runBy notes the engine's Acceptor or Initiator, before that starts.
+func (e *engine) runBy(runner reflect.Value) {
+	e.runner = runner
+	for id, s := range e.sessions {
+		if s.cfg.hasPlainHeader() {
+			s.sender.mu.Lock()
+			s.sender.engineLock = sendLock(runner, id)
+			s.sender.mu.Unlock()
+		}
+	}
+}
+
 // unregister cleans the engine's global registry, which a failed start leaves dirty.
 func (e *engine) unregister() {
 	for id := range e.sessions {

@@ -2,6 +2,7 @@ package session_test
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -141,6 +142,25 @@ func TestSendNumbersSessionMessages(t *testing.T) {
 			l.peer.Expect(message + "|34=" + strconv.Itoa(l.send(message)))
 		}
 	})
+}
+
+// A TestRequest is framed by the engine, and an order by the session.
+func TestPlainHeaderIsTheEngines(t *testing.T) {
+	t.Parallel()
+	cfg := dialling()
+	cfg.SenderSub = "DESK"
+	cfg.SenderLoc = "NY"
+	cfg.TargetSub = "SPOT"
+	cfg.TargetLoc = "LDN"
+	l := venueLink(t, cfg)
+	header := func(message string) string {
+		l.send(message)
+		varying := regexp.MustCompile(`\|(9|10|34)=\d+|\|(35|112|11)=\w+|\d{8}-\d\d:\d\d:\d\d\.\d{3}\b`)
+		return varying.ReplaceAllString(l.peer.Expect(message).String(), "~")
+	}
+	if engines, own := header("35=1|112=T"), header("35=D|11=a"); own != engines || !strings.Contains(own, "|143=LDN") {
+		t.Errorf("the session writes %s, and the engine %s", own, engines)
+	}
 }
 
 // ledger is a Store whose owner releases only when told to.

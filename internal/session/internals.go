@@ -3,6 +3,7 @@ package session
 import (
 	"net"
 	"reflect"
+	"sync"
 	_ "unsafe" // for go:linkname
 
 	"github.com/quickfixgo/quickfix"
@@ -24,19 +25,7 @@ func handleConnection(*quickfix.Acceptor, net.Conn)
 // runner is the engine's Acceptor or Initiator. The caller is the session's goroutine, which alone
 // writes the field.
 func drainInbox(runner reflect.Value, id quickfix.SessionID) {
-	sessions := runner.Elem().FieldByName("sessions")
-	if sessions.Kind() != reflect.Map { // a program may allow an untested engine
-		return
-	}
-	session := sessions.MapIndex(reflect.ValueOf(id))
-	if !session.IsValid() {
-		id.Qualifier = "" // as an Acceptor knows it
-		session = sessions.MapIndex(reflect.ValueOf(id))
-	}
-	if session.Kind() != reflect.Pointer {
-		return
-	}
-	field := session.Elem().FieldByName("messageIn")
+	field := sessionField(runner, id, "messageIn")
 	if field.Kind() != reflect.Chan || field.IsNil() {
 		return
 	}
@@ -47,4 +36,31 @@ func drainInbox(runner reflect.Value, id quickfix.SessionID) {
 			_, open = inbox.Recv()
 		}
 	}()
+}
+
+// sendLock returns the lock under which the engine numbers a session's messages, or nil.
+func sendLock(runner reflect.Value, id quickfix.SessionID) *sync.Mutex {
+	field := sessionField(runner, id, "sendMutex")
+	if !field.IsValid() || field.Type() != reflect.TypeFor[sync.Mutex]() {
+		return nil
+	}
+	return (*sync.Mutex)(field.Addr().UnsafePointer())
+}
+
+// sessionField returns a private field of one of the engine's sessions. That is the zero Value if there is
+// none, since a program may allow an untested engine.
+func sessionField(runner reflect.Value, id quickfix.SessionID, name string) reflect.Value {
+	sessions := runner.Elem().FieldByName("sessions")
+	if sessions.Kind() != reflect.Map {
+		return reflect.Value{}
+	}
+	session := sessions.MapIndex(reflect.ValueOf(id))
+	if !session.IsValid() {
+		id.Qualifier = "" // as an Acceptor knows it
+		session = sessions.MapIndex(reflect.ValueOf(id))
+	}
+	if session.Kind() != reflect.Pointer {
+		return reflect.Value{}
+	}
+	return session.Elem().FieldByName(name)
 }

@@ -90,7 +90,7 @@ func (a *Acceptor) Add(s *Session) error {
 	served := &accepted{Session: s}
 	served.engine, err = quickfix.NewAcceptor(e, stores{e}, e.settings, logs{e})
 	if err == nil {
-		e.runner = reflect.ValueOf(served.engine)
+		e.runBy(reflect.ValueOf(served.engine))
 		*e.settings = *quickfix.NewSettings() // Start then runs the session, and finds no port to listen on
 		err = served.engine.Start()
 	}

@@ -25,6 +25,9 @@ type sender struct {
 	composed atomic.Pointer[quickfix.Message] // what Send last passed to the engine
 	seq      int                              // the number that it got
 
+	engineLock *sync.Mutex // the engine's send lock, or nil if the engine is to frame every message
+	bare       fix.Builder
+
 	inAdmin bool // under the engine's send lock: it is numbering a session message from Send
 }
 
@@ -35,6 +38,11 @@ func (s *Session) Send(bare []byte) int {
 	w := &s.sender
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if msgType, body, isPlain := plainBody(bare); isPlain && w.engineLock != nil {
+		w.engineLock.Lock()
+		defer w.engineLock.Unlock()
+		return s.sendPlain(msgType, body)
+	}
 	msg := w.compose(bare)
 	w.composed.Store(msg)
 	if err := quickfix.SendToTarget(msg, s.id); !errors.Is(err, errTaken) {
