@@ -14,6 +14,9 @@ type history struct {
 	entries deque.Deque[entry]
 	proved  uint64 // the venue has shown that it got the entries below this
 	summary summary
+	// uncounted is the session messages that left while no limit counted them. They are not entries,
+	// since each of those calls for a proof.
+	uncounted summary
 
 	retain   time.Duration // how long an entry can count in a window
 	lease    int           // how many entries a power cut may lose

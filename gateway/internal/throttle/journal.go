@@ -14,8 +14,8 @@ import (
 
 // tables are one session's, with how far they are up to date.
 type tables struct {
-	sent, proofs, summary record.Table
-	lease                 *record.Cell
+	sent, proofs, summary, uncounted record.Table
+	lease                            *record.Cell
 
 	first, proved, end uint64
 	changed            []uint64 // entries below end that are to be written again
@@ -29,11 +29,13 @@ func (s *Session) Save() {
 	t, h := &s.tables, &s.history
 	if record.Keeps(t.sent) {
 		s.saveEntries()
-		s.saveSummary()
+		s.saveSummary(&h.summary, t.summary)
+		s.saveSummary(&h.uncounted, t.uncounted)
 		t.lease.Set(t.lease.Draft().Int(int64(h.lease)))
 	}
 	t.changed = nil
 	h.summary.dropped = nil
+	h.uncounted.dropped = nil
 }
 
 func (s *Session) saveEntries() {
@@ -75,13 +77,13 @@ func nameOf(s *Sender) string {
 	return s.name
 }
 
-func (s *Session) saveSummary() {
-	t, m := &s.tables, &s.history.summary
+func (s *Session) saveSummary(m *summary, table record.Table) {
+	t := &s.tables
 	if len(m.dropped) == 0 && (len(m.periods) == 0 || !m.periods[len(m.periods)-1].unsaved) {
 		return
 	}
 	for _, number := range m.dropped {
-		t.summary.Delete(number)
+		table.Delete(number)
 	}
 	for _, p := range m.periods {
 		if !p.unsaved {
@@ -93,7 +95,7 @@ func (s *Session) saveSummary() {
 			t.buf = t.buf.String(nameOf(of.sender)).String(string(of.msgType)).
 				String(of.place.Symbol).String(of.place.Account).Bool(of.anywhere).Int(int64(n))
 		}
-		t.summary.Put(p.number, t.buf)
+		table.Put(p.number, t.buf)
 	}
 }
 
@@ -103,10 +105,12 @@ func (s *Session) Restore(store record.Store, in *record.Decoder, venue string) 
 	t.sent = store.Table("sent/" + venue)
 	t.proofs = store.Table("proofs/" + venue)
 	t.summary = store.Table("summary/" + venue)
+	t.uncounted = store.Table("uncounted/" + venue)
 	t.lease = record.OpenCell(store, "lease/"+venue, in, func() { h.lease = in.UpTo(anyNumber) })
 
 	s.restoreEntries(in)
-	s.restoreSummary(in)
+	s.restoreSummary(in, &h.summary, t.summary)
+	s.restoreSummary(in, &h.uncounted, t.uncounted)
 	t.first = h.entries.First()
 	t.proved = h.proved
 	t.end = h.entries.End()
@@ -143,9 +147,8 @@ func (s *Session) restoreEntries(in *record.Decoder) {
 	}
 }
 
-func (s *Session) restoreSummary(in *record.Decoder) {
-	m := &s.history.summary
-	for number := range in.All(s.tables.summary) {
+func (s *Session) restoreSummary(in *record.Decoder, m *summary, table record.Table) {
+	for number := range in.All(table) {
 		p := &period{number: number, first: in.Past(), last: in.Past(), counts: map[group]int{}}
 		for in.More() {
 			of := group{s.sender(in.Bytes()), fix.Type(in.Text()), Place{in.Text(), in.Text()}, in.Bool()}

@@ -94,13 +94,17 @@ func (s *Session) AdminAwaitsProof(slots int) bool {
 	})
 }
 
-// TakeAdmin charges a session message to the limits that count it.
+// TakeAdmin charges a session message to the limits that count it. If there are none, it is kept in mind
+// for one that may be added.
 func (s *Session) TakeAdmin(t fix.Type) {
 	if t == fix.Logon {
 		s.lastAttempt = s.clock.Now()
 		s.anchorRefusedLogons()
 	}
 	if !s.countsAdmin {
+		now := s.clock.Now()
+		s.history.uncounted.add(entry{at: now, msgType: t}, now)
+		s.history.uncounted.coarsen(now)
 		return
 	}
 	for _, l := range s.limits {

@@ -89,10 +89,10 @@ func (p *period) join(later *period) {
 	}
 }
 
-// pourSummary counts the summary in those windows that reach back into it.
+// pourSummary counts the summaries in those windows that reach back into them.
 func (s *Session) pourSummary(into contents) {
 	all := s.allLimits()
-	for _, p := range s.history.summary.periods {
+	for _, p := range slices.Concat(s.history.summary.periods, s.history.uncounted.periods) {
 		if !slices.ContainsFunc(all, func(l *Limit) bool { return l.pool.reachesBackTo(p.last) }) {
 			continue
 		}
@@ -133,6 +133,7 @@ func (s *Session) weigh(p *period, all []*Limit) (inWindow map[Window]int, inPoo
 			switch {
 			case of.msgType == "":
 				inPool[l.pool] += n * l.heaviest()
+			case l.weight(of.msgType) == 0:
 			case of.anywhere:
 				inPool[l.pool] += n * l.weight(of.msgType)
 			default:
