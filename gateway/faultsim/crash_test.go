@@ -62,6 +62,7 @@ func (g *gateway) crash() {
 		g.note("power cuts")
 		kept := pick(g.world, flushed, flushed+g.Int64N(end-flushed+1))
 		g.loseTail(path, kept, end)
+		g.onPowerCut.fire(g)
 		for _, c := range slices.Backward(g.commits) {
 			if c.end > kept {
 				g.counts["lost commits"]++

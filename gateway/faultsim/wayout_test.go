@@ -31,6 +31,7 @@ var wayOutChecker = part{
 		w.onForced.add(func(o *order) { c.wishes = append(c.wishes, &wish{order: o}) })
 		w.onSent.add(c.sent)
 		w.onReport.add(c.reported)
+		w.onPowerCut.add(func(*gateway) { clear(c.sessions) }) // the next Logon is another, behind a new lost tail
 		w.onCalm.add(func(*world) {
 			if w.chance(0.3) && w.gateway.journal != nil {
 				w.gateway.haltAndResume()
@@ -86,7 +87,7 @@ func (x *wish) isFirst() bool {
 
 func (c *wayOut) sent(m *message) {
 	if m.Type().IsSession() {
-		delete(c.sessions, m.venue)
+		defer delete(c.sessions, m.venue) // not sooner: the look below still finds it among those that wait
 	}
 	isTiming := len(c.sessions) > 0
 	for _, x := range c.wishes {

@@ -66,6 +66,7 @@ func (h *hook[T]) fire(what T) {
 
 type hooks struct {
 	onOpen      hook[*core.Options] // the gateway is about to start, or restart
+	onPowerCut  hook[*gateway]      // it has lost the tail of its journal
 	onRequest   hook[*request]      // the core has been given a request for the first time
 	onForced    hook[*order]        // the gateway has undertaken to cancel an order
 	onSending   hook[*message]      // the core hands a message to a venue's session; the ledger does not hold it yet
