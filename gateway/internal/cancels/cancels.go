@@ -40,7 +40,7 @@ type effort struct {
 	watched    *orders.Request // the cancel whose answer is awaited
 	overdue    time.Duration   // when that counts as ignored
 	wasUnknown bool
-	denied     []string // the IDs of an unknown order that the venue has said it does not know
+	denied     []string // the IDs of an unknown order under which the venue has said that it holds nothing live
 
 	failures   int // as tries, but never reset
 	lastAnswer string
@@ -153,15 +153,21 @@ func (c *Canceller) Refused(cancel *orders.Request, report *dialect.Report) {
 		delay = refusalDelay << min(e.tries, refusalDoublings)
 	}
 	c.countTry(o, e, cmp.Or(report.Text(), "refused, with no text"))
-	if o.IsUnknown() && report.Reason == dialect.UnknownOrder && !slices.Contains(e.denied, cancel.OrigID()) {
+	if o.IsUnknown() && rulesOutID(report) && !slices.Contains(e.denied, cancel.OrigID()) {
 		e.denied = append(e.denied, cancel.OrigID())
 	}
 	if len(e.idsToTry(o)) == 0 {
 		c.markStuck(o, e)
-		e.dueAt = clock.Never // the venue knows none of its IDs, so only news of the order can help
+		e.dueAt = clock.Never // none of its IDs names a live order, so only news of the order can help
 		return
 	}
 	c.schedule(o, c.clock.Now()+delay)
+}
+
+// rulesOutID reports whether a refusal shows that the ID which the cancel named is that of no live order.
+// OrdStatus Rejected does not, since some venues put it in every refusal.
+func rulesOutID(report *dialect.Report) bool {
+	return report.Reason == dialect.UnknownOrder || report.Status.IsFinal() && report.Status != dialect.Rejected
 }
 
 func (c *Canceller) countTry(o *orders.Order, e *effort, answer string) {

@@ -220,6 +220,7 @@ func (q *Queue) Next() *Ticket {
 	}
 	q.parked.wakeDue(now)
 	q.retryAt = clock.Never
+	q.stirred = false // a new claim may stir it again on the way
 	for r := range ranks {
 		q.heads.Clear()
 		for _, l := range q.waiting[r] {
@@ -234,7 +235,6 @@ func (q *Queue) Next() *Ticket {
 			q.lineUp(t.line, r)
 		}
 	}
-	q.stirred = false
 	return nil
 }
 
@@ -259,6 +259,9 @@ func (q *Queue) lineUp(l *Line, r rank) {
 // fits reports whether a ticket can leave now. If not, it sets its lane or class aside until it may.
 func (q *Queue) fits(t *Ticket) bool {
 	full, at := q.Blocker(t)
+	if full != nil && q.stakeClaim(t, full) {
+		full, at = q.Blocker(t)
+	}
 	if full == nil {
 		granted := t.Cost.IsGranted(t.lane.size)
 		if !granted {

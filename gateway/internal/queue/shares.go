@@ -198,6 +198,17 @@ func (q *Queue) TurnAway(t *Ticket) {
 	}
 }
 
+// stakeClaim counts a wait as demand if the strategy has no claim on the window, and reports whether it did.
+// Without one it would wait for as long as others keep theirs.
+func (q *Queue) stakeClaim(t *Ticket, full *throttle.Charge) bool {
+	s := q.sharesOf(full)
+	if s == nil || s.unspent == 0 || s.claims[t.line] != nil || !t.yieldsToShares(full) {
+		return false
+	}
+	q.noteAsk(t, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})
+	return true
+}
+
 // SetAway notes whether a strategy has stopped trading. One that has claims nothing.
 func (q *Queue) SetAway(l *Line, isAway bool) {
 	if l.isAway != isAway {
