@@ -13,8 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// epoch keeps times short enough for a FIX integer.
+const epoch = 56 * 365 * 24 * time.Hour
+
 // now reads the clock that the kernel stamps packets with, and that processes share.
-func now() time.Duration { return time.Duration(time.Now().UnixNano()) }
+func now() time.Duration { return time.Duration(time.Now().UnixNano()) - epoch }
 
 // socket is a connection that knows when what it last read had arrived.
 type socket interface {
@@ -72,11 +75,11 @@ func (s *stampedSocket) Read(p []byte) (int, error) {
 	case n == 0:
 		return 0, io.EOF
 	case controlSize == 0: // it came before stamping was switched on
-		s.stamp = unix.NsecToTimespec(int64(now()))
+		s.stamp = unix.NsecToTimespec(time.Now().UnixNano())
 		return n, nil
 	}
 	_, err = binary.Decode(s.control[unix.CmsgLen(0):], binary.NativeEndian, &s.stamp)
 	return n, err
 }
 
-func (s *stampedSocket) arrivedAt() time.Duration { return time.Duration(s.stamp.Nano()) }
+func (s *stampedSocket) arrivedAt() time.Duration { return time.Duration(s.stamp.Nano()) - epoch }
