@@ -121,6 +121,19 @@ func TestEnterConfirmsAndEscapeGoesBack(t *testing.T) {
 	awaitCalls(t, g, `halt {"" ""} true`, "reload")
 }
 
+func TestAQuestionRightAfterAnotherGetsItsOwnAnswer(t *testing.T) {
+	g := webtest.NewFake()
+	b := desktop.open(t, link(t, webtest.Serve(t, g, web.Options{})))
+	b.click("#top .halt")
+	b.eval(`new Promise((resolve) => {
+		document.querySelector("#confirm").addEventListener("close", () => resolve(""));
+		document.querySelector("#confirm .back").click();
+		document.querySelector("#reload").click();
+	})`)
+	b.click(confirm)
+	awaitCalls(t, g, "reload")
+}
+
 // slow is a gateway whose halts wait at a gate.
 type slow struct {
 	*webtest.Fake

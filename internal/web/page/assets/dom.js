@@ -43,11 +43,18 @@ export function sync(parent, templateID, items, keyOf, show) {
 // ask shows a dialog and resolves to whether it was confirmed.
 export function ask(dialog, values) {
   fill(dialog, values);
-  $(".back", dialog).onclick = () => dialog.close();
-  dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    $(".back", dialog).onclick = () => dialog.close();
+    dialog.onsubmit = (event) => {
+      event.preventDefault();
+      dialog.close();
+      resolve(true);
+    };
+    // This event comes a frame late, when the dialog may already be asking the next question.
+    dialog.onclose = () => {
+      if (!dialog.open) resolve(false);
+    };
   });
 }
 
