@@ -29,7 +29,7 @@ func (v *venue) nextAging() time.Duration {
 func (c *Core) reweighAged(v *venue) {
 	for v.nextAging() <= c.clock.Now() {
 		at, number := v.aging.Pop()
-		w := c.waiting[number]
+		w := c.waiting.Get(number)
 		if w == nil || !w.inQueue || w.cheaperAt != at {
 			continue
 		}

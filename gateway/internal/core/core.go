@@ -27,6 +27,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/roster"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/gateway/internal/upgrade"
+	"github.com/sluice/sluice/internal/intmap"
 )
 
 // Options are what a core needs besides the configuration. The zero value suits a simulation that never restarts.
@@ -65,7 +66,7 @@ type Core struct {
 	strategies []*strategy
 	throttle   *throttle.Throttle
 	queue      *queue.Queue
-	waiting    map[uint64]*waiter // by the number of their request
+	waiting    intmap.Map[uint64, *waiter] // by the number of their request
 
 	halt     halt // on everything
 	room     record.Room
@@ -87,7 +88,7 @@ func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 	if opts.Journal == nil {
 		opts.Journal = noJournal{}
 	}
-	c := &Core{cfg: cfg, opts: opts, clock: clock.New(now, opts.Wall), waiting: map[uint64]*waiter{}, mailAt: clock.Never}
+	c := &Core{cfg: cfg, opts: opts, clock: clock.New(now, opts.Wall), mailAt: clock.Never}
 	c.throttle = throttle.New(cfg, c.clock, opts.Remote)
 	c.queue = queue.New(c.clock)
 	c.wire()

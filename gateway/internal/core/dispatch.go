@@ -34,7 +34,7 @@ func (c *Core) round() bool {
 		return false
 	}
 	for t := c.queue.Next(); t != nil; t = c.queue.Next() {
-		c.send(c.waiting[t.Number])
+		c.send(c.waiting.Get(t.Number))
 	}
 	for i := 0; c.opts.Remote != nil && i < len(c.venues); i++ {
 		c.venues[i].limits.AskRemote()
@@ -221,7 +221,7 @@ func (c *Core) expire(v *venue, by time.Duration) {
 	}
 	for _, s := range slices.Backward(v.strategies) {
 		for s.line.Deadline() <= by {
-			w := c.waiting[s.line.NextToExpire().Number]
+			w := c.waiting.Get(s.line.NextToExpire().Number)
 			detail := "not sent within max_wait " + s.line.MaxWait.String()
 			if why := c.whyWaiting(w); why != behindAnother { // or it was stale when it came
 				detail += "; " + why.Detail

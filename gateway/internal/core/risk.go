@@ -51,7 +51,7 @@ func (c *Core) recheck(s *strategy) {
 			continue
 		}
 		if err := s.risk.Check(r); err != nil {
-			c.reject(c.waiting[r.Number()], riskRefusal(err))
+			c.reject(c.waiting.Get(r.Number()), riskRefusal(err))
 		}
 	}
 }

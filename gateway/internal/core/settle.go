@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -79,7 +78,7 @@ func (c *Core) output(out orders.Output) {
 	default:
 	}
 	decision := Decision{Ref: d.Ref, Outcome: d.Outcome, Cause: d.Cause, Waited: d.Waited}
-	if w := c.waiting[d.Number]; w != nil {
+	if w := c.waiting.Get(d.Number); w != nil {
 		decision.HeldBy = w.heldBy()
 	}
 	c.announce(s, decision)
@@ -104,11 +103,11 @@ func (c *Core) updateTicket(r *orders.Request) {
 	if r.Lead() != r {
 		return
 	}
-	w := c.waiting[r.Number()]
+	w := c.waiting.Get(r.Number())
 	switch isWaiting := r.Stage() == orders.Waiting; {
 	case !isWaiting && w != nil:
 		c.dequeue(w, c.queue.Remove)
-		delete(c.waiting, r.Number())
+		c.waiting.Delete(r.Number())
 	case isWaiting && w == nil:
 		c.enqueue(r)
 	case isWaiting && w.inQueue:
@@ -126,7 +125,7 @@ func (c *Core) enqueue(r *orders.Request) {
 		Number: r.Number(), Cost: w.price(), Born: r.Origin().Born, Size: len(r.Message()),
 		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
 	}
-	c.waiting[w.Number] = w
+	c.waiting.Put(w.Number, w)
 	s.lookout.Follow(&w.Cost)
 	if w.rejectIfTooHeavy() {
 		return
@@ -201,7 +200,7 @@ func (w *waiter) rejectIfTooHeavy() bool {
 // reprice weighs what waits against new limits.
 func (c *Core) reprice() {
 	var tickets []*queue.Ticket
-	all := slices.SortedFunc(maps.Values(c.waiting), func(a, b *waiter) int { return cmp.Compare(a.Number, b.Number) })
+	all := slices.SortedFunc(c.waiting.Values(), func(a, b *waiter) int { return cmp.Compare(a.Number, b.Number) })
 	for _, w := range all {
 		tickets = append(tickets, &w.Ticket)
 	}
@@ -209,7 +208,7 @@ func (c *Core) reprice() {
 	for _, s := range c.strategies {
 		lines = append(lines, &s.line)
 	}
-	c.queue.Reprice(lines, tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting[t.Number].price() })
+	c.queue.Reprice(lines, tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting.Get(t.Number).price() })
 	for _, w := range all {
 		if w.inQueue && w.rejectIfTooHeavy() {
 			c.settle(w.strategy.venue)

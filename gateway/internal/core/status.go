@@ -52,7 +52,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 	oldest, oldestCancel := s.line.Oldest()
 	if oldest != nil {
 		st.OldestWait = now - oldest.Born
-		st.WaitingFor = c.whyWaiting(c.waiting[oldest.Number]).Detail
+		st.WaitingFor = c.whyWaiting(c.waiting.Get(oldest.Number)).Detail
 	}
 	if oldestCancel != nil && v.link.TakesCancels() {
 		_, at := c.queue.Blocker(oldestCancel)
@@ -95,4 +95,4 @@ func (c *Core) claims(s *strategy) throttle.Claims {
 }
 
 // Queued returns how many messages wait.
-func (c *Core) Queued() int { return len(c.waiting) }
+func (c *Core) Queued() int { return c.waiting.Len() }

@@ -152,7 +152,7 @@ func (c *Core) cutOff(s *strategy, why orders.Refusal) {
 // emptyQueue rejects all that waits, except cancels and the gateway's own requests.
 func (c *Core) emptyQueue(s *strategy, why orders.Refusal) {
 	for t := s.line.NextToExpire(); t != nil; t = s.line.NextToExpire() {
-		c.reject(c.waiting[t.Number], why)
+		c.reject(c.waiting.Get(t.Number), why)
 	}
 	c.queue.SetAway(&s.line, true)
 }

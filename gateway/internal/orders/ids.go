@@ -7,16 +7,17 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/internal/intmap"
 )
 
 // index knows whose every ID on a venue session is. It holds a keyed 64-bit hash of each, so that
 // millions take little room and the collector need not scan them; two collide about once in 10^12 look-ups.
 type index struct {
 	seed   maphash.Seed
-	claims map[uint64]claim
+	claims intmap.Map[uint64, claim]
 }
 
-func newIndex() index { return index{maphash.MakeSeed(), map[uint64]claim{}} }
+func newIndex() index { return index{seed: maphash.MakeSeed()} }
 
 // hash gives each kind of ID, named by its tag, a space of its own.
 func (x *index) hash(kind fix.Tag, id string) uint64 {
@@ -72,6 +73,7 @@ const endingBits = 2
 // as it does in FIX for an unknown order.
 var endings = [1 << endingBits]dialect.OrdStatus{dialect.Rejected, dialect.Filled, dialect.Canceled, dialect.Expired}
 
+func (c claim) exists() bool              { return c.whose != 0 }
 func (c claim) owner() uint16             { return c.whose >> endingBits }
 func (c claim) ending() dialect.OrdStatus { return endings[c.whose&(1<<endingBits-1)] }
 
@@ -109,8 +111,8 @@ func (b *Book) Lookup(kind fix.Tag, id string) Entry {
 	if id == "" {
 		return Entry{}
 	}
-	c, ok := b.ids.claims[b.ids.hash(kind, id)]
-	if !ok {
+	c := b.ids.claims.Get(b.ids.hash(kind, id))
+	if !c.exists() {
 		return Entry{}
 	}
 	owner := b.owners[c.owner()-1]
@@ -184,7 +186,7 @@ func (b *Book) claimIDs(o *Order) {
 // claim makes an ID stand for an order.
 func (b *Book) claim(o *Order, kind fix.Tag, id string, m marks) {
 	if id != "" {
-		b.ids.claims[b.ids.hash(kind, id)] = newClaim(o, m, hourOf(b.clock.Now()))
+		b.ids.claims.Put(b.ids.hash(kind, id), newClaim(o, m, hourOf(b.clock.Now())))
 	}
 }
 
@@ -202,7 +204,7 @@ func (b *Book) retire(o *Order, kind fix.Tag, id string, m marks) {
 	}
 	hash := b.ids.hash(kind, id)
 	c := newClaim(o, m|retired, hourOf(b.clock.Now()))
-	if held, ok := b.ids.claims[hash]; ok && held.marks()&retired == 0 && (held.order != c.order || held.owner() != c.owner()) {
+	if held := b.ids.claims.Get(hash); held.exists() && held.marks()&retired == 0 && (held.order != c.order || held.owner() != c.owner()) {
 		if other := b.owners[held.owner()-1].store.get(held.order); other != nil && other.IsOpen() {
 			return
 		}

@@ -208,10 +208,10 @@ func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder,
 		c := newClaim(&of, m, hour)
 		owner.store.lastKey = max(owner.store.lastKey, of.key)
 		// An ID may have gone from one strategy to another, and the later claim holds.
-		rival, taken := b.ids.claims[hash]
+		rival := b.ids.claims.Get(hash)
 		b.keepPast(owner, pastID{hash, c})
-		if taken && rival.owner() != c.owner() && b.isLater(rival, c) {
-			b.ids.claims[hash] = rival
+		if rival.exists() && rival.owner() != c.owner() && b.isLater(rival, c) {
+			b.ids.claims.Put(hash, rival)
 		}
 	}
 }

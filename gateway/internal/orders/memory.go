@@ -27,7 +27,7 @@ func (owner *Owner) load() int { return max(owner.ended*idsPerOrder, owner.past.
 
 func (b *Book) keepPast(owner *Owner, id pastID) {
 	m := b.memory
-	b.ids.claims[id.hash] = id.claim
+	b.ids.claims.Put(id.hash, id.claim)
 	owner.past.Push(id)
 	m.count(owner, id, +1)
 	for m.ended > m.bound || m.ids > idsPerOrder*m.bound {
@@ -65,8 +65,8 @@ func (m *memory) whoGivesWay(adding remembering) remembering {
 func (m *memory) forgetOldest(of remembering) {
 	id := of.owner.past.Pop()
 	m.count(of.owner, id, -1)
-	if claims := of.book.ids.claims; claims[id.hash] == id.claim { // unless it has been used again since
-		delete(claims, id.hash)
+	if claims := &of.book.ids.claims; claims.Get(id.hash) == id.claim { // unless it has been used again since
+		claims.Delete(id.hash)
 	}
 }
 

@@ -144,7 +144,7 @@ func (owner *Owner) OpenOrders() iter.Seq[*Order] {
 // cancelled. Unlike OpenOrders it costs nothing for orders that only rest.
 func (owner *Owner) BusyOrders(matches func(*Order) bool) []*Order {
 	var found []*Order
-	for _, o := range owner.store.active {
+	for o := range owner.store.active.Values() {
 		if o.isBusy() && matches(o) {
 			found = append(found, o)
 		}
@@ -156,7 +156,7 @@ func (owner *Owner) BusyOrders(matches func(*Order) bool) []*Order {
 // QueuedMessages returns the strategy's queued messages, oldest first.
 func (owner *Owner) QueuedMessages() []*Request {
 	var queued []*Request
-	for _, o := range owner.store.active {
+	for o := range owner.store.active.Values() {
 		for _, r := range o.requests {
 			if r.stage == Waiting && r.lead == r {
 				queued = append(queued, r)

@@ -43,7 +43,7 @@ func (owner *Owner) Search(found []Key, f Filter, from Key) (_ []Key, next Key, 
 
 func (owner *Owner) searchActive(found []Key, f Filter, page Key) []Key {
 	for i := range Key(pageKeys) {
-		o := owner.store.active[page*pageKeys+i]
+		o := owner.store.active.Get(page*pageKeys + i)
 		if o == nil || !o.IsOpen() || f.Busy != nil && !f.Busy(o) {
 			continue
 		}

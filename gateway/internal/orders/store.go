@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/internal/intmap"
 )
 
 // store holds one strategy's orders. Those that only rest are packed into pages of bytes, so that a
 // million of them take little room and give the garbage collector nothing to scan. An order is unpacked
 // when anything names it.
 type store struct {
-	active  map[Key]*Order
+	active  intmap.Map[Key, *Order]
 	pages   map[Key]record.Writer // by key / pageKeys: pairs of key and record
 	used    []Key                 // in rising order, the number of each page that has a key in use, and of some that had
 	unpack  func(Key, []byte) *Order
@@ -26,7 +27,7 @@ const (
 )
 
 func newStore(unpack func(Key, []byte) *Order) store {
-	return store{active: map[Key]*Order{}, pages: map[Key]record.Writer{}, unpack: unpack}
+	return store{pages: map[Key]record.Writer{}, unpack: unpack}
 }
 
 func (o *Order) isBusy() bool { return len(o.requests) > 0 || o.has(forceCancel) }
@@ -41,7 +42,7 @@ func (s *store) newKey() Key {
 }
 
 func (s *store) add(o *Order) {
-	s.active[o.key] = o
+	s.active.Put(o.key, o)
 	page := o.key / pageKeys
 	if i, isListed := slices.BinarySearch(s.used, page); !isListed {
 		s.used = slices.Insert(s.used, i, page)
@@ -51,31 +52,31 @@ func (s *store) add(o *Order) {
 // trimUsed forgets the pages that are no longer used, once they are many.
 func (s *store) trimUsed() {
 	const spare = 16
-	if len(s.used) < 2*(len(s.pages)+len(s.active))+spare {
+	if len(s.used) < 2*(len(s.pages)+s.active.Len())+spare {
 		return
 	}
 	s.used = slices.AppendSeq(s.used[:0], maps.Keys(s.pages))
-	for key := range s.active {
+	for key := range s.active.All() {
 		s.used = append(s.used, key/pageKeys)
 	}
 	slices.Sort(s.used)
 	s.used = slices.Compact(s.used)
 }
 
-func (s *store) holds(o *Order) bool { return s.active[o.key] == o }
+func (s *store) holds(o *Order) bool { return s.active.Get(o.key) == o }
 
 // remove reports whether the store held the order.
 func (s *store) remove(o *Order) bool {
 	held := s.holds(o)
 	if held {
-		delete(s.active, o.key)
+		s.active.Delete(o.key)
 	}
 	return held
 }
 
 // get returns the order with a key, or nil.
 func (s *store) get(key Key) *Order {
-	if o := s.active[key]; o != nil {
+	if o := s.active.Get(key); o != nil {
 		return o
 	}
 	page := s.pages[key/pageKeys]
@@ -95,7 +96,7 @@ func (s *store) get(key Key) *Order {
 
 // peek is get for a reader: a packed order stays packed, and a copy is returned.
 func (s *store) peek(key Key) *Order {
-	if o := s.active[key]; o != nil {
+	if o := s.active.Get(key); o != nil {
 		return o
 	}
 	if packed, _, _ := find(s.pages[key/pageKeys], key); packed != nil {
@@ -122,21 +123,22 @@ func find(page []byte, key Key) (packed []byte, from, to int) {
 // pack packs the resting orders once many are active. Nobody may be holding one.
 func (s *store) pack() {
 	s.trimUsed()
-	if len(s.active) < s.packAt {
+	if s.active.Len() < s.packAt {
 		return
 	}
-	for key, o := range s.active {
+	var resting []*Order
+	for key, o := range s.active.All() {
 		isSettled := o.tracking&(changed|unsaved) == 0
-		if o.IsOpen() && !o.isBusy() && isSettled && s.lastKey-key >= keptActive {
-			s.buf = o.encode(s.buf[:0])
-			s.pages[key/pageKeys] = s.pages[key/pageKeys].Int(int64(key)).Bytes(s.buf)
-			delete(s.active, key)
+		if s.lastKey-key >= keptActive && o.IsOpen() && !o.isBusy() && isSettled {
+			resting = append(resting, o)
 		}
 	}
-	if 4*len(s.active) < s.packAt { // a map never shrinks, and the next packing would walk all of it
-		s.active = maps.Collect(maps.All(s.active))
+	for _, o := range resting {
+		s.buf = o.encode(s.buf[:0])
+		s.pages[o.key/pageKeys] = s.pages[o.key/pageKeys].Int(int64(o.key)).Bytes(s.buf)
+		s.active.Delete(o.key)
 	}
-	s.packAt = 2*len(s.active) + keptActive
+	s.packAt = 2*s.active.Len() + keptActive
 }
 
 // Cursor walks the keys that a strategy's orders had when it was made, oldest first. It also yields

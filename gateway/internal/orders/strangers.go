@@ -53,7 +53,7 @@ func (b *Book) othersAwaitOrderID(sender *Owner) bool {
 		if owner == sender {
 			continue
 		}
-		for _, o := range owner.store.active {
+		for o := range owner.store.active.Values() {
 			if o.Find(bringsID) != nil {
 				return true
 			}

@@ -46,7 +46,7 @@ func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOl
 		t.Key = o.key
 		t.IsHeld = true
 		t.Filled = dialect.Amount(o.CumQty()).Abs()
-	} else if c := b.ids.claims[b.ids.hash(fix.ClOrdID, report.ClOrdID)]; owner != nil && c.owner() == owner.number {
+	} else if c := b.ids.claims.Get(b.ids.hash(fix.ClOrdID, report.ClOrdID)); owner != nil && c.owner() == owner.number {
 		t.Key = c.order
 	}
 	if isHeld && !mayBeOlder {

@@ -7,7 +7,6 @@ package recovery
 import (
 	"cmp"
 	"log/slog"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/deque"
+	"github.com/sluice/sluice/internal/intmap"
 )
 
 // Tracker follows the messages of one venue session. It is not safe for concurrent use.
@@ -29,10 +29,10 @@ type Tracker struct {
 	dialect *dialect.Dialect
 	log     *slog.Logger
 
-	inFlight   map[int]*orders.Request      // by MsgSeqNum
-	unnumbered []*orders.Request            // in flight, under a number that means nothing any more
-	optional   deque.Deque[*orders.Request] // in flight, and perhaps never to be answered recognisably
-	connection uint64                       // positions up to this were sent on earlier connections
+	inFlight   intmap.Map[int, *orders.Request] // by MsgSeqNum
+	unnumbered []*orders.Request                // in flight, under a number that means nothing any more
+	optional   deque.Deque[*orders.Request]     // in flight, and perhaps never to be answered recognisably
+	connection uint64                           // positions up to this were sent on earlier connections
 
 	epoch    int64 // changes whenever the sequence numbers start again
 	received int   // the highest MsgSeqNum that the venue has proved
@@ -48,7 +48,7 @@ type Tracker struct {
 func New(c *clock.Clock, book *orders.Book, canceller *cancels.Canceller, d *dialect.Dialect, log *slog.Logger) *Tracker {
 	return &Tracker{
 		clock: c, book: book, cancels: canceller, dialect: d, log: log,
-		inFlight: map[int]*orders.Request{}, queries: queries{repeatAt: clock.Never},
+		queries: queries{repeatAt: clock.Never},
 	}
 }
 
@@ -64,12 +64,12 @@ func (t *Tracker) follow(lead *orders.Request) {
 	if lead.Seq() == 0 {
 		t.unnumbered = append(t.unnumbered, lead)
 	} else {
-		t.inFlight[lead.Seq()] = lead
+		t.inFlight.Put(lead.Seq(), lead)
 	}
 }
 
 // InFlight returns the unanswered message that left under a MsgSeqNum, or nil.
-func (t *Tracker) InFlight(seq int) *orders.Request { return t.inFlight[seq] }
+func (t *Tracker) InFlight(seq int) *orders.Request { return t.inFlight.Get(seq) }
 
 // Review follows a request that has changed.
 func (t *Tracker) Review(r *orders.Request) {
@@ -82,7 +82,7 @@ func (t *Tracker) Review(r *orders.Request) {
 }
 
 func (t *Tracker) forgetIfAnswered(lead *orders.Request) {
-	if t.inFlight[lead.Seq()] != lead {
+	if t.inFlight.Get(lead.Seq()) != lead {
 		return
 	}
 	for r := range lead.Parts() {
@@ -90,7 +90,7 @@ func (t *Tracker) forgetIfAnswered(lead *orders.Request) {
 			return
 		}
 	}
-	delete(t.inFlight, lead.Seq())
+	t.inFlight.Delete(lead.Seq())
 }
 
 // isOptional reports whether a request in flight may never get an answer that can be recognised.
@@ -112,7 +112,7 @@ func (t *Tracker) bound(r *orders.Request) {
 
 // Unanswered returns the messages that are in flight, oldest first.
 func (t *Tracker) Unanswered() []*orders.Request {
-	all := append(slices.Collect(maps.Values(t.inFlight)), t.unnumbered...)
+	all := append(slices.Collect(t.inFlight.Values()), t.unnumbered...)
 	slices.SortFunc(all, func(a, b *orders.Request) int { return cmp.Compare(a.Number(), b.Number()) })
 	return all
 }
@@ -142,11 +142,11 @@ func (t *Tracker) LoggedOn(epoch int64) {
 	}
 	t.epoch = epoch
 	t.suspectAll()
-	for _, lead := range t.inFlight {
+	for lead := range t.inFlight.Values() {
 		t.book.ForgetSeq(lead)
 		t.unnumbered = append(t.unnumbered, lead)
 	}
-	clear(t.inFlight)
+	t.inFlight = intmap.Map[int, *orders.Request]{}
 	t.received = 0
 	t.reconcile.due = true
 }
@@ -161,7 +161,7 @@ func (t *Tracker) ResendRequested(m *fix.Message, followsLogon bool) {
 		return
 	}
 	endless := to == 0 || to == infinity42 && t.dialect.Version() == fix.FIX42
-	for seq, lead := range t.inFlight {
+	for seq, lead := range t.inFlight.All() {
 		isAsked := seq >= from && (seq <= to || endless)
 		if isAsked && seq > t.received && t.IsStale(lead) && lead.Delivery() == orders.UnderWay {
 			t.book.SetDelivery(lead, orders.NotReceived)
@@ -257,14 +257,14 @@ func (t *Tracker) takeBack(r *orders.Request) {
 	case r.Kind() == dialect.Cancel && r.Order().LastCancel() != r:
 		t.book.Reject(r, orders.Superseded(fix.RefusedPending, "a later cancel of the order takes its place"))
 	default:
-		delete(t.inFlight, r.Seq())
+		t.inFlight.Delete(r.Seq())
 		t.book.Requeue(r)
 	}
 }
 
 // SendCorrected has a cancel that the venue refused leave again, under its order's right IDs.
 func (t *Tracker) SendCorrected(r *orders.Request) {
-	delete(t.inFlight, r.Seq())
+	t.inFlight.Delete(r.Seq())
 	t.book.Correct(r)
 }
 

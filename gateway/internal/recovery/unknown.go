@@ -23,8 +23,8 @@ func (t *Tracker) TimedOut(lead *orders.Request) { t.giveUp(lead) }
 
 // giveUp stops waiting for the answer to each part of a message.
 func (t *Tracker) giveUp(lead *orders.Request) {
-	if t.inFlight[lead.Seq()] == lead {
-		delete(t.inFlight, lead.Seq())
+	if t.inFlight.Get(lead.Seq()) == lead {
+		t.inFlight.Delete(lead.Seq())
 	}
 	for r := range lead.Parts() {
 		if r.Stage() == orders.Sent {
