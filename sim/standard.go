@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/window"
 	"github.com/sluice/sluice/sim/internal/book"
 	"github.com/sluice/sluice/sim/internal/dialect"
-	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // standard is the dialect of the FIX specification. The Label of an order is its ListID.
@@ -53,7 +53,7 @@ func (s *standard) Limits() []window.Use {
 
 // request answers an application message that is within the limits.
 func (s *standard) request(m *fix.Message, seq int) {
-	switch t := m.Type(); {
+	switch t := s.actsAs(m); {
 	case t == fix.NewOrderSingle, t == fix.NewOrderList:
 		s.eachOrder(m, seq, s.enter)
 	case t == fix.OrderCancelRequest:
@@ -62,6 +62,8 @@ func (s *standard) request(m *fix.Message, seq int) {
 		s.replace(m, seq)
 	case t == fix.OrderStatusRequest:
 		s.status(m, seq)
+	case t == fix.ListCancelRequest && t != m.Type():
+		s.cancelBatch(m, seq)
 	case t == fix.ListCancelRequest:
 		s.cancelList(m, seq)
 	case t == fix.OrderMassCancelRequest && s.rules.Version != fix.FIX42:
@@ -76,7 +78,7 @@ func (s *standard) request(m *fix.Message, seq int) {
 // eachOrder calls do with a NewOrderSingle, or with each member of a list as if it were one. A
 // message too incomplete for an ExecutionReport is rejected as a whole.
 func (s *standard) eachOrder(m *fix.Message, seq int, do func(order *fix.Message)) {
-	if m.Type() == fix.NewOrderSingle {
+	if s.actsAs(m) == fix.NewOrderSingle {
 		if s.has(m, seq, fix.ClOrdID, fix.Symbol, fix.Side) {
 			do(m)
 		}
@@ -111,12 +113,14 @@ func (s *standard) has(m *fix.Message, seq int, tags ...fix.Tag) bool {
 }
 
 func (s *standard) enter(m *fix.Message) {
-	terms, err := s.Exchange.Terms(m, book.Terms{})
+	terms, err := s.Exchange.Terms(m, s.defaults(nil))
 	switch {
 	case s.Account.Find(m.Get(fix.ClOrdID)) != nil:
 		s.rejectOrder(m, book.Rejected, duplicateID, "Duplicate ClOrdID")
 	case err != nil:
 		s.rejectOrder(m, book.Rejected, otherReason, err.Error())
+	case !s.cancelFirst(m):
+		s.rejectOrder(m, book.Rejected, otherReason, "The order to cancel is not open")
 	default:
 		o := s.Enter(m, terms)
 		o.Label = string(m.Get(fix.ListID))
@@ -171,7 +175,7 @@ func (s *standard) replace(m *fix.Message, seq int) {
 	if o == nil {
 		return
 	}
-	terms, err := o.NewTerms(m, book.Terms{})
+	terms, err := o.NewTerms(m, s.defaults(o))
 	if err != nil {
 		s.rejectChange(m, otherReason, err.Error())
 		return

@@ -122,7 +122,7 @@ func (s *standard) massCancelReport(m *fix.Message, response byte) fix.Builder {
 // throttled refuses a request that is over a limit.
 func (s *standard) throttled(m *fix.Message, seq int) {
 	by := s.rules.Throttle.RejectBy
-	switch t := m.Type(); {
+	switch t := s.actsAs(m); {
 	case by == BySession:
 		s.Send(s.StartReject(fix.Reject, m, seq).String(fix.Text, ThrottleText))
 	case by == ByThrottleCode:

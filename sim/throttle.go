@@ -8,7 +8,9 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/sim/internal/window"
+	"github.com/sluice/sluice/internal/profile"
+	"github.com/sluice/sluice/internal/tariff"
+	"github.com/sluice/sluice/internal/window"
 )
 
 // ThrottleText is the Text(58) of a reject or Logout for exceeding a limit.
@@ -23,6 +25,9 @@ type Throttle struct {
 	RejectBy RejectBy
 	// LogoutAfter is the number of refusals within one window that ends the connection; 0 is never.
 	LogoutAfter int
+	// Requests lets a replay add a profile's own types, which are then counted and carried out as the
+	// standard ones of their kind. They must have the standard's ID fields.
+	Requests profile.Requests
 }
 
 // Style is a way of counting a limit that has a window. One that has a refill is always a bucket.
@@ -87,7 +92,7 @@ type Use struct {
 // Meter is a throttle by itself, with no book behind it and no answers.
 type Meter struct {
 	gauges      []gauge
-	births      births
+	tariff      *tariff.Tariff
 	logoutAfter int
 	messages    int
 	breaches    int
@@ -99,8 +104,9 @@ type gauge struct {
 	windows  *windows
 	refusals window.Sliding
 	use      Use
-	recent   int      // the peak since the last sample
-	charges  []charge // of the message being counted
+	recent   int             // the peak since the last sample
+	prices   []tariff.Charge // of the message being counted
+	charges  []charge        // likewise
 }
 
 type charge struct {
@@ -110,7 +116,7 @@ type charge struct {
 
 // Meter returns a throttle whose shared limits are those of this venue.
 func (v *Venue) Meter(t Throttle) *Meter {
-	m := &Meter{logoutAfter: t.LogoutAfter, births: newBirths(t.Limits)}
+	m := &Meter{logoutAfter: t.LogoutAfter, tariff: tariff.New(t.Limits, t.Requests)}
 	for _, l := range t.Limits {
 		w := v.shared[l.Shared]
 		if w == nil {
@@ -148,7 +154,7 @@ func (m *Meter) Count(msg *fix.Message, at time.Duration) Verdict {
 	}
 	for i := range m.gauges {
 		g := &m.gauges[i]
-		g.price(msg, at, &m.births)
+		g.price(msg, at, m.tariff)
 		for _, c := range g.charges {
 			if c.held+c.n > g.Max {
 				return m.refuse(g, at)
@@ -164,7 +170,7 @@ func (m *Meter) Count(msg *fix.Message, at time.Duration) Verdict {
 			g.recent = max(g.recent, c.held+c.n)
 		}
 	}
-	m.births.note(msg, at)
+	m.tariff.Accept(msg, at)
 	return Accepted
 }
 
@@ -181,41 +187,18 @@ func (m *Meter) refuse(g *gauge, at time.Duration) Verdict {
 }
 
 // price works out how much msg would take from each of the limit's windows.
-func (g *gauge) price(msg *fix.Message, at time.Duration, b *births) {
-	g.charges = g.charges[:0]
-	t := msg.Type()
-	if t.IsSession() && g.Admin == 0 || !t.IsSession() && len(g.Types) > 0 && !slices.Contains(g.Types, t) {
-		return
-	}
+func (g *gauge) price(msg *fix.Message, at time.Duration, t *tariff.Tariff) {
 	g.windows.prune(at)
-	weight := max(1, g.Weights[t])
-	if steps := g.WeightsByAge[t]; steps != nil {
-		weight = weightAt(steps, b.ageOf(msg, at), weight)
+	g.prices = t.Price(g.prices[:0], &g.Limit, msg, at)
+	g.charges = g.charges[:0]
+	for _, price := range g.prices {
+		w := g.windows.of(price.Key)
+		g.charges = append(g.charges, charge{w, w.Held(at), price.Slots})
 	}
-	if t != fix.NewOrderList {
-		g.charge(msg.Get(g.windows.by), weight, at)
-		return
-	}
-	_, members := fix.Split(msg.Body(), fix.ClOrdID)
-	for _, member := range members {
-		g.charge(fix.Find(member, g.windows.by), weight, at)
-	}
-}
-
-func (g *gauge) charge(key []byte, n int, at time.Duration) {
-	w := g.windows.of(key)
-	for i := range g.charges {
-		if g.charges[i].window == w {
-			g.charges[i].n += n
-			return
-		}
-	}
-	g.charges = append(g.charges, charge{w, w.Held(at), n})
 }
 
 // windows holds a limit's one window, or its window for each symbol or account.
 type windows struct {
-	by      fix.Tag
 	open    func() window.Window
 	only    window.Window
 	byValue map[string]window.Window
@@ -236,16 +219,10 @@ func newWindow(style Style, l config.Limit) window.Window {
 
 func newWindows(style Style, l config.Limit) *windows {
 	w := &windows{open: func() window.Window { return newWindow(style, l) }}
-	switch l.By {
-	case config.BySymbol:
-		w.by = fix.Symbol
-		w.byValue = map[string]window.Window{}
-	case config.ByAccount:
-		w.by = fix.Account
-		w.byValue = map[string]window.Window{}
-	default:
-		w.by = fix.MsgType // a field that costs nothing to look up
+	if l.By == "" {
 		w.only = w.open()
+	} else {
+		w.byValue = map[string]window.Window{}
 	}
 	return w
 }

@@ -74,7 +74,7 @@ func New(cfg *config.Config, opts Options) (*Gateway, error) {
 }
 
 func checkVenue(cfg *config.Config, name string) error {
-	if !slices.ContainsFunc(cfg.Venues, func(v config.Venue) bool { return v.Name == name }) {
+	if cfg.Venue(name) == nil {
 		return fmt.Errorf("no venue %q", name)
 	}
 	return nil

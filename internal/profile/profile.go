@@ -3,6 +3,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -23,7 +24,7 @@ type Profile struct {
 	IDs       IDs                   `toml:"ids"`
 	Own       Own                   `toml:"own"`
 	Rejects   map[fix.Type]Template `toml:"rejects"` // by the type that the standard would have
-	Requests  map[fix.Type]Request  `toml:"requests"`
+	Requests  Requests              `toml:"requests"`
 	Reports   Reports               `toml:"reports"`
 	Answers   Answers               `toml:"answers"`
 	Announced []Announced           `toml:"announced"`
@@ -110,6 +111,22 @@ type Own struct {
 type Certify struct {
 	Order   Template `toml:"order"`
 	Replace Template `toml:"replace"` // reduces the quantity; empty if the venue has none
+}
+
+// Requests holds the types of request that concern orders.
+type Requests map[fix.Type]Request
+
+// ActsAs returns the standard type that does what a request does. Any other type stands for itself.
+func (r Requests) ActsAs(t fix.Type) fix.Type {
+	if len(r) == 0 {
+		return t
+	}
+	return cmp.Or(standardTypes[r[t].Does], t)
+}
+
+var standardTypes = map[Action]fix.Type{
+	Order: fix.NewOrderSingle, Orders: fix.NewOrderList, Replace: fix.OrderReplaceRequest, Cancel: fix.OrderCancelRequest,
+	Cancels: fix.ListCancelRequest, Status: fix.OrderStatusRequest,
 }
 
 // Request says what one type of request does, and where it carries which ID.

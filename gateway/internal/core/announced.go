@@ -6,19 +6,19 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/internal/announced"
 )
 
 // VenueAnnounces takes the limits that a message tells of, if any. A driver calls it with the venue's Logon;
 // FromVenue does for other messages. They hold until the venue tells of others.
 func (c *Core) VenueAnnounces(venue int, m *fix.Message) {
 	v := c.venues[venue]
-	announced := v.dialect.Announced(m)
-	if len(announced) == 0 || reflect.DeepEqual(announced, v.announced) {
+	limits := v.dialect.Announced(m)
+	if len(limits) == 0 || reflect.DeepEqual(limits, v.announced) {
 		return
 	}
-	v.announced = announced
-	for _, a := range announced {
+	v.announced = limits
+	for _, a := range limits {
 		switch own := a.Counterpart(c.cfg.Venues[venue].Limits); {
 		case own == nil || own.Max > a.Max:
 			c.opts.Logger.Warn("the venue announces a lower limit than is configured, which now holds too", "venue", v.name, "limit", a.String())
@@ -34,7 +34,7 @@ func (c *Core) withAnnounced() *config.Config {
 	cfg := *c.cfg
 	cfg.Venues = slices.Clone(cfg.Venues)
 	for i, v := range c.venues {
-		cfg.Venues[i].Limits = dialect.WithAnnounced(cfg.Venues[i].Limits, v.announced)
+		cfg.Venues[i].Limits = announced.With(cfg.Venues[i].Limits, v.announced)
 	}
 	return &cfg
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/reports"
 	"github.com/sluice/sluice/gateway/internal/risk"
 	"github.com/sluice/sluice/gateway/internal/throttle"
+	"github.com/sluice/sluice/internal/announced"
 )
 
 // venue holds the parts that serve one venue session.
@@ -35,7 +36,7 @@ type venue struct {
 	router   *reports.Router
 	market   *risk.Market
 
-	announced  []dialect.Announcement
+	announced  []announced.Limit
 	afterLogon []*orders.Request // the profile's messages, which may still be queued
 	massCancel []*orders.Request // likewise
 

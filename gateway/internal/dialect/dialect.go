@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/announced"
 	"github.com/sluice/sluice/internal/profile"
 )
 
@@ -66,3 +67,6 @@ func (d *Dialect) CanAsk(orderID string) bool {
 func (d *Dialect) AsksAboutOrders() bool {
 	return d.profile.Own.StatusByOrderID || d.Layout(fix.OrderReplaceRequest).ID == 0
 }
+
+// Announced returns the limits that a message tells of.
+func (d *Dialect) Announced(m *fix.Message) []announced.Limit { return announced.In(m, d.profile) }

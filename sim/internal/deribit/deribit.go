@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/window"
 	"github.com/sluice/sluice/sim/internal/book"
 	"github.com/sluice/sluice/sim/internal/dialect"
-	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // Venue is Deribit.
@@ -134,7 +134,7 @@ func (s *session) Receive(m *fix.Message, seq int) {
 		s.replace(m)
 	case m.Type() == fix.OrderMassCancelRequest:
 		s.massCancel(m)
-	case m.Type() == massStatusRequest:
+	case m.Type() == fix.OrderMassStatusRequest:
 		s.massStatus(m)
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/sluice/sluice/sim/internal/dialect"
 )
 
-const massStatusRequest fix.Type = "AF"
-
 const (
 	currency            fix.Tag = 15
 	execInst            fix.Tag = 18
@@ -85,7 +83,7 @@ var grammar = dialect.Grammar{Messages: map[fix.Type]dialect.Layout{
 		required(fix.MassCancelRequestType).OneOf("7 5 1 10"),
 		optional(securityType).OneOf("FUT OPT FUTCO OPTCO"),
 	}},
-	massStatusRequest: {Fields: []dialect.Field{
+	fix.OrderMassStatusRequest: {Fields: []dialect.Field{
 		required(massStatusReqID),
 		required(massStatusReqType).OneOf("1 7"),
 		optional(massStatusReqIDType).OneOf("0 1 2"),
@@ -109,7 +107,7 @@ func check(m *fix.Message) *dialect.Fault {
 		case byLabel:
 			return dialect.Need(m, label)
 		}
-	case massStatusRequest:
+	case fix.OrderMassStatusRequest:
 		if m.Is(massStatusReqIDType, findByClOrdID) || m.Is(massStatusReqIDType, findByLabel) {
 			return dialect.NeedOne(m, fix.Symbol, currency)
 		}

@@ -11,8 +11,8 @@ import (
 	_ "time/tzdata" // rollovers work on hosts without a zone database
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/window"
 	"github.com/sluice/sluice/sim/internal/book"
-	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // Venue describes one dialect.

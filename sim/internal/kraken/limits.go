@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/window"
 	"github.com/sluice/sluice/sim/internal/book"
-	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // tier is a client's level of limits, each of which holds for one pair.

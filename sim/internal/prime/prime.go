@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/window"
 	"github.com/sluice/sluice/sim/internal/dialect"
-	"github.com/sluice/sluice/sim/internal/window"
 )
 
 // Venue is Coinbase Prime.

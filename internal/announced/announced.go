@@ -1,4 +1,5 @@
-package dialect
+// Package announced reads the limits that a venue tells of, and sets them beside the configured ones.
+package announced
 
 import (
 	"slices"
@@ -12,14 +13,14 @@ import (
 
 const mostAnnounced = 16
 
-// Announcement is a limit that a venue has told of.
-type Announcement struct {
+// Limit is a limit that a venue has told of.
+type Limit struct {
 	config.Limit
 	CountsSession bool // session messages count too
 }
 
 // Counterpart returns the lowest of the configured limits that count all that a does, over the same time, or nil.
-func (a Announcement) Counterpart(configured []config.Limit) (lowest *config.Limit) {
+func (a Limit) Counterpart(configured []config.Limit) (lowest *config.Limit) {
 	for i, l := range configured {
 		misses := func(t fix.Type) bool { return !slices.Contains(l.Types, t) }
 		countsAll := len(l.Types) == 0 || len(a.Types) > 0 && !slices.ContainsFunc(a.Types, misses)
@@ -31,27 +32,33 @@ func (a Announcement) Counterpart(configured []config.Limit) (lowest *config.Lim
 	return lowest
 }
 
-// WithAnnounced returns the configured limits, and those of the announced ones that these do not keep to.
-func WithAnnounced(configured []config.Limit, announced []Announcement) []config.Limit {
+// IsLower reports whether the configured limits do not keep to a by themselves.
+func (a Limit) IsLower(configured []config.Limit) bool {
+	own := a.Counterpart(configured)
+	return own == nil || own.Max > a.Max
+}
+
+// With returns the configured limits, and those of the announced ones that are lower.
+func With(configured []config.Limit, announced []Limit) []config.Limit {
 	all := slices.Clone(configured)
 	for _, a := range announced {
-		if own := a.Counterpart(configured); own == nil || own.Max > a.Max {
+		if a.IsLower(configured) {
 			all = append(all, a.Limit)
 		}
 	}
 	return all
 }
 
-// Announced returns the limits that a message tells of.
-func (d *Dialect) Announced(m *fix.Message) (all []Announcement) {
-	for i := range d.profile.Announced {
-		group := &d.profile.Announced[i]
+// In returns the limits that a message of a venue with this profile tells of.
+func In(m *fix.Message, p *profile.Profile) (all []Limit) {
+	for i := range p.Announced {
+		group := &p.Announced[i]
 		if group.In != m.Type() {
 			continue
 		}
 		_, entries := fix.Split(m.Bytes(), group.First)
 		for _, entry := range entries {
-			if a, ok := readAnnouncement(group, entry); ok && len(all) < mostAnnounced {
+			if a, ok := readEntry(group, entry); ok && len(all) < mostAnnounced {
 				all = append(all, a)
 			}
 		}
@@ -59,7 +66,7 @@ func (d *Dialect) Announced(m *fix.Message) (all []Announcement) {
 	return all
 }
 
-func readAnnouncement(group *profile.Announced, entry []byte) (a Announcement, ok bool) {
+func readEntry(group *profile.Announced, entry []byte) (a Limit, ok bool) {
 	const longest = 31 * 24 * time.Hour // as in a configuration
 	get := func(tag fix.Tag) []byte { return fix.Find(entry, tag) }
 	most, _ := strconv.ParseInt(string(get(group.Max)), 10, 31)

@@ -1,7 +1,9 @@
-// Package window holds the ways in which venues count messages against a limit.
+// Package window holds the ways in which venues count messages against a limit. The simulated venue and the
+// audit judge by them, so they share no code with the gateway's limiter.
 package window
 
 import (
+	"math"
 	"math/bits"
 	"time"
 
@@ -42,6 +44,9 @@ func (w *Sliding) Add(n int, at time.Duration) {
 	w.sum += n
 }
 
+// Oldest returns when the oldest message that it holds arrived. It must hold one.
+func (w *Sliding) Oldest() time.Duration { return w.arrivals.Oldest().at }
+
 // Fixed counts from a start: a multiple of Per if Aligned, or else the first arrival.
 type Fixed struct {
 	Per     time.Duration
@@ -73,34 +78,32 @@ func (w *Fixed) Add(n int, at time.Duration) {
 type Bucket struct {
 	Refill int
 	Per    time.Duration
-	// When it will be full again, in nanoseconds and Refill-ths of one, so that no rounding builds up.
-	full, part time.Duration
+
+	taken int
+	part  uint64 // of the next token that has been regained, in Per-ths, so that no rounding builds up
+	asOf  time.Duration
 }
 
 // Held implements Window. A token that is partly regained counts as taken.
 func (b *Bucket) Held(at time.Duration) int {
-	if b.full < at {
-		return 0
+	if at <= b.asOf {
+		return b.taken
 	}
-	return ceilMulAddDiv(b.full-at, time.Duration(b.Refill), b.part, b.Per)
+	hi, lo := bits.Mul64(uint64(at-b.asOf), uint64(b.Refill))
+	lo, carry := bits.Add64(lo, b.part, 0)
+	b.asOf = at
+	regained := uint64(math.MaxUint64)
+	if hi+carry < uint64(b.Per) { // or the quotient would overflow
+		regained, b.part = bits.Div64(hi+carry, lo, uint64(b.Per))
+	}
+	if regained >= uint64(b.taken) {
+		b.taken = 0
+		b.part = 0
+	} else {
+		b.taken -= int(regained)
+	}
+	return b.taken
 }
 
 // Add implements Window.
-func (b *Bucket) Add(n int, at time.Duration) {
-	if b.full < at {
-		b.full = at
-		b.part = 0
-	}
-	refill := time.Duration(b.Refill)
-	b.part += time.Duration(n) * (b.Per % refill)
-	b.full += time.Duration(n)*(b.Per/refill) + b.part/refill
-	b.part %= refill
-}
-
-// ceilMulAddDiv returns (a*b + c) / d rounded up, where a*b may overflow.
-func ceilMulAddDiv(a, b, c, d time.Duration) int {
-	hi, lo := bits.Mul64(uint64(a), uint64(b))
-	lo, carry := bits.Add64(lo, uint64(c+d-1), 0)
-	quotient, _ := bits.Div64(hi+carry, lo, uint64(d))
-	return int(quotient)
-}
+func (b *Bucket) Add(n int, at time.Duration) { b.taken = b.Held(at) + n }
