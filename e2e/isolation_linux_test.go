@@ -90,24 +90,49 @@ func TestAFloodOfRejectsMakesNoOtherStrategyForgotten(t *testing.T) {
 
 func TestOrdersThatReachAFrozenGatewayExpire(t *testing.T) {
 	t.Parallel()
-	const maxWait = 500 * time.Millisecond
-	venue := fixtest.NewVenue(t, fix.FIX44).Serve()
-	gateway := newSite(t, venue.Addr(), strategyKey(fmt.Sprintf("max_wait = %q", maxWait))...).start()
-	alpha := gateway.client("ALPHA")
-	for i := range 20 { // from which the gateway learns the strategy's clock
-		alpha.Send(fixtest.Cancel(fmt.Sprint("c", i), "none"))
-		alpha.Expect(fmt.Sprint("11=c", i))
+	for name, send := range map[string]func(*testing.T, *process) fixtest.Client{
+		"in a running session": func(_ *testing.T, gateway *process) fixtest.Client {
+			alpha := gateway.client("ALPHA")
+			gateway.freeze()
+			alpha.Send(fixtest.Orders("a", 40)...)
+			return alpha
+		},
+		"right behind the Logon": func(t *testing.T, gateway *process) fixtest.Client {
+			gateway.freeze()
+			alpha := fixtest.NewClient(t, fix.FIX44, "ALPHA")
+			alpha.Start(fixtest.Dial(t, gateway.fix), password)
+			alpha.Send(fixtest.Orders("a", 40)...)
+			return alpha
+		},
+		"after a step of the strategy's clock": func(_ *testing.T, gateway *process) fixtest.Client {
+			alpha := gateway.client("ALPHA")
+			gateway.freeze()
+			alpha.StepClock(time.Minute)
+			alpha.Send(fixtest.Orders("a", 40)...)
+			return alpha
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const maxWait = 500 * time.Millisecond
+			venue := fixtest.NewVenue(t, fix.FIX44).Serve()
+			gateway := newSite(t, venue.Addr(), strategyKey(fmt.Sprintf("max_wait = %q", maxWait))...).start()
+			venue.Expect("35=1") // it has logged on
+			alpha := send(t, gateway)
+			time.Sleep(4 * maxWait) // the freeze itself
+			gateway.signal(syscall.SIGCONT)
+			alpha.ExpectCount(40, "35=8|39=8")
+			if sent := venue.Received("35=D"); len(sent) > 0 {
+				t.Errorf("%d stale orders were sent", len(sent))
+			}
+		})
 	}
-	gateway.signal(syscall.SIGSTOP)
-	fixtest.Await(t, "every thread has stopped", func() bool {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", gateway.Process.Pid))
-		return !slices.ContainsFunc(threads, func(path string) bool { return !strings.Contains(read(t, path), "T (stopped)") })
+}
+
+func (p *process) freeze() {
+	p.signal(syscall.SIGSTOP)
+	fixtest.Await(p.t, "every thread has stopped", func() bool {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.Process.Pid))
+		return !slices.ContainsFunc(threads, func(path string) bool { return !strings.Contains(read(p.t, path), "T (stopped)") })
 	})
-	alpha.Send(fixtest.Orders("a", 40)...)
-	time.Sleep(4 * maxWait) // the freeze itself
-	gateway.signal(syscall.SIGCONT)
-	alpha.ExpectCount(40, "35=8|39=8")
-	if sent := venue.Received("35=D"); len(sent) > 0 {
-		t.Errorf("%d stale orders were sent", len(sent))
-	}
 }

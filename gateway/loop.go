@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/journal"
@@ -126,7 +125,7 @@ func (l *loop) Flush() error {
 
 // received runs the event of a message from a session. While more are at hand, it puts off the
 // commit, so that a burst costs few writes.
-func (l *loop) received(from *peer, m *fix.Message, event func(*core.Core)) {
+func (l *loop) received(from *peer, event func(*core.Core)) {
 	const mostPutOff, longestPutOff = 128, time.Millisecond
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -136,7 +135,7 @@ func (l *loop) received(from *peer, m *fix.Message, event func(*core.Core)) {
 	now := l.now()
 	l.core.Advance(now)
 	event(l.core)
-	from.session.Consume(m)
+	from.session.Consume()
 	l.core.Dispatch()
 	l.putOff++
 	if l.putOff < mostPutOff && from.session.More() {

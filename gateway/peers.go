@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/config"
@@ -102,9 +101,7 @@ func newVenuePeer(cfg *config.Venue, index int) *venuePeer {
 func (v *venuePeer) LoggedOn(s *session.Session) {
 	v.loop.step(func(c *core.Core) {
 		c.VenueLoggedOn(v.index, s.Info().Epoch)
-		if logon := s.Logon(); logon != nil {
-			c.VenueAnnounces(v.index, logon)
-		}
+		c.VenueAnnounces(v.index, s.Logon())
 	})
 }
 
@@ -113,7 +110,7 @@ func (v *venuePeer) LoggedOut(*session.Session) {
 }
 
 func (v *venuePeer) Received(_ *session.Session, m *fix.Message) {
-	v.loop.received(&v.peer, m, func(c *core.Core) { c.FromVenue(v.index, m) })
+	v.loop.received(&v.peer, func(c *core.Core) { c.FromVenue(v.index, m) })
 }
 
 // Sent returns nothing: an order is never replayed to a venue.
@@ -122,8 +119,7 @@ func (*venuePeer) Sent(int, int) []session.Stored { return nil }
 // strategyPeer is the session of one strategy that is not embedded.
 type strategyPeer struct {
 	peer
-	box       *mailbox.Mailbox
-	logonSent atomic.Pointer[time.Time] // by the strategy's clock
+	box *mailbox.Mailbox
 }
 
 func (g *Gateway) strategy(name string) *strategyPeer { return (*g.strategies.Load())[name] }
@@ -173,18 +169,14 @@ func (g *Gateway) authenticate(of *session.Session, logon *fix.Message) error {
 	if password != "" && subtle.ConstantTimeCompare(got[:], wanted[:]) != 1 {
 		return errors.New("wrong or missing password")
 	}
-	if sent, err := fix.ParseTime(logon.Get(fix.SendingTime)); err == nil {
-		s.logonSent.Store(&sent)
-	}
 	return nil
 }
 
 func (s *strategyPeer) LoggedOn(*session.Session) {
-	var sent time.Time // a Logon that resets a running session has none
-	if stored := s.logonSent.Swap(nil); stored != nil {
-		sent = *stored
-	}
-	s.loop.step(func(c *core.Core) { c.StrategyLoggedOn(s.index, s.session.Info().Epoch, sent) })
+	sent, _ := fix.ParseTime(s.session.Logon().Get(fix.SendingTime)) // the session has checked it
+	s.loop.step(func(c *core.Core) {
+		c.StrategyLoggedOn(s.index, s.session.Info().Epoch, sent.Add(s.session.Waited()))
+	})
 }
 
 func (s *strategyPeer) LoggedOut(*session.Session) {
@@ -192,7 +184,7 @@ func (s *strategyPeer) LoggedOut(*session.Session) {
 }
 
 func (s *strategyPeer) Received(_ *session.Session, m *fix.Message) {
-	s.loop.received(&s.peer, m, func(c *core.Core) { c.FromStrategy(s.index, m, s.session.Waited()) })
+	s.loop.received(&s.peer, func(c *core.Core) { c.FromStrategy(s.index, m, s.session.Waited()) })
 }
 
 func (s *strategyPeer) Sent(from, to int) (found []session.Stored) {

@@ -42,6 +42,8 @@ func TestQuotedSecretsReachNoStatusLogOrFile(t *testing.T) {
 	alpha.place("a")
 	alpha.Send(fixtest.Order("b") + "|58=" + secret)
 	alpha.Expect("11=b")
+	b.exch.Send("35=1|112=" + key)
+	b.exch.Expect("35=0|112=" + key)
 	b.exch.Send("35=8|11=nobody's"+quote, fixtest.Fill("a", "f")+"|1=PORTFOLIO-7"+quote, "35=3|45=1"+quote, "35=5"+quote)
 	report := alpha.Expect("17=f|1=PORTFOLIO-7")
 	fixtest.Await(t, "the Logout is shown", func() bool { return strings.Contains(b.Status().Venues[0].Session.LastLogout, "9000=***") })

@@ -53,6 +53,7 @@ type Peer struct {
 	mu              sync.Mutex
 	link            link
 	nextOut, nextIn int
+	clockError      time.Duration
 	sent            map[int]string
 	received        []Message
 	taken           map[int]bool // which of received Expect has returned
@@ -83,6 +84,13 @@ func (p *Peer) Reset() {
 	p.sent = map[int]string{}
 }
 
+// StepClock moves the clock that SendingTime(52) is read from.
+func (p *Peer) StepClock(by time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clockError += by
+}
+
 // Send numbers and writes messages, in one write. Each is written with pipes and starts with its
 // MsgType. While there is no connection they are only kept for a resend.
 func (p *Peer) Send(messages ...string) {
@@ -110,7 +118,7 @@ func (p *Peer) number(messages []string) (frames fix.Builder) {
 
 func (p *Peer) frame(b fix.Builder, seq int, message string, resent bool) fix.Builder {
 	msgType, rest, _ := strings.Cut(message, "|")
-	now := time.Now()
+	now := time.Now().Add(p.clockError)
 	bare := fix.Builder(fix.Pipes(msgType)).Int(fix.MsgSeqNum, seq).String(fix.SenderCompID, p.sender).
 		String(fix.TargetCompID, p.target).Time(fix.SendingTime, now)
 	if resent {

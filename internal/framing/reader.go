@@ -63,6 +63,12 @@ func (r *Reader) Buffered() ([]byte, error) {
 	return nil, nil
 }
 
+// HasNext reports whether a further frame seems to have been read whole.
+func (r *Reader) HasNext() bool {
+	size, _ := Size(r.unread, soh)
+	return size > 0 && size <= len(r.unread)
+}
+
 // skip moves on to where a frame might start. It counts all the bytes that were examined, so that
 // false frames nested in each other cannot cost quadratic time.
 func (r *Reader) skip(cause string, examined int) {

@@ -37,9 +37,21 @@ type secret struct {
 	label []byte  // that field's "tag="
 }
 
+// known is the secrets at one moment.
+type known struct {
+	all     []secret // longest first
+	onLogon []secret // those of them that have a tag
+}
+
+// fitting returns the secrets that are no longer than a value.
+func (k *known) fitting(value []byte) []secret {
+	first, _ := slices.BinarySearchFunc(k.all, len(value), func(s secret, size int) int { return size - len(s.value) })
+	return k.all[first:]
+}
+
 // Set is the secrets that are known. The zero value is empty, and it is safe for concurrent use.
 type Set struct {
-	all atomic.Pointer[[]secret]
+	published atomic.Pointer[known]
 
 	mu        sync.Mutex
 	passwords []secret
@@ -101,20 +113,16 @@ func (s *Set) publish() {
 	all = slices.CompactFunc(all, func(a, b secret) bool {
 		return a.kind == b.kind && a.tag == b.tag && bytes.Equal(a.value, b.value)
 	})
-	s.all.Store(&all)
-}
-
-func (s *Set) known() []secret {
-	if all := s.all.Load(); all != nil {
-		return *all
-	}
-	return nil
+	onLogon := slices.DeleteFunc(slices.Clone(all), func(s secret) bool { return s.tag == 0 })
+	s.published.Store(&known{all, onLogon})
 }
 
 // MaskText returns a text without the secrets.
 func (s *Set) MaskText(text string) string {
 	masked := []byte(text)
-	maskText(masked, s.known())
+	if known := s.published.Load(); known != nil {
+		known.maskText(masked)
+	}
 	return string(masked)
 }
 
@@ -130,8 +138,8 @@ func (s *Set) MaskTexts(m *fix.Message) {
 func (s *Set) MaskFields(m *fix.Message) { s.mask(m, true) }
 
 func (s *Set) mask(m *fix.Message, otherFields bool) {
-	known := s.known()
-	if len(known) == 0 {
+	known := s.published.Load()
+	if known == nil {
 		return
 	}
 	isSession := m.Type().IsSession()
@@ -139,9 +147,9 @@ func (s *Set) mask(m *fix.Message, otherFields bool) {
 	for tag, value := range m.Fields() {
 		switch {
 		case tag.IsText():
-			changed = maskText(value, known) || changed
+			changed = known.maskText(value) || changed
 		case otherFields && !isEssential(tag):
-			changed = maskField(tag, value, isSession, known) || changed
+			changed = known.maskField(tag, value, isSession) || changed
 		}
 	}
 	if changed {
@@ -157,7 +165,7 @@ func isEssential(tag fix.Tag) bool {
 	case fix.ClOrdID, fix.OrigClOrdID, fix.OrderID, fix.ListID, fix.ExecID, fix.BusinessRejectRefID,
 		secondaryOrderID, secondaryClOrdID, fix.Account, clientID, partyID, fix.Symbol, fix.SecurityID,
 		fix.Side, fix.OrderQty, fix.Price, fix.ExecType, fix.OrdStatus, fix.LeavesQty, fix.CumQty, fix.AvgPx,
-		fix.TransactTime, fix.TestReqID, fix.NextExpectedMsgSeqNum:
+		fix.TransactTime, fix.NextExpectedMsgSeqNum:
 		return true
 	default:
 		return tag.IsHeader()
@@ -165,23 +173,27 @@ func isEssential(tag fix.Tag) bool {
 }
 
 // maskField masks a field that is not free text, though a venue may use it as such.
-func maskField(tag fix.Tag, value []byte, inSessionMessage bool, known []secret) (changed bool) {
-	mayQuote := len(value) >= distinctValue && !fix.IsDecimal(value)
-	for _, s := range known {
-		switch {
-		case s.tag == tag && bytes.Equal(value, s.value) && (s.kind != configured || inSessionMessage):
+func (k *known) maskField(tag fix.Tag, value []byte, inSessionMessage bool) (changed bool) {
+	for i := range k.onLogon {
+		if s := &k.onLogon[i]; s.tag == tag && bytes.Equal(value, s.value) && (s.kind != configured || inSessionMessage) {
 			stars(value)
 			return true
-		case !mayQuote || len(s.value) < distinctValue:
-		case s.kind == password, s.kind == credential && len(value) > len(s.value):
+		}
+	}
+	if len(value) < distinctValue || fix.IsDecimal(value) {
+		return false
+	}
+	for _, s := range k.fitting(value) {
+		isSecret := s.kind == password || s.kind == credential && len(value) > len(s.value)
+		if isSecret && len(s.value) >= distinctValue {
 			changed = maskEach(value, s.value, false) || changed
 		}
 	}
 	return changed
 }
 
-func maskText(text []byte, known []secret) (changed bool) {
-	for _, s := range known {
+func (k *known) maskText(text []byte) (changed bool) {
+	for _, s := range k.fitting(text) {
 		switch {
 		case s.kind == password:
 			changed = maskEach(text, s.value, len(s.value) < distinctPassword) || changed
@@ -189,10 +201,8 @@ func maskText(text []byte, known []secret) (changed bool) {
 			changed = maskEach(text, s.value, false) || changed
 		}
 	}
-	for _, s := range known {
-		if s.label != nil {
-			changed = maskLabelled(text, s) || changed
-		}
+	for _, s := range k.onLogon {
+		changed = maskLabelled(text, s) || changed
 	}
 	return changed
 }

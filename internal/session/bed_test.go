@@ -53,8 +53,8 @@ func (o *owner) LoggedOn(*session.Session) {
 func (o *owner) LoggedOut(*session.Session) { o.logouts.Add(1) }
 
 func (o *owner) Received(s *session.Session, m *fix.Message) {
-	s.Consume(m)
-	kept := fixtest.Message{Message: new(fix.Message), At: s.ReadAt()}
+	s.Consume()
+	kept := fixtest.Message{Message: new(fix.Message), At: time.Now().Add(-s.Waited())}
 	_ = kept.Parse(slices.Clone(m.Bytes())) // some are malformed on purpose
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -63,8 +63,9 @@ func (o *owner) Received(s *session.Session, m *fix.Message) {
 
 func (o *owner) got(fields string) []fixtest.Message {
 	o.mu.Lock()
-	defer o.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(o.received), func(m fixtest.Message) bool { return !m.Has(fields) })
+	received := o.received
+	o.mu.Unlock() // a long search must not hold up the session
+	return slices.DeleteFunc(slices.Clone(received), func(m fixtest.Message) bool { return !m.Has(fields) })
 }
 
 func (o *owner) expect(fields string) fixtest.Message {

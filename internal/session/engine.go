@@ -101,7 +101,16 @@ type sessionLog struct {
 	engine  *engine
 }
 
-func (l sessionLog) OnIncoming([]byte)       { l.session.advance() }
+func (l sessionLog) OnIncoming(standIn []byte) {
+	switch g := l.session.connection(); {
+	case g == nil:
+	case isMarker(standIn):
+		g.setBusy(false)
+	default:
+		g.advance()
+	}
+}
+
 func (l sessionLog) OnOutgoing(frame []byte) { l.session.takeResent(frame) }
 func (l sessionLog) OnEventf(string, ...any) {}
 

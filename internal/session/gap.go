@@ -91,15 +91,11 @@ func (h *heldReports) note(a *arrival, expected int) {
 func (h *heldReports) reset(expected int) {
 	for _, a := range h.passedOver(expected, h.highest+1) {
 		if a.Type() != fix.Reject { // it would name the wrong message
+			a.epoch = 0
 			h.fromBeforeReset = append(h.fromBeforeReset, a)
 		}
 	}
 	h.early = early{}
-}
-
-// isFromBeforeReset reports whether m is the report that deliverFromBeforeReset is handing on.
-func (h *heldReports) isFromBeforeReset(m *fix.Message) bool {
-	return len(h.fromBeforeReset) > 0 && m == &h.fromBeforeReset[0].Message
 }
 
 // passedOver returns, in order, the reports that a jump from one number to another would skip.

@@ -11,14 +11,15 @@ type arrival struct {
 	fix.Message
 	malformed error
 	seq       int
-	readAt    time.Time
-	behindGap bool // it came before an earlier number did
+	arrivedAt time.Time // at this machine
+	epoch     int64     // of the numbers that seq belongs to
+	behindGap bool      // it came before an earlier number did
 }
 
 // load copies a frame into a, and reports whether it has a MsgSeqNum.
-func (a *arrival) load(frame []byte, readAt time.Time) (numbered bool) {
+func (a *arrival) load(frame []byte, arrivedAt time.Time) (numbered bool) {
 	a.malformed = a.Parse(append(a.Bytes()[:0], frame...))
-	a.readAt = readAt
+	a.arrivedAt = arrivedAt
 	a.seq, numbered = a.Int(fix.MsgSeqNum)
 	return numbered
 }
@@ -27,7 +28,7 @@ func (a *arrival) load(frame []byte, readAt time.Time) (numbered bool) {
 type inbox struct {
 	frames  []*arrival // in order; the engine has not begun on those from next on
 	next    int
-	bytes   int      // of those that it has not begun on
+	busy    bool     // the engine has stand-ins, and has yet to reach the marker behind them
 	current *arrival // the one that the engine is reading
 	taken   bool     // current has been handed to the owner
 	spare   []*arrival
@@ -64,7 +65,7 @@ func (in *inbox) add(a *arrival) {
 		in.next = 0
 	}
 	in.frames = append(in.frames, a)
-	in.bytes += len(a.Bytes())
+	in.busy = true
 }
 
 func (in *inbox) more() bool { return in.next < len(in.frames) }
@@ -75,7 +76,6 @@ func (in *inbox) advance(expected int) *arrival {
 	a := in.frames[in.next]
 	in.frames[in.next] = nil
 	in.next++
-	in.bytes -= len(a.Bytes())
 	in.current = a
 	in.taken = false
 	in.uncounted = false

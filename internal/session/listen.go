@@ -69,6 +69,7 @@ func Listen(listener net.Listener, opts ListenOptions, sessions ...*Session) (*A
 	if opts.Secrets == nil {
 		opts.Secrets = new(secrets.Set)
 	}
+	stampArrivals(listener)
 	a := &Acceptor{opts: opts, listener: listener, sessions: map[string][]*accepted{}}
 	for _, s := range sessions {
 		if err := a.Add(s); err != nil {

@@ -65,9 +65,9 @@ func (s *Session) extend(frame, fields []byte) []byte {
 	return fix.Builder(nil).Frame(s.cfg.Version, slices.Concat(bare, fields))
 }
 
-// checkHeader makes the engine's checks of a Logon, ahead of it. The engine gives no cause, and
-// obeys a ResetSeqNumFlag(141) before it checks. An error quotes nothing that the peer wrote.
-func (s *Session) checkHeader(logon *fix.Message) error {
+// checkHeader makes the engine's checks of a header, ahead of it. For a Logon the engine gives no cause,
+// and obeys a ResetSeqNumFlag(141) before it checks. An error quotes nothing that the peer wrote.
+func (s *Session) checkHeader(m *fix.Message) error {
 	for _, want := range []struct {
 		name  string
 		tag   fix.Tag
@@ -77,22 +77,22 @@ func (s *Session) checkHeader(logon *fix.Message) error {
 		{"SenderCompID", fix.SenderCompID, s.cfg.Target},
 		{"TargetCompID", fix.TargetCompID, s.cfg.Sender},
 	} {
-		if !logon.Is(want.tag, want.value) {
+		if !m.Is(want.tag, want.value) {
 			return fmt.Errorf("%s(%d) must be %s", want.name, want.tag, want.value)
 		}
 	}
-	if seq, _ := logon.Int(fix.MsgSeqNum); seq < 1 {
+	if seq, _ := m.Int(fix.MsgSeqNum); seq < 1 {
 		return errors.New("MsgSeqNum(34) must be 1 or more")
 	}
-	if !s.cfg.checksLatency() {
+	if s.maxLatency == 0 {
 		return nil
 	}
-	sent, err := fix.ParseTime(logon.Get(fix.SendingTime))
+	sent, err := fix.ParseTime(m.Get(fix.SendingTime))
 	if err != nil {
 		return errors.New("SendingTime(52) is missing, or is no timestamp")
 	}
-	if time.Since(sent).Abs() >= s.cfg.maxLatency() {
-		return fmt.Errorf("SendingTime(52) is over %v from the gateway's clock, which is in UTC", s.cfg.maxLatency())
+	if time.Since(sent).Abs() >= s.maxLatency {
+		return fmt.Errorf("SendingTime(52) is over %v from the gateway's clock, which is in UTC", s.maxLatency)
 	}
 	return nil
 }
@@ -139,6 +139,8 @@ func nextExpected(first *fix.Message) (from, to int) {
 
 // loggedOn follows each Logon that the engine has accepted.
 func (s *Session) loggedOn() {
+	s.delivering.Lock()
+	defer s.delivering.Unlock()
 	s.answerReset()
 	s.mu.Lock()
 	if g := s.guard; g != nil && !isClosed(g.accepted) {
@@ -147,8 +149,8 @@ func (s *Session) loggedOn() {
 		}
 		close(g.accepted)
 	}
-	if g := s.guard; g != nil && g.inbox.current != nil {
-		s.logon = &g.inbox.current.Message
+	if g := s.guard; g != nil {
+		s.handling = g.inbox.current
 	}
 	s.info.LoggedOn = true
 	s.info.LastError = ""
@@ -156,12 +158,11 @@ func (s *Session) loggedOn() {
 	s.mu.Unlock()
 	s.cfg.Logger.Info("logged on")
 	s.cfg.Handler.LoggedOn(s)
-	s.logon = nil
 	s.deliverFromBeforeReset()
 }
 
-// Logon returns the peer's Logon, or nil. Only the handler may call it, within LoggedOn.
-func (s *Session) Logon() *fix.Message { return s.logon }
+// Logon returns the peer's Logon. Only Handler.LoggedOn may call it.
+func (s *Session) Logon() *fix.Message { return &s.handling.Message }
 
 // synchronise acts on what a venue's first message says of the numbers. It needs the mutex.
 func (s *Session) synchronise(g *guard) {
@@ -210,7 +211,7 @@ func (g *guard) passImpliedRequest() {
 	request := fix.Builder(nil).Start(fix.ResendRequest).Int(fix.MsgSeqNum, 0).
 		Int(fix.BeginSeqNo, h.missedFrom).Int(fix.EndSeqNo, h.missedTo)
 	a := g.reader.blank
-	a.load(fix.Builder(nil).Frame(s.cfg.Version, request), g.reader.socket.at)
+	a.load(fix.Builder(nil).Frame(s.cfg.Version, request), g.spool.in.arrivedAt)
 	g.enqueue(a, fix.ResendRequest)
 }
 
@@ -248,6 +249,8 @@ func (s *Session) answerReset() {
 }
 
 func (s *Session) loggedOut() {
+	s.delivering.Lock()
+	defer s.delivering.Unlock()
 	s.mu.Lock()
 	wasUp := s.up // the engine also reports a logon that failed
 	s.up = false

@@ -3,6 +3,7 @@ package session_test
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -140,6 +141,20 @@ func TestHeartbeatsKeepTheSessionAndSilenceEndsIt(t *testing.T) {
 	l.peer.ExpectCount(2, "35=1")
 	l.gate.Shut(t)
 	l.awaitLog("Session Timeout")
+}
+
+func TestReportsAloneShowThatTheVenueIsAlive(t *testing.T) {
+	v := scripted(t, dialling("HeartBtInt", "2"))
+	v.logOn()
+	for seq := 21; seq < 21+60; seq++ { // for longer than the engine bears a silent peer
+		v.write(fmt.Sprint("35=8|34=", seq))
+		time.Sleep(100 * time.Millisecond)
+	}
+	v.write("35=8|34=81|11=last")
+	v.expect("11=last")
+	if v.logouts.Load() > 0 {
+		t.Errorf("the session ended: %s", v.Info().LastError)
+	}
 }
 
 func TestLogoutThatAnswersLogonIsShown(t *testing.T) {

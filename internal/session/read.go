@@ -15,11 +15,13 @@ import (
 // reader is the guard's way from the socket to the engine. Only the goroutine that reads for the
 // engine uses it, but for garbage.
 type reader struct {
-	socket   stampedReader
 	frames   *framing.Reader
 	blank    *arrival // storage for the next frame
 	standIns standIns
 	phase    phase
+
+	markedAt     time.Time // when the engine was last given a marker
+	engineMissed bool      // messages have been delivered directly since
 
 	sawLogon  bool
 	previous  fix.Type // of the last frame
@@ -39,22 +41,9 @@ const (
 )
 
 func (r *reader) start(conn net.Conn, garbled func(cause string, from []byte)) {
-	r.socket.Reader = conn
-	r.frames = framing.NewReader(&r.socket)
+	r.frames = framing.NewReader(conn)
 	r.frames.Garbled = garbled
 	r.blank = new(arrival)
-}
-
-// stampedReader notes when it last read.
-type stampedReader struct {
-	io.Reader
-	at time.Time
-}
-
-func (r *stampedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.at = time.Now()
-	return n, err
 }
 
 // readLogon returns a client's first frame, within the limits on a connection that is not yet known.
@@ -81,6 +70,7 @@ func (g *guard) Read(p []byte) (int, error) {
 			g.readFailed(err)
 			return 0, err
 		}
+		g.mark()
 	}
 	return g.reader.standIns.Read(p)
 }
@@ -109,12 +99,13 @@ func (g *guard) fill() error {
 		case <-g.accepted:
 			g.reader.phase = running
 			g.passImpliedRequest()
+			g.reader.engineMissed = true // so that a marker follows the Logon
 			return nil
 		case <-g.done:
 			return net.ErrClosed
 		}
 	default:
-		g.await(nil, func() bool { return !g.paused && g.backlog() < flooded && g.inbox.bytes < congested })
+		g.await(nil, func() bool { return !g.paused && g.backlog() < flooded && !g.inbox.busy })
 		return g.passBatch()
 	}
 }
@@ -140,13 +131,13 @@ func (g *guard) passBatch() error {
 	return err
 }
 
-// pass takes in one frame from the peer. It is the one place where secrets are masked.
+// pass takes in one frame from the peer. It masks secrets before anything else sees it.
 func (g *guard) pass(frame []byte) error {
 	s := g.session
 	a := g.reader.blank
-	numbered := a.load(frame, g.reader.socket.at)
-	if s.acceptor {
-		s.cfg.Secrets.MaskTexts(&a.Message) // the rest of a request must reach the venue as it is
+	numbered := a.load(frame, g.spool.in.arrivedAt)
+	if s.acceptor || a.Type() == fix.TestRequest {
+		s.cfg.Secrets.MaskTexts(&a.Message) // the rest must reach the venue as it is
 	} else {
 		s.cfg.Secrets.MaskFields(&a.Message)
 	}
@@ -163,7 +154,10 @@ func (g *guard) pass(frame []byte) error {
 	if !s.acceptor && g.reader.repeatsReset(&a.Message) {
 		return nil
 	}
-	g.enqueue(a, g.reader.follow(a.Type()))
+	as := g.reader.follow(a.Type())
+	if !g.deliverDirectly(a) {
+		g.enqueue(a, as)
+	}
 	return nil
 }
 

@@ -10,15 +10,12 @@ import (
 // These run on the engine's goroutine, as it works through the stand-ins.
 
 // advance follows the engine to its next stand-in.
-func (s *Session) advance() {
+func (g *guard) advance() {
+	s := g.session
 	s.mu.Lock()
-	g := s.guard
-	if g == nil {
-		s.mu.Unlock()
-		return
-	}
 	expected := s.info.NextIn
 	a := g.inbox.advance(expected)
+	a.epoch = s.info.Epoch
 	patience := clientPatience
 	if !s.acceptor {
 		patience = venuePatience
@@ -32,7 +29,6 @@ func (s *Session) advance() {
 		s.dispatch(true)
 	}
 	hopeless := a.behindGap && g.inbox.gap.isHopeless(patience)
-	g.signalLocked()
 	s.mu.Unlock()
 	if hopeless {
 		g.abort(fmt.Errorf("the peer does not resend message %d", expected))
@@ -42,10 +38,12 @@ func (s *Session) advance() {
 // accept hands on the message whose stand-in the engine has accepted. An error rejects it.
 func (s *Session) accept(seq int) error {
 	var a *arrival
+	var more bool
 	s.mu.Lock()
 	g := s.guard
 	if g != nil {
 		a = g.inbox.take(seq)
+		more = g.inbox.more()
 	}
 	s.mu.Unlock()
 	switch {
@@ -59,7 +57,7 @@ func (s *Session) accept(seq int) error {
 		return nil
 	}
 
-	s.deliver(a)
+	s.deliver(a, more)
 	switch a.Type() {
 	case fix.ResendRequest:
 		// A replay cannot wait for the peer once it has begun, so it begins only when there is room.
@@ -71,8 +69,10 @@ func (s *Session) accept(seq int) error {
 	return nil
 }
 
-func (s *Session) deliver(a *arrival) {
+// deliver gives the handler a message. more says that others are at hand.
+func (s *Session) deliver(a *arrival, more bool) {
 	s.handling = a
+	s.more = more
 	s.cfg.Handler.Received(s, &a.Message)
 }
 
@@ -83,20 +83,17 @@ func (s *Session) deliverPassedOver(reset *arrival) {
 	reports := s.held.passedOver(s.info.NextIn, next)
 	s.mu.Unlock()
 	for _, a := range reports {
-		s.deliver(a)
+		s.deliver(a, false)
 	}
 }
 
 // deliverFromBeforeReset delivers the reports that a reset caught behind a gap.
 func (s *Session) deliverFromBeforeReset() {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for len(s.held.fromBeforeReset) > 0 {
-		a := s.held.fromBeforeReset[0]
-		s.mu.Unlock()
-		s.deliver(a)
-		s.mu.Lock()
-		s.held.fromBeforeReset = s.held.fromBeforeReset[1:]
-	}
+	reports := s.held.fromBeforeReset
 	s.held.fromBeforeReset = nil
+	s.mu.Unlock()
+	for _, a := range reports {
+		s.deliver(a, false)
+	}
 }

@@ -1,8 +1,8 @@
 // Package session runs FIX sessions on quickfixgo, and holds every workaround that the engine needs.
 //
 // The engine speaks the session protocol: logon, numbering, heartbeats, gaps, resends and
-// schedules. It never touches a peer's socket. A guard reads that socket and hands the engine only
-// the session's fields of each frame. What the engine sends is taken from it as it is stored, and goes
+// schedules. It never touches a peer's socket. A guard reads that socket, and hands the engine only
+// the session's fields of the frames that it must act on. What the engine sends is taken from it as it is stored, and goes
 // straight to the socket once the session's owner has made it durable.
 package session
 
@@ -100,14 +100,19 @@ type Info struct {
 
 // Session is one FIX session, across all its connections. It is safe for concurrent use.
 type Session struct {
-	cfg       Config
-	id        quickfix.SessionID
-	acceptor  bool
-	sender    sender
-	backoff   backoff
-	garbleLog logLimit
-	logon     *fix.Message // see Logon; only the engine's goroutine uses it
-	handling  *arrival     // what the handler is being given; only the engine's goroutine uses it
+	cfg        Config
+	id         quickfix.SessionID
+	acceptor   bool
+	maxLatency time.Duration
+	sender     sender
+	backoff    backoff
+	garbleLog  logLimit
+
+	// delivering keeps the handler's events apart when the engine raises one while a message is being
+	// delivered directly. The engine's own deliveries need no lock, since the reader waits for them.
+	delivering sync.Mutex
+	handling   *arrival // what the handler is being given
+	more       bool     // further frames are at hand
 
 	// mu is taken under the engine's locks, so nothing that waits for the engine may hold it.
 	mu       sync.Mutex
@@ -131,7 +136,7 @@ func New(cfg Config) *Session {
 	if cfg.Secrets == nil {
 		cfg.Secrets = new(secrets.Set)
 	}
-	s := &Session{cfg: cfg}
+	s := &Session{cfg: cfg, maxLatency: cfg.maxLatency()}
 	s.sender.reused = quickfix.NewMessage()
 	if cfg.Store != nil {
 		s.info.Numbers = cfg.Store.Numbers()
@@ -154,18 +159,18 @@ func (s *Session) Info() Info {
 	return s.info
 }
 
-// Consume tells a durable session that its owner has acted on m, so that the next Stage counts it
-// as received. The engine would count it only after Received returns, which is too late to save
-// together with its effects.
-func (s *Session) Consume(m *fix.Message) {
-	if t := m.Type(); t.IsSession() && t != fix.Reject {
+// Consume tells a durable session that its owner has acted on the message being handled, so that the
+// next Stage counts it as received. It would be counted only after Received returns, which is too late to
+// save together with its effects. Only Handler.Received may call it.
+func (s *Session) Consume() {
+	a := s.handling
+	if t := a.Type(); t.IsSession() && t != fix.Reject {
 		return
 	}
-	seq, _ := m.Int(fix.MsgSeqNum)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.held.isFromBeforeReset(m) {
-		s.consumed = seq + 1
+	if a.epoch == s.info.Epoch {
+		s.consumed = a.seq + 1
 	}
 }
 
@@ -225,25 +230,12 @@ func (s *Session) Disconnect(why string) {
 }
 
 // More reports whether frames that were already read follow the one being handled, so that an
-// owner can put off its writes.
-func (s *Session) More() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.guard != nil && s.guard.inbox.more()
-}
+// owner can put off its writes. Only Handler.Received may call it.
+func (s *Session) More() bool { return s.more }
 
-// Waited returns how long the message being handled was held behind a gap in the peer's numbers.
-// Only Handler.Received may call it.
-func (s *Session) Waited() time.Duration {
-	if !s.handling.behindGap {
-		return 0
-	}
-	return time.Since(s.handling.readAt)
-}
-
-// ReadAt returns when the last bytes of the message being handled were read from the socket. Only
-// Handler.Received may call it.
-func (s *Session) ReadAt() time.Time { return s.handling.readAt }
+// Waited returns how long ago the message or Logon being handled reached this machine. It may have
+// waited in the socket, or behind a gap in the peer's numbers. Only the handler may call it.
+func (s *Session) Waited() time.Duration { return max(time.Since(s.handling.arrivedAt), 0) }
 
 // Pause stops reading from the peer, or resumes. A new connection starts unpaused.
 func (s *Session) Pause(paused bool) {

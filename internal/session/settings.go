@@ -43,9 +43,11 @@ func (c *Config) sendsNextExpected() bool {
 	return c.Settings[config.EnableNextExpectedMsgSeqNum] == "Y"
 }
 
-func (c *Config) checksLatency() bool { return c.Settings[config.CheckLatency] != "N" }
-
+// maxLatency returns how far a SendingTime(52) may be from the clock, or 0 if that is not checked.
 func (c *Config) maxLatency() time.Duration {
+	if c.Settings[config.CheckLatency] == "N" {
+		return 0
+	}
 	return c.duration(config.MaxLatency, 2*time.Minute)
 }
 

@@ -19,6 +19,7 @@ const stallTimeout = 30 * time.Second
 type spool struct {
 	net.Conn
 	raw     syscall.RawConn
+	in      *stampedReader
 	size    atomic.Int64
 	drained atomic.Pointer[func()] // called whenever the backlog has shrunk, or the connection broke
 	broken  atomic.Pointer[error]  // why the connection was reset
@@ -31,10 +32,8 @@ type spool struct {
 }
 
 func newSpool(conn net.Conn) *spool {
-	s := &spool{Conn: conn}
-	if c, ok := conn.(syscall.Conn); ok {
-		s.raw, _ = c.SyscallConn()
-	}
+	s := &spool{Conn: conn, raw: stampArrivals(conn)}
+	s.in = newStampedReader(conn, s.raw)
 	s.writeNow = func(fd uintptr) bool {
 		n, _ := syscall.Write(int(fd), s.unsent) // drain meets any lasting error again
 		s.unsent = s.unsent[max(n, 0):]
@@ -42,6 +41,8 @@ func newSpool(conn net.Conn) *spool {
 	}
 	return s
 }
+
+func (s *spool) Read(p []byte) (int, error) { return s.in.Read(p) }
 
 func (s *spool) Write(p []byte) (int, error) {
 	s.mu.Lock()

@@ -113,7 +113,7 @@ func (c *Core) StrategyNumbers(strategy int) Numbers { return c.strategies[strat
 func (c *Core) StrategyHasOutput(strategy int) { c.markDirty(&c.strategies[strategy].leg) }
 
 // StrategyLoggedOn reports a Logon, with the epoch of the session's sequence numbers and, unless it is
-// zero, the Logon's SendingTime(52).
+// zero, the time that the Logon's SendingTime(52) would show had the gateway read it at once.
 func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time) {
 	s := c.strategies[strategy]
 	s.box.Renumber(epoch)

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice/sluice/gateway/internal/orders"
 )
 
-// FromStrategy takes any message from a strategy's session but a Logon. held is how long the session
-// has held it behind a gap.
+// FromStrategy takes any message from a strategy's session but a Logon. held is how long ago it
+// reached this machine.
 func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 	s := c.strategies[strategy]
 	c.markDirty(&s.leg)
@@ -25,7 +25,7 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 	switch m.Type() {
 	case fix.Heartbeat:
 		if asked, ok := s.takeReceipt(m); ok && err == nil {
-			s.transit.Answered(sent, asked, c.clock.Now())
+			s.transit.Answered(sent, asked, c.clock.Now()-held)
 		}
 		s.resends.SentNew()
 	case fix.ResendRequest:
