@@ -49,6 +49,7 @@ type order struct {
 	forced          bool
 	wasWipedOut     bool // any of its requests
 	lastCancel      *message
+	cancelsSent     int
 }
 
 // request finds a request by its ID, with or without a prefix.

@@ -25,6 +25,7 @@ func (w *world) drain() {
 		return
 	}
 	must(g.at().Resume(status.Scope{}))
+	w.onResume.fire(g)
 	w.run(longestWindow)
 	for _, s := range w.strategies {
 		s.open()

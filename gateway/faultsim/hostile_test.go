@@ -118,7 +118,7 @@ func (h hostile) askStatus() {
 		h.open()
 	}
 	o := h.orders[len(h.orders)-1]
-	h.post(start(fix.OrderStatusRequest).String(fix.ClOrdID, o.latest.id).String(fix.Symbol, o.symbol).Char(fix.Side, '1'))
+	h.post(start(fix.OrderStatusRequest).String(fix.ClOrdID, o.latest.id).String(fix.Symbol, o.symbol).Char(fix.Side, '1').String(fix.Text, "."))
 }
 
 func (h hostile) sendLargeMessages() {

@@ -82,6 +82,7 @@ func (w *world) enter(v *venue, frame []byte) []byte {
 		o := m.request.order
 		previous := o.lastCancel
 		o.lastCancel = m
+		o.cancelsSent++
 		w.gateway.ifLost(func() { o.lastCancel = previous })
 	}
 	w.onSent.fire(m)

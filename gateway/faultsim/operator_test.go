@@ -34,6 +34,7 @@ func (g *gateway) haltAndResume() {
 	orders := g.openOrders()
 	must(g.core.Halt(status.Scope{}, true))
 	must(g.core.Resume(status.Scope{}))
+	g.onResume.fire(g)
 	g.concludeCommand(orders...)
 }
 

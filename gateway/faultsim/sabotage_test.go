@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/gateway/status"
 )
 
 // sabotage breaks the gateway on purpose, from outside: by what the core is told, or configured with.
@@ -29,6 +30,7 @@ type sabotage struct {
 	remember         int    // finished orders, in place of a share for each strategy
 	echoThrottles    bool   // the core hears each throttle over and over, so that its pause binds cancels too
 	lostTailBindsAll bool   // after a lost tail the core hears that the venue takes nothing more
+	renewAllowances  bool   // the core hears an operator's resume before each event
 	dropTable        string // records of tables with this prefix are not written
 	forgetShared     bool   // Redis is not refilled from the journal
 }
@@ -58,6 +60,7 @@ var sabotages = map[string]sabotage{
 	"no default reserve, orders":  {want: reserveSpent, misconfigure: dropReserve, onlyFaults: noFaults},
 	"no default reserve, cancels": {want: uncancellable, misconfigure: dropReserve, onlyFaults: noFaults, onlyUnder: isTightDaily},
 	"others slowed":               {want: shareLost, misconfigure: slowOthers, alwaysHostile: true, onlyFaults: noFaults},
+	"allowances renewed":          {want: limitDrained, renewAllowances: true, alwaysHostile: true, onlyFaults: noFaults, onlyUnder: isTightDaily},
 	"others forgotten":            {want: sentTwice, remember: 2, alwaysHostile: true, onlyFaults: []string{"strategy reset"}},
 	"plain reports dropped":       {want: reportLost, dropTable: "mail/", onlyFaults: kills},
 	"owners dropped":              {want: notCancelled, dropTable: "orders/", onlyFaults: kills},
@@ -128,6 +131,9 @@ func slowOthers(cfg *config.Config) {
 
 // mislead tells the core what a sabotage has it hear before each event.
 func (g *gateway) mislead() {
+	if g.renewAllowances {
+		must(g.core.Resume(status.Scope{}))
+	}
 	for _, v := range g.venues {
 		if g.echoThrottles && v.throttlesUntil > 0 && g.now < v.throttlesUntil+3*time.Second {
 			g.core.FromVenue(v.index, parse(start(fix.BusinessMessageReject).String(fix.BusinessRejectReason, limitExceeded)))

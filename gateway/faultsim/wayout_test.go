@@ -145,7 +145,7 @@ func (c *wayOut) look() {
 	room := map[likeness]int{}
 	for _, x := range c.wishes {
 		o := x.order
-		if !o.rests || !o.opening.known || !o.opening.owner.venue.isAnswering() {
+		if !o.rests || !o.opening.known || !o.opening.owner.venue.isAnswering() || o.mayNeedAllowance() {
 			x.read(false, c.now)
 			continue
 		}

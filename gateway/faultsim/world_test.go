@@ -47,6 +47,7 @@ var parts = []part{
 	reserveChecker,
 	wayOutChecker,
 	shareChecker,
+	wasteChecker,
 	finalAudit,
 }
 
@@ -68,6 +69,7 @@ type hooks struct {
 	onOpen      hook[*core.Options] // the gateway is about to start, or restart
 	onPowerCut  hook[*gateway]      // it has lost the tail of its journal
 	onRequest   hook[*request]      // the core has been given a request for the first time
+	onResume    hook[*gateway]      // an operator has resumed trading
 	onForced    hook[*order]        // the gateway has undertaken to cancel an order
 	onSending   hook[*message]      // the core hands a message to a venue's session; the ledger does not hold it yet
 	onSent      hook[*message]      // now it does

@@ -82,6 +82,7 @@ func (c *Core) Cancel(strategy, clOrdID string) error {
 	if err != nil {
 		return err
 	}
+	c.retryAtOnce(s, o)
 	s.venue.cancels.Force(o)
 	c.touch(s.venue)
 	c.settle(s.venue)

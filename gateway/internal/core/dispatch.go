@@ -106,6 +106,10 @@ func (c *Core) send(w *waiter) {
 		return
 	}
 	w.Cost.Reweigh(v.ages.Of(r))
+	if why, ok := c.useAllowance(w); !ok {
+		c.reject(w, why)
+		return
+	}
 	position := w.Cost.Take()
 	c.dequeue(w, c.queue.Sent)
 	seq := v.session.Send(c.outgoing(v, r))
@@ -180,7 +184,7 @@ func (c *Core) reconcile(v *venue) time.Duration {
 		question := throttle.Message{Type: v.dialect.StatusType(), Places: []throttle.Place{throttle.Place(o.Terms().Place)}}
 		cost := c.strategies[o.Owner().Index].limits.Price(question, nil)
 		interval, halfFree := cost.Spare(oneIn)
-		return interval, halfFree && v.queued == 0
+		return interval, halfFree && c.waitingForSlots(v) == 0
 	})
 	c.settle(v)
 	return next

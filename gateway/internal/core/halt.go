@@ -132,6 +132,7 @@ func (c *Core) impose(r reach, h halt, cancelOpen bool) {
 			c.recheck(s)
 		}
 		if cancelOpen {
+			c.retryAllAtOnce(s)
 			c.cancelAll(s)
 		}
 	}
@@ -155,6 +156,7 @@ func (c *Core) Resume(scope status.Scope) error {
 			s.venue.book.Notify(s.owner, "resumed", "an operator has resumed trading")
 		}
 		s.halt.set(halt{})
+		c.renewAllowance(s)
 	}
 	for _, v := range r.venues {
 		v.halt.set(halt{})

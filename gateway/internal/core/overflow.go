@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sluice/sluice/gateway/internal/allowance"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -65,6 +66,9 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	passes := v.gate == queue.CancelsOnly && w.Cost.Urgency != throttle.Ordinary
 	if state := v.link.State(); state != status.Up && !passes {
 		return orders.Because(status.VenueDown, "venue "+v.name+" is "+string(state))
+	}
+	if at, limit := w.strategy.allowance.Ready(allowance.Retries, &w.Cost); w.Paced && limit != nil {
+		return c.overAllowance(allowance.Retries, limit, at)
 	}
 	switch full, at := c.queue.Blocker(&w.Ticket); {
 	case full != nil && full.Trouble() != nil:

@@ -48,7 +48,9 @@ func (c *Core) settle(v *venue) {
 			v.ages.Review(r)
 		})
 		v.book.TakeOrders(func(o *orders.Order) {
-			c.strategies[o.Owner().Index].risk.Review(o)
+			s := c.strategies[o.Owner().Index]
+			s.risk.Review(o)
+			s.forgetIfEnded(o)
 			v.cancels.Review(o)
 		})
 		v.book.TakeExposures(func(e orders.Exposure) {
@@ -125,6 +127,7 @@ func (c *Core) enqueue(r *orders.Request) {
 		Number: r.Number(), Cost: w.price(), Born: r.Origin().Born, Size: len(r.Message()),
 		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
 	}
+	w.Paced = w.isRetry()
 	c.waiting.Put(w.Number, w)
 	s.lookout.Follow(&w.Cost)
 	if w.rejectIfTooHeavy() {

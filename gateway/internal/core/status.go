@@ -56,7 +56,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 	}
 	if oldestCancel != nil && v.link.TakesCancels() {
 		_, at := c.queue.Blocker(oldestCancel)
-		st.CancelWait = at - now
+		st.CancelWait = max(at, oldestCancel.PacedUntil()) - now
 	}
 	return st
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/internal/allowance"
 	"github.com/sluice/sluice/gateway/internal/cancels"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/intake"
@@ -42,6 +43,9 @@ type strategy struct {
 	signal  func() // tells an embedded strategy that it has reports
 	taps    taps   // on its reports
 	counts  counts
+
+	allowance *allowance.Account
+	repeated  map[orders.Key]bool // its open orders whose cancel has had its free repeat
 }
 
 // counts says what has become of a strategy's requests in this run.
@@ -60,6 +64,8 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}
 	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
 	s.risk = v.market.NewChecker(s.owner, len(c.cfg.Strategies))
+	s.allowance = allowance.New(c.clock)
+	s.repeated = map[orders.Key]bool{}
 	s.courier.receiptAt = clock.Never
 	v.strategies = append(v.strategies, s)
 	c.strategies = append(c.strategies, s)

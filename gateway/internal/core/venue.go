@@ -62,6 +62,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.cancels = cancels.New(c.clock, v.book, log)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
+	v.router.Verdicts = reports.Verdicts{Accepted: c.acceptedByVenue, Refused: c.refusedByVenue, Ended: c.endedByVenue}
 	v.market = risk.NewMarket(c.clock)
 	v.book.JudgeFillsBy(v.market.IsOutdated)
 	v.admit = func(m *fix.Message) bool { return c.admitSessionMessage(v, m) }

@@ -15,6 +15,7 @@ import (
 type class struct {
 	limits  uint64 // see throttle.Cost.Class
 	urgency throttle.Urgency
+	paced   bool
 	size    int
 
 	only  *lane                    // unless one of the limits is split
@@ -40,11 +41,11 @@ func (l *Line) classOf(t *Ticket) *class {
 	cost := &t.Cost
 	classes := &l.classes[t.rank()]
 	for _, c := range *classes {
-		if c.limits == cost.Class && c.urgency == cost.Urgency {
+		if c.limits == cost.Class && c.urgency == cost.Urgency && c.paced == t.Paced {
 			return c
 		}
 	}
-	c := &class{limits: cost.Class, urgency: cost.Urgency}
+	c := &class{limits: cost.Class, urgency: cost.Urgency, paced: t.Paced}
 	if slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return ch.IsSplit() }) {
 		c.lanes = map[string]*lane{}
 	} else {

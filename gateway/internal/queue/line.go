@@ -35,6 +35,7 @@ type Line struct {
 
 	places      [ranks]int64 // in the turns
 	oldestPlace int64
+	pacedUntil  time.Duration
 }
 
 // Load is an amount of waiting tickets.

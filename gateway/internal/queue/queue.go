@@ -23,6 +23,7 @@ type Ticket struct {
 	Born    time.Duration
 	Expires bool // at its line's MaxWait
 	Bounded bool // it counts towards its line's bounds
+	Paced   bool // it waits for the time that Pace gives its line
 	Size    int  // in bytes
 
 	line   *Line
@@ -243,10 +244,11 @@ func (q *Queue) lineUp(l *Line, r rank) {
 	var oldest *Ticket
 	for _, c := range l.classes[r] {
 		head := c.head()
+		heldUntil := max(c.blockedUntil, c.pacedUntil(l))
 		switch {
 		case head == nil || !l.gate.admits(c.urgency):
-		case c.blockedUntil > q.clock.Now():
-			q.retryAt = min(q.retryAt, c.blockedUntil)
+		case heldUntil > q.clock.Now():
+			q.retryAt = min(q.retryAt, heldUntil)
 		case oldest == nil || head.Number < oldest.Number:
 			oldest = head
 		}

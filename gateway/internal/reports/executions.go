@@ -33,14 +33,15 @@ func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
 }
 
 func (rt *Router) advance(o *orders.Order, named *orders.Request, report *dialect.Report) {
-	wasPending := o.State() == orders.PendingNew
+	before := o.State()
 	if report.IsRefusal && report.Exec == dialect.StatusAnswer && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen() {
 		rt.deliverIfAsked(o, report)
 	} else {
 		rt.deliverOf(o, named, report)
 	}
 	rt.book.Execute(o, named, report)
-	if wasPending && o.State() == orders.Working {
+	rt.tellVerdict(o, before, named, report)
+	if before == orders.PendingNew && o.State() == orders.Working {
 		rt.cancels.Nudge(o) // earlier cancels may have come too soon
 	}
 }

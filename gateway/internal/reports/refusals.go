@@ -5,6 +5,25 @@ import (
 	"github.com/sluice/sluice/gateway/internal/orders"
 )
 
+// Verdicts are told what the venue makes of requests.
+type Verdicts struct {
+	Accepted, Refused func(*orders.Request)
+	Ended             func(*orders.Order) // it is filled, cancelled or expired
+}
+
+// tellVerdict follows an ExecutionReport of an order that was in the given state. named may be nil.
+func (rt *Router) tellVerdict(o *orders.Order, before orders.State, named *orders.Request, report *dialect.Report) {
+	if report.IsRefusal || report.Exec == dialect.StatusAnswer {
+		return
+	}
+	if named != nil && named.Stage() == orders.Done {
+		rt.Verdicts.Accepted(named)
+	}
+	if before != orders.Over && o.State() == orders.Over {
+		rt.Verdicts.Ended(o)
+	}
+}
+
 // Refusals tells an operator of the requests of one strategy that the venue has refused in this run.
 type Refusals struct {
 	Count uint64
@@ -18,8 +37,12 @@ func (rt *Router) Refusals(owner *orders.Owner) Refusals { return rt.refusals[ow
 func (rt *Router) countRefusal(o *orders.Order, report *dialect.Report) {
 	const longest = 200
 	refuses := report.IsRefusal && report.Exec != dialect.StatusAnswer || report.Form == dialect.ListReject
-	if refuses {
-		text := report.Text()
-		rt.refusals[o.Owner()] = Refusals{rt.refusals[o.Owner()].Count + 1, text[:min(len(text), longest)]}
+	if !refuses {
+		return
+	}
+	text := report.Text()
+	rt.refusals[o.Owner()] = Refusals{rt.refusals[o.Owner()].Count + 1, text[:min(len(text), longest)]}
+	if r := rt.refusedRequest(report); r != nil {
+		rt.Verdicts.Refused(r)
 	}
 }

@@ -22,6 +22,7 @@ type Router struct {
 	log      *slog.Logger
 	// Elsewhere holds the books of the gateway's other sessions.
 	Elsewhere []*orders.Book
+	Verdicts  Verdicts
 
 	orphans   orphans
 	external  external

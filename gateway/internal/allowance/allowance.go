@@ -1,0 +1,161 @@
+// Package allowance keeps a strategy's fruitless requests from using up a long limit. Turns and shares cannot:
+// a slot of a daily limit that has gone to one is gone for the day.
+//
+// For each kind of them a strategy has a tenth of the limit, which comes back over the limit's period. The last
+// of it goes ever more slowly, so it never quite runs out, and each order that is filled or cancelled gives some back.
+package allowance
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/throttle"
+)
+
+const (
+	longLimit = time.Minute // one with a period of up to this has no allowances
+	oneIn     = 10
+	leastWait = time.Second // a shorter one is waived
+)
+
+// Kind is a kind of request that has an allowance.
+type Kind uint8
+
+// The kinds.
+const (
+	// Retries are cancels of open orders, after the first repeat of each.
+	Retries Kind = iota
+	// Queries are a strategy's other requests that cannot trade, such as status requests and cancels of unknown orders.
+	Queries
+	// Refused are orders and replaces that the venue has refused, with none accepted between.
+	Refused
+)
+
+func (k Kind) String() string {
+	return [...]string{"repeated cancels", "requests that neither trade nor cancel an open order", "orders that the venue has refused"}[k]
+}
+
+// Account holds one strategy's allowances. It is not safe for concurrent use.
+type Account struct {
+	clock *clock.Clock
+	tabs  []*tab // only of those that it has used
+}
+
+// tab is what has been used of one allowance.
+type tab struct {
+	kind  Kind
+	limit string // its label, which outlasts a reload
+
+	// In slots: all of the allowance, what was used of it at the last request, and what that request took.
+	size, used, each float64
+	perSlot          float64       // the nanoseconds in which one comes back
+	at               time.Duration // of the last request
+
+	wait    time.Duration // the last
+	readyAt time.Duration // when that ends
+}
+
+// New returns an account of which nothing has been used.
+func New(c *clock.Clock) *Account { return &Account{clock: c} }
+
+// Applies reports whether a request of a kind draws on any allowance.
+func Applies(kind Kind, cost *throttle.Cost) bool {
+	return slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return guards(kind, ch.Limit) })
+}
+
+// guards reports whether a limit has an allowance for a kind. Only retries can take from the reserve, so only they
+// can do harm where nobody else draws on the limit.
+func guards(kind Kind, l *throttle.Limit) bool {
+	return l.Period() > longLimit && (kind == Retries || l.IsContested() || l.Shared != "")
+}
+
+// Use counts a request against the allowances of its kind.
+func (a *Account) Use(kind Kind, cost *throttle.Cost) {
+	now := a.clock.Now()
+	for _, ch := range cost.Charges {
+		if !guards(kind, ch.Limit) || ch.Slots == 0 {
+			continue
+		}
+		t := a.find(kind, ch.Limit)
+		if t == nil {
+			t = &tab{kind: kind, limit: ch.Limit.Label()}
+			a.tabs = append(a.tabs, t)
+		}
+		t.use(float64(ch.Slots), ch.Limit, now)
+	}
+}
+
+func (a *Account) find(kind Kind, l *throttle.Limit) *tab {
+	for _, t := range a.tabs {
+		if t.kind == kind && t.limit == l.Label() {
+			return t
+		}
+	}
+	return nil
+}
+
+func (t *tab) use(slots float64, l *throttle.Limit, now time.Duration) {
+	t.each = slots
+	t.size = max(float64(l.Max)/oneIn, slots)
+	t.perSlot = float64(l.Period()) / t.size
+	t.used = max(t.used-float64(now-t.at)/t.perSlot, 0) + slots
+	t.at = now
+	if t.readyAt <= now { // or it left before the wait began, like the rest of a burst that was refused
+		t.startWait(now)
+	}
+}
+
+// startWait sets the time of the next request. With none left, that waits for one to come back. The wait halves for
+// each that is left, and is at most double the last. A small allowance takes larger steps, or it would be overdrawn.
+func (t *tab) startWait(now time.Duration) {
+	oneBack := t.perSlot * t.each
+	left := max(t.size-t.used, 0) / t.each
+	step := max(2, math.Pow(oneBack/float64(leastWait), t.each/t.size))
+	t.wait = time.Duration(min(oneBack/math.Pow(step, left), float64(max(t.wait, leastWait))*step)).Round(time.Millisecond)
+	if t.wait < leastWait {
+		t.wait = 0
+	}
+	t.readyAt = now + t.wait
+}
+
+// Ready returns when the next request of a kind may leave. If that is not yet, it names the limit.
+func (a *Account) Ready(kind Kind, cost *throttle.Cost) (at time.Duration, by *throttle.Limit) {
+	at = a.clock.Now()
+	for i := 0; len(a.tabs) > 0 && i < len(cost.Charges); i++ {
+		l := cost.Charges[i].Limit
+		if t := a.find(kind, l); t != nil && t.readyAt > at {
+			at = t.readyAt
+			by = l
+		}
+	}
+	return at, by
+}
+
+// OrderSent notes that an order or replace has left. After a wait only one may, until the venue has accepted it.
+func (a *Account) OrderSent() {
+	for _, t := range a.tabs {
+		if t.kind == Refused && t.wait > 0 {
+			t.startWait(a.clock.Now())
+		}
+	}
+}
+
+// OrderAccepted ends a run of refused orders.
+func (a *Account) OrderAccepted() {
+	a.tabs = slices.DeleteFunc(a.tabs, func(t *tab) bool { return t.kind == Refused })
+}
+
+// OrderEnded gives one request back to each allowance, and ends its wait: an order has been filled or cancelled,
+// so the venue may now take what it refused.
+func (a *Account) OrderEnded() {
+	for _, t := range a.tabs {
+		t.used -= t.each
+		t.readyAt = 0
+	}
+	a.tabs = slices.DeleteFunc(a.tabs, func(t *tab) bool { return t.used <= 0 })
+}
+
+// Renew gives all of each allowance back.
+func (a *Account) Renew() { a.tabs = nil }

@@ -1,0 +1,46 @@
+package queue
+
+import "time"
+
+// Pace holds a line's paced tickets until a time. They hold up no other ticket meanwhile.
+func (q *Queue) Pace(l *Line, until time.Duration) {
+	if l.pacedUntil == until {
+		return
+	}
+	l.pacedUntil = until
+	q.stirred = true
+	for _, s := range q.savers {
+		if s.ticket.line == l && s.ticket.Paced {
+			q.stopSaving(s.ticket)
+		}
+	}
+}
+
+// Unpace makes a ticket one that Pace does not hold.
+func (q *Queue) Unpace(t *Ticket) {
+	wasAside := t.lane == nil
+	q.SetAside(t, true)
+	t.Paced = false
+	q.enter(t)
+	q.SetAside(t, wasAside)
+}
+
+// PacedUntil returns until when Pace holds the ticket.
+func (t *Ticket) PacedUntil() time.Duration { return t.class.pacedUntil(t.line) }
+
+func (c *class) pacedUntil(l *Line) time.Duration {
+	if c.paced {
+		return l.pacedUntil
+	}
+	return 0
+}
+
+// Paced returns how many tickets Pace holds.
+func (l *Line) Paced(now time.Duration) (n int) {
+	for _, c := range l.classes[ordinary] {
+		if c.pacedUntil(l) > now {
+			n += c.size
+		}
+	}
+	return n
+}
