@@ -26,7 +26,7 @@ const (
 var wayOutChecker = part{
 	events: []event{"first cancels timed", "repeated cancels timed", "cancels that waited for known use", "session messages that waited"},
 	add: func(w *world) {
-		c := &wayOut{world: w, sessions: map[*venue]*stopwatch{}}
+		c := &wayOut{world: w, sessions: map[*venue]*stopwatch{}, refused: map[*request]bool{}}
 		w.onRequest.add(c.requested)
 		w.onForced.add(func(o *order) { c.wishes = append(c.wishes, &wish{order: o}) })
 		w.onSent.add(c.sent)
@@ -46,6 +46,7 @@ type wayOut struct {
 	*world
 	wishes   []*wish
 	sessions map[*venue]*stopwatch
+	refused  map[*request]bool // the cancels that the venue got, and whose refusal the gateway has passed on
 }
 
 // wish is a cancel that has yet to leave.
@@ -71,8 +72,10 @@ func (s *stopwatch) read(couldLeave bool, now time.Duration) time.Duration {
 	return now - s.since
 }
 
+// requested begins the wait for a cancel, unless it is the resend of one that has been sent and answered,
+// as after a power cut. That one must not leave again.
 func (c *wayOut) requested(r *request) {
-	if r.msgType == fix.OrderCancelRequest && !r.order.over {
+	if r.msgType == fix.OrderCancelRequest && !r.order.over && !c.refused[r] {
 		x := &wish{order: r.order, request: r}
 		c.wishes = append(c.wishes, x)
 		c.gateway.ifLost(func() { x.isOver = true })
@@ -117,6 +120,10 @@ func (c *wayOut) reported(m *fix.Message) {
 	r := c.request(m.Get(fix.ClOrdID))
 	if r == nil || r.msgType != fix.OrderCancelRequest {
 		return
+	}
+	if r.processed && m.Type() == fix.OrderCancelReject && !c.refused[r] {
+		c.refused[r] = true
+		c.gateway.ifLost(func() { delete(c.refused, r) })
 	}
 	for _, x := range c.wishes {
 		if x.request == r && (!x.isFirst() || causeOf(m) == status.UnknownOrder && !r.previous.accepted) {

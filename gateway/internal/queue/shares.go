@@ -202,7 +202,7 @@ func (q *Queue) TurnAway(t *Ticket) {
 // Without one it would wait for as long as others keep theirs.
 func (q *Queue) stakeClaim(t *Ticket, full *throttle.Charge) bool {
 	s := q.sharesOf(full)
-	if s == nil || s.unspent == 0 || s.claims[t.line] != nil || !t.yieldsToShares(full) {
+	if s == nil || s.unspent == 0 || s.claims[t.line] != nil || !q.yieldsToShares(t, full) {
 		return false
 	}
 	q.noteAsk(t, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})
@@ -255,15 +255,18 @@ func (q *Queue) Claims(l *Line, ch *throttle.Charge) (own, others int) {
 	return st.own, st.others
 }
 
+// longestYield keeps the claims of others from holding up a repeated cancel for a second. It leaves time to ask Redis.
+const longestYield = 900 * time.Millisecond
+
 // yieldsToShares reports whether a ticket must leave others their claims. No cancel of an open order
 // waits long for that, and its first not at all.
-func (t *Ticket) yieldsToShares(ch *throttle.Charge) bool {
+func (q *Queue) yieldsToShares(t *Ticket, ch *throttle.Charge) bool {
 	const longWindow = 2 * time.Second
 	switch t.Cost.Urgency {
 	case throttle.FirstCancel:
 		return false
 	case throttle.RepeatedCancel:
-		return ch.Limit.IsContested() && ch.Limit.Span() < longWindow
+		return ch.Limit.IsContested() && ch.Limit.Span() < longWindow && q.clock.Now() < t.Born+longestYield
 	default:
 		return ch.Limit.IsContested()
 	}
@@ -271,8 +274,11 @@ func (t *Ticket) yieldsToShares(ch *throttle.Charge) bool {
 
 // nextChangeFor returns when a ticket that waits for a window should be weighed again, if not by then.
 func (q *Queue) nextChangeFor(t *Ticket, ch *throttle.Charge, opens time.Duration) time.Duration {
-	if _, others := q.Claims(t.line, ch); others > 0 {
-		return min(opens, q.shares[ch.Window].nextChange())
+	if _, others := q.Claims(t.line, ch); others == 0 {
+		return opens
 	}
-	return opens
+	if t.Cost.Urgency == throttle.RepeatedCancel && q.yieldsToShares(t, ch) {
+		opens = min(opens, t.Born+longestYield)
+	}
+	return min(opens, q.shares[ch.Window].nextChange())
 }

@@ -56,7 +56,7 @@ type saver struct {
 // up, and those that other strategies claim. Within its own strategy's claim it leaves none of the latter.
 func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
 	saved := q.savedFrom(t, ch)
-	if !t.yieldsToShares(ch) {
+	if !q.yieldsToShares(t, ch) {
 		return saved
 	}
 	switch own, others := q.Claims(t.line, ch); {
