@@ -59,7 +59,8 @@ func (g *gateway) start() {
 	g.commits = nil
 	opts := core.Options{
 		Journal: faultyJournal{j, g}, SeqLease: seqLease, Wall: func(time.Duration) time.Time { return g.wall() },
-		Reported: func(_ int, bare []byte) { g.reported(parse(bare)) },
+		Reported:   func(_ int, bare []byte) { g.reported(parse(bare)) },
+		CancelStep: g.cancelStep,
 	}
 	g.onOpen.fire(&opts)
 	g.core, err = core.Open(g.toldConfig(), opts, g.clock())

@@ -85,6 +85,7 @@ type world struct {
 	*rand.Rand
 	sabotage
 	hooks
+	seed   uint64
 	room   record.Room // on the gateway's disk
 	now    time.Duration
 	agenda []appointment // latest first
@@ -97,6 +98,7 @@ type world struct {
 	latency, jitter time.Duration
 	garbling        float64
 	quota           int // the most requests that a well-behaved strategy makes, if a hostile one is there
+	cancelStep      int // a small one has a halt of a few orders take the course of one of millions
 	faults          []fault
 	gateway         *gateway
 	redis           *redis // nil in most worlds
@@ -122,7 +124,7 @@ type fault struct {
 
 // simulate runs a seed: faults first, then a calm phase that must drain.
 func simulate(dir string, seed uint64, s sabotage, log func(string)) (w *world) {
-	w = &world{Rand: rand.New(rand.NewPCG(seed, 0)), sabotage: s, log: log, books: newBooks(), counts: map[event]int{}}
+	w = &world{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed, sabotage: s, log: log, books: newBooks(), counts: map[event]int{}}
 	w.gateway = &gateway{world: w, dir: filepath.Join(dir, "journal")}
 	defer func() {
 		if r := recover(); r != nil {
@@ -154,6 +156,7 @@ func (w *world) build() {
 	w.jitter = pick(w, 0, 5*ms, 100*ms)
 	w.garbling = pick(w, 0, 0, 0.01)
 	w.cfg = w.drawConfig()
+	w.cancelStep = int(w.seed % 3)
 	if w.firstPart != nil {
 		w.firstPart(w)
 	}

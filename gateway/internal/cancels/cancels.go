@@ -31,6 +31,12 @@ type Canceller struct {
 	efforts map[*orders.Order]*effort
 	due     heap.Heap[time.Duration, *orders.Order]
 	stuck   map[*orders.Owner]int
+
+	backlogs []*backlog // in the order of their turns
+	lanes    int        // of them all
+	laneOf   func(*orders.Order) orders.Place
+	step     int
+	keys     []orders.Key // room for a step's
 }
 
 // effort is the cancelling of one order.
@@ -40,6 +46,7 @@ type effort struct {
 	watched    *orders.Request // the cancel whose answer is awaited
 	overdue    time.Duration   // when that counts as ignored
 	wasUnknown bool
+	lane       *lane    // that it was drawn from, until its first cancel has left
 	denied     []string // the IDs of an unknown order under which the venue has said that it holds nothing live
 
 	failures   int // as tries, but never reset
@@ -51,11 +58,16 @@ type effort struct {
 type Progress struct {
 	Connected, Synchronised bool
 	Proved                  uint64 // the position in its history
+	Unproved                uint64 // how many messages follow that
 }
 
-// New returns a canceller for a book.
-func New(c *clock.Clock, book *orders.Book, log *slog.Logger) *Canceller {
-	return &Canceller{clock: c, book: book, log: log, efforts: map[*orders.Order]*effort{}, stuck: map[*orders.Owner]int{}}
+// New returns a canceller for a book. laneOf gives two of a strategy's orders the same place if the same
+// windows count their cancels, and step is how many orders one Draw takes.
+func New(c *clock.Clock, book *orders.Book, laneOf func(*orders.Order) orders.Place, step int, log *slog.Logger) *Canceller {
+	return &Canceller{
+		clock: c, book: book, log: log, efforts: map[*orders.Order]*effort{}, stuck: map[*orders.Owner]int{},
+		laneOf: laneOf, step: step,
+	}
 }
 
 // Force has an order cancelled, if it is open.
@@ -72,8 +84,8 @@ func (c *Canceller) Force(o *orders.Order) {
 	}
 }
 
-// ForceAll has those of a strategy's open orders cancelled that are wanted, and counts them.
-func (c *Canceller) ForceAll(owner *orders.Owner, wanted func(*orders.Order) bool) int {
+// ForceSome has those of a strategy's open orders cancelled that are wanted, and counts them.
+func (c *Canceller) ForceSome(owner *orders.Owner, wanted func(*orders.Order) bool) int {
 	var keys []orders.Key
 	for o := range owner.OpenOrders() {
 		if wanted(o) {
@@ -88,14 +100,12 @@ func (c *Canceller) ForceAll(owner *orders.Owner, wanted func(*orders.Order) boo
 	return len(keys)
 }
 
-// Any wants every order.
-func Any(*orders.Order) bool { return true }
-
 func (c *Canceller) effort(o *orders.Order) *effort {
 	e := c.efforts[o]
 	if e == nil {
 		e = &effort{dueAt: clock.Never, wasUnknown: o.IsUnknown()}
 		c.efforts[o] = e
+		c.book.ForceCancel(o) // if it is of a backlog, it could be packed away otherwise
 	}
 	return e
 }
@@ -125,12 +135,17 @@ func (c *Canceller) Review(o *orders.Order) {
 		return
 	}
 	e := c.efforts[o]
+	if e != nil && (o.IsCancelTried() || !o.IsOpen()) {
+		c.leaveLane(e)
+	}
 	switch {
 	case !o.NeedsCancel():
 		if e != nil && e.isStuck {
 			c.stuck[o.Owner()]--
 		}
 		delete(c.efforts, o)
+	case !o.IsMarkedForCancel(): // it is of a backlog, and the news has come before its turn
+		c.Force(o)
 	case e == nil, e.wasUnknown && !o.IsUnknown(): // it has reopened, or it is known again under which ID
 		e = c.effort(o)
 		e.restart(1)
@@ -328,5 +343,5 @@ func (c *Canceller) IsBusy(p Progress) bool {
 			return true
 		}
 	}
-	return false
+	return c.HasBacklog()
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/gateway/internal/cancels"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -44,6 +45,8 @@ type Options struct {
 	MailboxBytes int
 	// SeqLease overrides how many sequence numbers a session may use beyond what is flushed, for tests.
 	SeqLease int
+	// CancelStep overrides how many of a halt's orders one Dispatch sets about cancelling, for tests.
+	CancelStep int
 	// Decided, if set, learns what became of each of a strategy's messages. For one that is sent, it is
 	// called right after Session.Send.
 	Decided func(strategy int, d Decision)
@@ -85,6 +88,7 @@ type Core struct {
 func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.SeqLease = cmp.Or(opts.SeqLease, seqLease)
+	opts.CancelStep = cmp.Or(opts.CancelStep, cancels.DefaultStep)
 	if opts.Journal == nil {
 		opts.Journal = noJournal{}
 	}
@@ -194,6 +198,7 @@ func (c *Core) configure() {
 	}
 	for _, v := range c.venues {
 		c.configureAges(v)
+		v.cancels.Relist()
 	}
 	c.reprice()
 }
@@ -208,6 +213,9 @@ func (c *Core) Advance(now time.Duration) { c.clock.Advance(now) }
 func (c *Core) Wake() time.Duration {
 	at := min(c.queue.Wake(), c.mailAt)
 	for _, v := range c.venues {
+		if v.canDrawCancels() {
+			return c.clock.Now()
+		}
 		at = min(at, v.wake)
 	}
 	return max(at, c.clock.Now())

@@ -13,8 +13,14 @@ import (
 )
 
 // Dispatch sends all that fits, and rejects what may wait no longer. What it sends, the sessions number
-// and hold until Commit.
+// and hold until Commit. Of the cancels of a large book it makes only a few, and then Wake is at once.
 func (c *Core) Dispatch() {
+	for _, v := range c.venues {
+		if v.canDrawCancels() {
+			v.cancels.Draw(v.progress())
+			c.touch(v)
+		}
+	}
 	// A request that was rejected may have stood in the way of others, so it takes rounds.
 	for c.round() {
 	}

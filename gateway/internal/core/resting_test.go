@@ -39,7 +39,10 @@ func TestLongRestingOrdersStayKnown(t *testing.T) {
 	if err := b.At(b.now).Halt(status.Scope{}, true); err != nil {
 		t.Fatal(err)
 	}
-	if b.Step(b.now); b.seq-before != count/2 {
+	for b.Wake() <= b.now {
+		b.Step(b.now)
+	}
+	if b.seq-before != count/2 {
 		t.Errorf("a halt sent %d cancels for %d open orders", b.seq-before, count/2)
 	}
 }

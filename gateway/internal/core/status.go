@@ -41,7 +41,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Limits: s.limits.Usage(),
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
-		Blocked: c.blocked(s), Cancelling: s.line.Cancels(), StuckCancels: v.cancels.Stuck(s.owner),
+		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: v.cancels.Stuck(s.owner),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/allowance"
-	"github.com/sluice/sluice/gateway/internal/cancels"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/intake"
 	"github.com/sluice/sluice/gateway/internal/mailbox"
@@ -165,7 +164,12 @@ func (c *Core) emptyQueue(s *strategy, why orders.Refusal) {
 
 func (c *Core) cancelAll(s *strategy) {
 	v := s.venue
-	v.cancels.ForceAll(s.owner, cancels.Any)
+	v.cancels.ForceAll(s.owner)
 	c.touch(v)
 	c.settle(v)
+}
+
+// laneOf returns an order's place, as far as its strategy's limits tell places apart.
+func (c *Core) laneOf(o *orders.Order) orders.Place {
+	return orders.Place(c.strategies[o.Owner().Index].limits.Split(throttle.Place(o.Terms().Place)))
 }

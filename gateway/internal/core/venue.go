@@ -59,7 +59,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.link = link.New(c.clock, v.limits, log)
 	v.book = shared.NewBook(v.dialect)
 	v.ages = ages.New(c.clock)
-	v.cancels = cancels.New(c.clock, v.book, log)
+	v.cancels = cancels.New(c.clock, v.book, c.laneOf, c.opts.CancelStep, log)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
 	v.router.Verdicts = reports.Verdicts{Accepted: c.acceptedByVenue, Refused: c.refusedByVenue, Ended: c.endedByVenue}
@@ -229,7 +229,13 @@ func (c *Core) Granted(venue int, grants []throttle.Grant) {
 }
 
 func (v *venue) progress() cancels.Progress {
-	return cancels.Progress{Connected: v.link.IsConnected(), Synchronised: v.link.IsSynchronised(), Proved: v.limits.Proved()}
+	proved := v.limits.Proved()
+	return cancels.Progress{Connected: v.link.IsConnected(), Synchronised: v.link.IsSynchronised(), Proved: proved, Unproved: v.limits.End() - proved}
+}
+
+// canDrawCancels reports whether more of the orders of a halt, or the like, can be given their cancels.
+func (v *venue) canDrawCancels() bool {
+	return v.cancels.HasBacklog() && v.cancels.CanDraw(v.progress())
 }
 
 func (c *Core) stageVenue(v *venue) {

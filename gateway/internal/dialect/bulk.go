@@ -120,6 +120,11 @@ func (b *BulkCancel) Covers(t fix.Type, terms []byte) bool {
 	}
 }
 
+// CoversAll reports whether the request covers every order, whatever its terms.
+func (b *BulkCancel) CoversAll() bool {
+	return b.Target == Orders && len(b.scope) == 0 && fix.Find(b.terms, fix.Side) == nil
+}
+
 // coversOrder holds if the order agrees with the request in a field of the scope, and differs in none
 // that both have.
 func (b *BulkCancel) coversOrder(terms []byte) bool {

@@ -104,7 +104,9 @@ func (b *Book) releaseIfIdle(o *Order) {
 
 // ForceCancel marks an order that has left as one that the gateway is to cancel.
 func (b *Book) ForceCancel(o *Order) {
-	b.edit(o, func() { o.flags |= forceCancel })
+	if !o.has(forceCancel) {
+		b.edit(o, func() { o.flags |= forceCancel })
+	}
 }
 
 // Draft is a strategy's request, before it is entered.

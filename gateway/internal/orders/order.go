@@ -91,7 +91,7 @@ func (o *Order) IsGTC() bool { return o.has(gtc) }
 func (o *Order) IsUnknown() bool { return o.has(unknown) }
 
 // NeedsCancel reports whether the order is open, and the gateway is to cancel it.
-func (o *Order) NeedsCancel() bool { return o.IsOpen() && o.has(forceCancel) }
+func (o *Order) NeedsCancel() bool { return o.IsOpen() && o.isForceCancelled() }
 
 // IsCancelTried reports whether a cancel of the order has left.
 func (o *Order) IsCancelTried() bool { return o.has(cancelTried) }

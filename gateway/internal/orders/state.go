@@ -156,7 +156,7 @@ func (b *Book) reopened(o *Order) {
 
 // finished ends the requests that the order's end has answered, and rejects those that still wait.
 func (b *Book) finished(o *Order) {
-	if o.has(forceCancel) && o.status != dialect.Canceled {
+	if o.isForceCancelled() && o.status != dialect.Canceled {
 		b.retire(o, forceCancelNote, o.id, 0) // so that the cancelling goes on after a bust
 	}
 	for r := range o.Requests() {

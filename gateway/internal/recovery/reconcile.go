@@ -85,7 +85,7 @@ func (t *Tracker) Reconcile(pace Pace) time.Duration {
 	o := t.nextToReconcile()
 	if o == nil {
 		rc.nextAt = now + reconcileFastest
-		if !rc.due {
+		if !rc.isNeeded() {
 			return clock.Never
 		}
 		return rc.nextAt
@@ -99,8 +99,10 @@ func (t *Tracker) Reconcile(pace Pace) time.Duration {
 	return rc.nextAt
 }
 
-// nextToReconcile returns the next order that nothing else will bring news of, or nil as a pass ends.
+// nextToReconcile returns the next order that nothing else will bring news of. It returns nil as a pass ends,
+// and after it has passed over so many that other events should have their turn.
 func (t *Tracker) nextToReconcile() *orders.Order {
+	const mostPassedOver = 1024
 	rc := &t.reconcile
 	if len(rc.pass) == 0 {
 		rc.due = false
@@ -108,10 +110,11 @@ func (t *Tracker) nextToReconcile() *orders.Order {
 			rc.pass = append(rc.pass, part{owner, owner.Cursor()})
 		}
 	}
-	for len(rc.pass) > 0 {
-		o := rc.pass[0].owner.Order(rc.next)
+	for n := 0; len(rc.pass) > 0 && n < mostPassedOver; n++ {
+		owner := rc.pass[0].owner
+		o := owner.Peek(rc.next)
 		if o != nil && o.IsOpen() && o.Opening() == nil && !o.IsUnknown() && !o.NeedsCancel() && t.dialect.CanAsk(o.OrderID()) {
-			return o
+			return owner.Order(rc.next)
 		}
 		var more bool
 		rc.next, more = rc.pass[0].cursor.Next()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 )
 
@@ -212,6 +213,19 @@ func (s *Sender) CountOpen(place Place, open, untried int) {
 // ReservesByPlace reports whether CountOpen needs to know where the orders are.
 func (s *Sender) ReservesByPlace() bool {
 	return slices.ContainsFunc(s.limits, func(l *Limit) bool { return l.hasReserve() && l.By != "" })
+}
+
+// Split returns as much of a place as the sender's limits are split by.
+func (s *Sender) Split(place Place) (split Place) {
+	for _, l := range s.limits {
+		switch l.By {
+		case config.BySymbol:
+			split.Symbol = place.Symbol
+		case config.ByAccount:
+			split.Account = place.Account
+		}
+	}
+	return split
 }
 
 // MostHeld returns a bound on the slots of a window that the sender's own limits let it hold at once.
