@@ -24,6 +24,12 @@ func (v *Venue) Dialect() *profile.Profile {
 	return cmp.Or(profile.BuiltIn(v.Profile), profile.OfScheme(v.Logon.Scheme))
 }
 
+// SetDialect gives the venue a profile that no file holds, as a replay does.
+func (v *Venue) SetDialect(p *profile.Profile) {
+	v.Profile = p.Name
+	v.own = p
+}
+
 // Has reports whether the Logon is given all these fields, of which there must be some.
 func (l *Logon) Has(fields map[fix.Tag]string) bool {
 	for tag, value := range fields {

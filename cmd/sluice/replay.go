@@ -107,6 +107,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if files.err != nil {
 		return files.err
 	}
+	f.Config = opts.Config
 	rec, err := f.load(cmd, args)
 	if err != nil {
 		return err

@@ -242,6 +242,37 @@ func TestAnnouncedLimits(t *testing.T) {
 	}
 }
 
+// The simulated account takes 200 orders in 10 s, from both sessions together.
+func TestAnnouncedLimitOfAnAccountIsShared(t *testing.T) {
+	for name, limit := range map[string]config.Limit{
+		"the same window": {Max: 1000, Per: config.Duration(10 * time.Second), Shared: "account"},
+		"another window":  {Max: 100_000, Per: config.Duration(time.Hour), Shared: "account"},
+	} {
+		cfg := &config.Config{}
+		rules := map[string]sim.Rules{}
+		for _, id := range []string{"ONE", "TWO"} {
+			own := config.Limit{Max: 10_000, Per: config.Duration(10 * time.Second), Admin: 100}
+			cfg.Venues = append(cfg.Venues, config.Venue{Name: id, Profile: string(sim.BinanceSpot), SenderCompID: id, Limits: []config.Limit{own, limit}})
+			cfg.Strategies = append(cfg.Strategies, config.Strategy{Name: id, Venue: id})
+			rules[id] = sim.Rules{Profile: sim.BinanceSpot, Account: "firm"}
+		}
+		g, err := virtual.New(cfg, virtual.Options{Start: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), Rules: rules})
+		fixtest.Check(t, err)
+		for _, s := range cfg.Strategies {
+			d := &desk{Gateway: g, t: t}
+			d.alpha, err = g.Attach(s.Name)
+			fixtest.Check(t, err)
+			for range 150 {
+				d.say(buys[sim.BinanceSpot], status.Order{})
+			}
+		}
+		g.Drain()
+		if seen := g.Stats(); seen[0].Breaches+seen[1].Breaches > 0 || seen[0].Open+seen[1].Open != 200 {
+			t.Errorf("shared under %s: %+v", name, seen)
+		}
+	}
+}
+
 func TestVenuesOwnTypes(t *testing.T) {
 	const entry = "|11=NEW|55=BTC-USD|54=1|38=%d|40=2|44=100|59=1"
 	d := openDesk(t, sim.CoinbaseExchange, sim.Network{}, func(cfg *config.Config) {

@@ -2,7 +2,6 @@
 package announced
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -17,36 +16,7 @@ const mostAnnounced = 16
 type Limit struct {
 	config.Limit
 	CountsSession bool // session messages count too
-}
-
-// Counterpart returns the lowest of the configured limits that count all that a does, over the same time, or nil.
-func (a Limit) Counterpart(configured []config.Limit) (lowest *config.Limit) {
-	for i, l := range configured {
-		misses := func(t fix.Type) bool { return !slices.Contains(l.Types, t) }
-		countsAll := len(l.Types) == 0 || len(a.Types) > 0 && !slices.ContainsFunc(a.Types, misses)
-		isAlike := l.Per == a.Per && l.By == "" && len(l.WeightsByAge) == 0 && (l.Admin > 0 || !a.CountsSession)
-		if countsAll && isAlike && (lowest == nil || l.Max < lowest.Max) {
-			lowest = &configured[i]
-		}
-	}
-	return lowest
-}
-
-// IsLower reports whether the configured limits do not keep to a by themselves.
-func (a Limit) IsLower(configured []config.Limit) bool {
-	own := a.Counterpart(configured)
-	return own == nil || own.Max > a.Max
-}
-
-// With returns the configured limits, and those of the announced ones that are lower.
-func With(configured []config.Limit, announced []Limit) []config.Limit {
-	all := slices.Clone(configured)
-	for _, a := range announced {
-		if a.IsLower(configured) {
-			all = append(all, a.Limit)
-		}
-	}
-	return all
+	OfAccount     bool // it counts all sessions of the account together
 }
 
 // In returns the limits that a message of a venue with this profile tells of.
@@ -78,6 +48,7 @@ func readEntry(group *profile.Announced, entry []byte) (a Limit, ok bool) {
 	a.Max = int(most)
 	a.Per = config.Duration(time.Duration(count) * unit)
 	a.CountsSession = group.Session
+	a.OfAccount = group.Account
 	if group.Session {
 		const leastAdmin = 4 // a Logon, a resend and the TestRequests around it
 		a.Admin = min(max(a.Max/100, leastAdmin), a.Max/2)

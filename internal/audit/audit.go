@@ -15,8 +15,11 @@ import (
 
 // Options say what to count.
 type Options struct {
-	// Limits holds at least one limit, of which only Max, and Per or Refill, apply.
+	// Limits apply to every session: only their Max, and Per or Refill. They are for a recording that was
+	// loaded without a configuration. With one, each session has the limits of its venue.
 	Limits []config.Limit
+	// ConfigName is that configuration's file, for the report.
+	ConfigName string
 	// Worst is how many of the fullest windows to name for each session and limit.
 	Worst int
 	// Combine counts all senders to one target as one session, whose sender is "*".
@@ -26,8 +29,8 @@ type Options struct {
 // Check finds what is wrong with the options, before any input is read.
 func (o Options) Check() error {
 	switch {
-	case len(o.Limits) == 0:
-		return errors.New("audit needs a limit, such as --limit 50/1s")
+	case len(o.Limits) == 0 && o.ConfigName == "":
+		return errors.New("audit needs a limit, such as --limit 50/1s, or --config FILE")
 	case o.Worst < 0:
 		return errors.New("--worst must not be negative")
 	default:
@@ -40,15 +43,16 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
-	tallies, bySession := newTallies(rec.Sessions, opts)
+	tallies, bySession, notes := newTallies(rec, opts)
 	if err := count(ctx, rec, bySession); err != nil {
 		return nil, err
 	}
 	report := newReport(rec, opts)
+	report.Notes = append(report.Notes, notes...)
 	for _, t := range tallies {
 		report.Sessions = append(report.Sessions, t.finish())
 	}
-	if isTooCoarse(tallies, opts.Limits) {
+	if isTooCoarse(tallies) {
 		report.Notes = append(report.Notes, "every time is a whole second, too coarse for so short a window: "+
 			"if a FIX log has finer timestamps of its own, --log-time takes those")
 	}
@@ -57,11 +61,11 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 
 // isTooCoarse reports whether times without fractions have put messages together, or apart, in a window
 // of a second or less.
-func isTooCoarse(tallies []*tally, limits []config.Limit) bool {
-	isShort := func(l config.Limit) bool { return l.Period() <= time.Second }
+func isTooCoarse(tallies []*tally) bool {
+	isShort := func(g *gauge) bool { return g.limit.Period() <= time.Second }
 	hasFractions := func(t *tally) bool { return t.hasFractions }
-	hasTies := func(t *tally) bool { return t.hasTies }
-	return slices.ContainsFunc(limits, isShort) && slices.ContainsFunc(tallies, hasTies) && !slices.ContainsFunc(tallies, hasFractions)
+	hasTies := func(t *tally) bool { return t.hasTies && slices.ContainsFunc(t.gauges, isShort) }
+	return slices.ContainsFunc(tallies, hasTies) && !slices.ContainsFunc(tallies, hasFractions)
 }
 
 func count(ctx context.Context, rec *recording.Recording, bySession []*tally) error {
@@ -83,6 +87,8 @@ func count(ctx context.Context, rec *recording.Recording, bySession []*tally) er
 
 func newReport(rec *recording.Recording, opts Options) *Report {
 	settings := Settings{
+		Limits:    []string{},
+		Config:    opts.ConfigName,
 		Worst:     opts.Worst,
 		Combine:   opts.Combine,
 		LogTime:   rec.Options.LogTime,

@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"math"
 	"time"
 
 	"github.com/sluice/sluice/config"
-	"github.com/sluice/sluice/internal/deque"
 	"github.com/sluice/sluice/internal/recording"
-	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/internal/window"
 )
 
 // counter is one kind of limit, without its maximum.
@@ -16,43 +14,50 @@ type counter interface {
 	add(t recording.Time, slots int) (held int, from recording.Time)
 }
 
-func newCounter(l config.Limit) counter {
-	if !l.IsBucket() {
-		return &sliding{per: time.Duration(l.Per)}
+func newCounter(l *config.Limit) counter {
+	if l.IsBucket() {
+		return &bucket{Bucket: window.Bucket{Refill: l.Refill.Count, Per: time.Duration(l.Refill.Per)}}
 	}
-	endless, _ := ratelimit.NewBucket(math.MaxInt, l.Refill.Count, time.Duration(l.Refill.Per)) // the limit is valid
-	return &bucket{endless: endless}
+	return &sliding{window.Sliding{Per: time.Duration(l.Per)}}
 }
 
 // sliding holds what was taken in (t - per, t].
-type sliding struct {
-	per   time.Duration
-	slots deque.Deque[recording.Time] // when each slot in use was taken
-}
+type sliding struct{ window.Sliding }
 
 func (s *sliding) add(t recording.Time, slots int) (held int, from recording.Time) {
-	for s.slots.Len() > 0 && t.Sub(*s.slots.Oldest()) >= s.per {
-		s.slots.Pop()
-	}
-	for range slots {
-		s.slots.Push(t)
-	}
-	return s.slots.Len(), *s.slots.Oldest()
+	held = s.Held(time.Duration(t)) + slots
+	s.Add(slots, time.Duration(t))
+	return held, recording.Time(s.Oldest())
 }
 
 // bucket holds what has not come back of all that was taken since it was last full.
 type bucket struct {
-	endless  *ratelimit.Bucket
+	window.Bucket
 	lastFull recording.Time
 }
 
 func (b *bucket) add(t recording.Time, slots int) (held int, from recording.Time) {
-	// Neither call can fail: a recording is read in order of time.
-	_, _ = b.endless.CheckRateLimit(slots, time.Duration(t))
-	left, _ := b.endless.Left(time.Duration(t))
-	held = math.MaxInt - left
-	if held == slots {
+	held = b.Held(time.Duration(t))
+	if held == 0 {
 		b.lastFull = t
 	}
-	return held, b.lastFull
+	b.Add(slots, time.Duration(t))
+	return held + slots, b.lastFull
+}
+
+// sharedCounters holds the counters of the limits that sessions share.
+type sharedCounters map[sharedKey]counter
+
+type sharedKey struct{ name, key string }
+
+// open returns the counter of one window of a limit.
+func (s sharedCounters) open(l *config.Limit, key string) counter {
+	if l.Shared == "" {
+		return newCounter(l)
+	}
+	name := sharedKey{l.Shared, key}
+	if s[name] == nil {
+		s[name] = newCounter(l)
+	}
+	return s[name]
 }

@@ -16,6 +16,7 @@ type Report struct {
 // Settings are the flags that decide the result.
 type Settings struct {
 	Limits    []string `json:"limits"`
+	Config    string   `json:"config,omitempty"`
 	Worst     int      `json:"worst"`
 	Combine   bool     `json:"combine"`
 	LogTime   bool     `json:"log_time"`
@@ -27,12 +28,13 @@ type Settings struct {
 type Session struct {
 	Sender        string         `json:"sender"`
 	Target        string         `json:"target"`
-	Messages      int            `json:"messages"`       // order messages
-	Peak          int            `json:"peak"`           // under the first limit
-	Breaches      int            `json:"breaches"`       // messages that found any limit's window full
-	Resends       int            `json:"resends"`        // among the order messages
-	OtherRequests int            `json:"other_requests"` // no order messages, but counted as the gateway would
-	Types         map[string]int `json:"types"`          // of all that is counted
+	Venue         string         `json:"venue,omitempty"` // in the configuration
+	Messages      int            `json:"messages"`        // order messages
+	Peak          int            `json:"peak"`            // under the first limit
+	Breaches      int            `json:"breaches"`        // messages that found any limit's window full
+	Resends       int            `json:"resends"`         // among the order messages
+	OtherRequests int            `json:"other_requests"`  // no order messages, but counted as the gateway would
+	Types         map[string]int `json:"types"`           // of all that is counted
 	First         recording.Time `json:"first"`
 	Last          recording.Time `json:"last"`
 	Limits        []Limit        `json:"limits"`
@@ -44,8 +46,9 @@ func (s *Session) counted() int { return s.Messages + s.OtherRequests }
 // Limit is what the windows of one limit held in one session.
 type Limit struct {
 	Limit       string          `json:"limit"`
-	Peak        int             `json:"peak"`     // the most messages in any window
-	Breaches    int             `json:"breaches"` // messages that found the window already full
+	Announced   bool            `json:"announced,omitempty"` // by the venue, in the recording
+	Peak        int             `json:"peak"`                // the most slots in any window
+	Breaches    int             `json:"breaches"`            // messages that found the window already full
 	FirstBreach *recording.Time `json:"first_breach,omitempty"`
 	Worst       []Window        `json:"worst"` // the fullest first; no two share a message
 }
@@ -54,8 +57,9 @@ type Limit struct {
 type Window struct {
 	From     recording.Time `json:"from"`
 	To       recording.Time `json:"to"`
-	Messages int            `json:"messages"`
-	Over     int            `json:"over"` // how many more than the limit allows
+	Messages int            `json:"messages"`      // by their weights
+	Over     int            `json:"over"`          // how many more than the limit allows
+	Key      string         `json:"key,omitempty"` // the symbol or account, if the limit is split
 }
 
 // Breaches returns the number of messages, in all sessions, that found a window full.

@@ -1,41 +1,65 @@
 package audit
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/tariff"
 )
 
 // tally is a Session being counted.
 type tally struct {
 	Session
-	byType  []typeCount // a session has few types, so a search is quicker than a map
-	windows []*window
+	byType []typeCount // a session has few types, so a search is quicker than a map
+	gauges []*gauge
+
+	tariff  *tariff.Tariff // nil if every message costs its Slots
+	message fix.Message
+	charges []tariff.Charge
 
 	hasFractions bool // of a second, in any time
 	hasTies      bool // messages with the same time
 }
 
-// newTallies returns each tally once, and the tally of each recorded session.
-func newTallies(sessions []recording.Session, opts Options) (tallies, bySession []*tally) {
-	combined := map[string]*tally{} // by target
-	for _, s := range sessions {
-		t := combined[s.Target]
+// newTallies returns each tally once, the tally of each recorded session, and notes on their limits.
+func newTallies(rec *recording.Recording, opts Options) (tallies, bySession []*tally, notes []string) {
+	type group struct {
+		target string
+		venue  int
+	}
+	cfg := rec.Options.Config
+	combined := map[group]*tally{}
+	shared := sharedCounters{}
+	for _, s := range rec.Sessions {
+		key, isKnown := group{target: s.Target}, true
+		if cfg != nil {
+			key.venue, isKnown = s.VenueIn(cfg)
+		}
+		if !isKnown {
+			notes = append(notes, fmt.Sprintf("no venue has the CompID %s: %s is counted as at %s", s.Target, s.Sender, cfg.Venues[key.venue].Name))
+		}
+		t := combined[key]
 		if t == nil {
 			t = &tally{Session: Session{Sender: s.Sender, Target: s.Target}}
 			for _, l := range opts.Limits {
-				t.windows = append(t.windows, newWindow(l, opts.Worst))
+				t.gauges = append(t.gauges, newGauge(l, opts.Worst, shared))
+			}
+			if cfg != nil {
+				notes = append(notes, t.measureBy(&cfg.Venues[key.venue], heardBy(s, rec, opts.Combine), opts.Worst, shared)...)
 			}
 			tallies = append(tallies, t)
 		}
 		if opts.Combine {
 			t.Sender = "*"
-			combined[s.Target] = t
+			combined[key] = t
 		}
 		bySession = append(bySession, t)
 	}
-	return tallies, bySession
+	slices.Sort(notes)
+	return tallies, bySession, slices.Compact(notes)
 }
 
 func (t *tally) add(e *recording.Event) {
@@ -57,15 +81,39 @@ func (t *tally) add(e *recording.Event) {
 	if e.IsOrder && e.Resend {
 		t.Resends++
 	}
-	breach := false
-	for _, w := range t.windows {
-		if w.add(e.Time, e.Slots) {
+	if t.charge(e) {
+		t.Breaches++
+	}
+}
+
+// charge counts a message against each limit, and reports whether any had no room for it.
+func (t *tally) charge(e *recording.Event) (breach bool) {
+	if t.tariff != nil {
+		_ = t.message.Parse(e.Message) // a faulty message took its slot too
+	}
+	for _, g := range t.gauges {
+		if t.isOver(g, e) {
+			g.breach(e.Time)
 			breach = true
 		}
 	}
-	if breach {
-		t.Breaches++
+	if t.tariff != nil {
+		t.tariff.Accept(&t.message, time.Duration(e.Time))
 	}
+	return breach
+}
+
+func (t *tally) isOver(g *gauge, e *recording.Event) (isOver bool) {
+	if t.tariff == nil {
+		return g.add(e.Time, nil, e.Slots)
+	}
+	t.charges = t.tariff.Price(t.charges[:0], &g.limit, &t.message, time.Duration(e.Time))
+	for _, c := range t.charges {
+		if c.Slots > 0 && g.add(e.Time, c.Key, c.Slots) {
+			isOver = true
+		}
+	}
+	return isOver
 }
 
 type typeCount struct {
@@ -88,8 +136,8 @@ func (t *tally) finish() Session {
 	for _, c := range t.byType {
 		t.Types["35="+string(c.msgType)] = c.count
 	}
-	for _, w := range t.windows {
-		t.Limits = append(t.Limits, w.finish())
+	for _, g := range t.gauges {
+		t.Limits = append(t.Limits, g.finish())
 	}
 	t.Peak = t.Limits[0].Peak
 	return t.Session

@@ -50,6 +50,9 @@ func (r *Report) Verdict() string {
 // flags gives the settings that bear on the counts, as they are typed.
 func (r *Report) flags() string {
 	flags := "--limit " + strings.Join(r.Settings.Limits, " --limit ")
+	if r.Settings.Config != "" {
+		flags = "--config " + r.Settings.Config
+	}
 	if r.Settings.Combine {
 		flags += " --combine"
 	}
@@ -79,22 +82,31 @@ func (s *Session) write(b *strings.Builder) {
 	}
 	fmt.Fprintf(b, ", %s to %s\n", s.First, s.Last)
 	fmt.Fprintf(b, "  counted: %s\n", recording.ListCounts(s.Types))
+	unit := "messages"
+	if s.Venue != "" {
+		unit = "slots"
+		fmt.Fprintf(b, "  under the limits of venue %s\n", s.Venue)
+	}
 	for i := range s.Limits {
-		s.Limits[i].write(b, s.counted())
+		s.Limits[i].write(b, s.counted(), unit)
 	}
 }
 
-func (l *Limit) write(b *strings.Builder, messages int) {
-	fmt.Fprintf(b, "  limit %s: peak %d, %s", l.Limit, l.Peak, breaches(l.Breaches))
+func (l *Limit) write(b *strings.Builder, messages int, unit string) {
+	kind := "limit"
+	if l.Announced {
+		kind = "announced limit"
+	}
+	fmt.Fprintf(b, "  %s %s: peak %d, %s", kind, l.Limit, l.Peak, breaches(l.Breaches))
 	if l.Breaches > 0 {
 		fmt.Fprintf(b, " (%s), the first at %s", share(l.Breaches, messages), l.FirstBreach)
 	}
 	b.WriteByte('\n')
 	if len(l.Worst) > 0 {
-		fmt.Fprintf(b, "    %8s  %6s  fullest windows\n", "messages", "over")
+		fmt.Fprintf(b, "    %8s  %6s  fullest windows\n", unit, "over")
 	}
 	for _, w := range l.Worst {
-		fmt.Fprintf(b, "    %8d  %6d  %s to %s\n", w.Messages, w.Over, w.From, w.To)
+		fmt.Fprintf(b, "    %8d  %6d  %s\n", w.Messages, w.Over, strings.TrimSpace(fmt.Sprintf("%s to %s  %s", w.From, w.To, w.Key)))
 	}
 }
 

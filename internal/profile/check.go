@@ -79,6 +79,9 @@ func (p *Profile) checkAnnounced() error {
 		if a.In == "" || min(a.First, a.Max, a.Interval) <= 0 || len(a.Units) == 0 {
 			return fmt.Errorf("announced %d: needs in, first, max, interval and units", i+1)
 		}
+		if a.Session && a.Account {
+			return fmt.Errorf("announced %d: session cannot go with account: session messages belong to one session", i+1)
+		}
 	}
 	return nil
 }

@@ -193,6 +193,7 @@ type Announced struct {
 	Types    []fix.Type        `toml:"types"` // that the limit counts; none stands for all
 	TypesIn  fix.Tag           `toml:"types_in"`
 	Session  bool              `toml:"session"` // session messages count too
+	Account  bool              `toml:"account"` // it counts all sessions of the account together
 }
 
 // Period is a time.Duration that a file spells as "1s".

@@ -28,9 +28,9 @@ type direction struct {
 	reverse *direction // if it has been seen
 	inputs  []int      // that hold its messages
 
-	sent       [sessionMessage]bool // by class
-	counts     []int                // by the type's index
-	resends    int                  // of order messages, as are the next
+	sent       [sessionMessage + 1]bool // by class
+	counts     []int                    // by the type's index
+	resends    int                      // of order messages, as are the next
 	outOfOrder int
 	previous   Time // in the current input
 	undated    span
@@ -151,11 +151,15 @@ func (ds *directions) get(sender, target []byte, w way) (*direction, error) {
 	return d, nil
 }
 
-// printable keeps a name from steering the terminal that shows it.
 func printable(name []byte, ifEmpty string) string {
 	if len(name) == 0 {
 		return ifEmpty
 	}
+	return Printable(name)
+}
+
+// Printable keeps a name from steering the terminal that shows it.
+func Printable(name []byte) string {
 	return string(bytes.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r

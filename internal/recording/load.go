@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/recording/fixlog"
 	"github.com/sluice/sluice/internal/recording/sheet"
 	"github.com/sluice/sluice/internal/recording/timestamp"
@@ -29,10 +30,13 @@ type loader struct {
 	current int // index into sources
 	anyText bool
 
+	keepsSessionMessages bool
+
 	bytesRead, bytesInAll int64
 
 	directions directions
 	typeByName map[string]*messageType
+	profiles   map[*direction]*profile.Profile // of the venues that have sent reports; nil for the standard
 	zones      timestamp.Zones
 	scanner    fixlog.Scanner
 	payload    []byte
@@ -44,6 +48,9 @@ func newLoader(ctx context.Context, opts Options) *loader {
 		ctx:        ctx,
 		directions: directions{byKey: map[directionKey]*direction{}},
 		typeByName: map[string]*messageType{},
+		profiles:   map[*direction]*profile.Profile{},
+
+		keepsSessionMessages: opts.AsSent && opts.anyVenue(countsSessionMessages),
 	}
 	l.addType(newOrder)
 	l.addType(replace)
@@ -69,6 +76,7 @@ func (l *loader) loadAll(names []string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", strings.Join(l.Inputs, ", "), err)
 	}
+	l.sortAnnouncements()
 	return l.seal()
 }
 
@@ -122,7 +130,7 @@ func (l *loader) showProgress(more int64) {
 
 // isSpooled reports whether a client's messages of type t are played.
 func (l *loader) isSpooled(t *messageType) bool {
-	return t.class.isOrder() || t.class == otherRequest && l.Options.AsSent
+	return t.class.isOrder() || t.class == otherRequest && l.Options.AsSent || t.class == sessionMessage && l.keepsSessionMessages
 }
 
 // leaveOut counts messages or rows that are not played.

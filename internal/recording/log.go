@@ -16,9 +16,12 @@ import (
 const (
 	clOrdIDField     = "\x0111="
 	msgTypeField     = "\x0135="
+	orderIDField     = "\x0137="
 	ordStatusField   = "\x0139="
+	origClOrdIDField = "\x0141="
 	senderField      = "\x0149="
 	sendingTimeField = "\x0152="
+	symbolField      = "\x0155="
 	targetField      = "\x0156="
 )
 
@@ -71,11 +74,15 @@ func (f *logFile) take(m *fixlog.Message) error {
 	if f.Options.LogTime {
 		logTimeErr = f.readLogTime(m)
 	}
-	switch t := f.messageType(m.Peek(msgTypeField)); {
+	t := f.messageType(m.Peek(msgTypeField))
+	if t != nil && t.mayAnnounce {
+		f.takeAnnouncement(m)
+	}
+	switch {
 	case t == nil:
 		f.unreadable++
 		return nil
-	case t.class == sessionMessage:
+	case t.class == sessionMessage && !f.keepsSessionMessages:
 		f.leaveOut(t.label, 1)
 		return nil
 	case !f.isSpooled(t):
@@ -154,7 +161,7 @@ func (f *logFile) unwrap(m *fixlog.Message, t *messageType) (e envelope) {
 				break
 			}
 		}
-		if !f.Options.TimesOnly && isReplayed(tag) {
+		if !f.Options.TimesOnly && isReplayed(tag) && t.class != sessionMessage {
 			bare = bare.Bytes(tag, value)
 		}
 	}
@@ -200,7 +207,8 @@ func (f *logFile) takeRequest(m *fixlog.Message, t *messageType) error {
 	}
 	if e.resend {
 		rec.kind = resend
-	} else if !f.Options.TimesOnly {
+	}
+	if !f.Options.TimesOnly && (!e.resend || f.Options.AsSent) {
 		rec.payload = f.payload
 	}
 	if t.class.isOrder() {
@@ -208,48 +216,6 @@ func (f *logFile) takeRequest(m *fixlog.Message, t *messageType) error {
 		f.lastOrder = at
 	}
 	return f.add(d, &rec)
-}
-
-// takeOther counts a message that is never played. It still shows which side is the venue.
-func (f *logFile) takeOther(m *fixlog.Message, t *messageType) error {
-	d, err := f.directions.get(m.Peek(senderField), m.Peek(targetField), wayOf(m.Prefix))
-	if errors.Is(err, errLongCell) {
-		f.unreadable++
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	d.count(t, f.current)
-	if t.name == fix.ExecutionReport && d.reverse != nil && !f.Options.TimesOnly {
-		return f.takeReport(m, d.reverse)
-	}
-	return nil
-}
-
-// takeReport notes the end of a client's order.
-func (f *logFile) takeReport(m *fixlog.Message, client *direction) error {
-	// A cancel that crossed the report on the wire should still find its order.
-	const grace = 5 * timestamp.Second
-	if !isFinal(m.Peek(ordStatusField)) {
-		return nil
-	}
-	id := m.Peek(clOrdIDField)
-	if len(id) == 0 || len(id) > maxCell {
-		return nil
-	}
-	at, _ := f.timeOf(m.Peek(sendingTimeField))
-	// The venue's clock may be behind the sender's, but its report still follows the order.
-	return f.finishOrder(client, max(at, f.lastOrder)+grace, id)
-}
-
-func isFinal(ordStatus []byte) bool {
-	switch string(ordStatus) {
-	case "2", "4", "8", "C": // filled, canceled, rejected, expired
-		return true
-	default:
-		return false
-	}
 }
 
 // nearestVersion returns the version that Sluice speaks in place of a recorded one.

@@ -11,17 +11,21 @@ import (
 )
 
 // rewrite copies a logged message with new IDs.
-func (s *orders) rewrite(b fix.Builder, session uint16, rec *record) fix.Builder {
-	msgType := rec.msgType.name
-	naming := namingTag(msgType)
+func (s *orders) rewrite(b fix.Builder, session uint16, msgType fix.Type, fields []byte) fix.Builder {
 	var named *order
-	if naming != 0 {
-		if id := fix.Find(rec.payload, naming); len(id) > 0 {
+	if naming := namingTag(msgType); naming != 0 {
+		if id := fix.Find(fields, naming); len(id) > 0 {
 			named = s.find(scope(session, naming), id)
 		}
 	}
+	return s.relabel(b, session, msgType, fields, named)
+}
+
+// relabel is rewrite once the order that the message names, if any, has been found.
+func (s *orders) relabel(b fix.Builder, session uint16, msgType fix.Type, fields []byte, named *order) fix.Builder {
+	naming := namingTag(msgType)
 	var replacement []byte
-	for tag, value := range fix.Fields(rec.payload) {
+	for tag, value := range fix.Fields(fields) {
 		switch {
 		case named != nil && tag == naming:
 			value = named.clOrdID
@@ -45,12 +49,16 @@ func (s *orders) rewrite(b fix.Builder, session uint16, rec *record) fix.Builder
 	return b
 }
 
-// scope keeps the IDs of lists apart from those of orders, as if they had a session of their own.
+// scope keeps the IDs of lists, and those that the venue gives, apart from ClOrdIDs, as if they had sessions of their own.
 func scope(session uint16, tag fix.Tag) uint16 {
-	if tag == fix.ListID {
+	switch tag {
+	case fix.ListID:
 		return session + maxSessions
+	case fix.OrderID:
+		return session + 2*maxSessions
+	default:
+		return session
 	}
-	return session
 }
 
 // namingTag returns the field by which a message of type t names an earlier order or list, or 0.

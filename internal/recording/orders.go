@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/recording/sheet"
 )
 
@@ -35,6 +36,7 @@ type order struct {
 	// Clients name an order by its latest ID, by the one before if the venue refused a replace, or
 	// always by its first.
 	first, previous, latest idHash
+	atVenue                 idHash // its OrderID, where a dialect needs that
 
 	clOrdID []byte // the latest, with its suffix
 	serial  int64  // when that was made
@@ -50,26 +52,41 @@ type orders struct {
 	serial int64
 	newID  []byte // the one made last
 
+	profiles []*profile.Profile // by session; nil for the standard
+	standard fix.Builder        // see standardise
+
 	second       Time
 	transactTime fix.Builder // the field for that second
 }
 
-func newOrders() orders { return orders{open: map[idHash]*order{}, second: -1} }
+func newOrders(r *Recording) orders {
+	s := orders{open: map[idHash]*order{}, second: -1}
+	for _, session := range r.Sessions {
+		s.profiles = append(s.profiles, r.Options.profileOf(session))
+	}
+	return s
+}
 
 // apply takes the next record into account, and appends its message if it has one.
 func (s *orders) apply(b fix.Builder, session uint16, rec *record) fix.Builder {
-	if len(rec.payload) == 0 {
-		return b
-	}
-	if rec.kind == logged {
-		return s.rewrite(b, session, rec)
+	switch {
+	case len(rec.payload) == 0 || rec.kind == resend:
+		return append(b, rec.payload...)
+	case rec.kind == logged && s.profiles[session] != nil:
+		return s.translate(b, session, s.profiles[session], rec)
+	case rec.kind == logged:
+		return s.rewrite(b, session, rec.msgType.name, rec.payload)
 	}
 	var r row
 	r.decode(rec.payload)
 	if rec.kind.isMessage() {
 		return s.compose(b, session, rec, &r)
 	}
-	if o := s.open[hashID(session, r.id)]; o != nil && (rec.kind == finish || o.fill(r.quantity)) {
+	switch o := s.open[hashID(session, r.id)]; {
+	case o == nil:
+	case rec.kind == acknowledgement:
+		s.acknowledge(o, session, r.origID)
+	case rec.kind == finish || o.fill(r.quantity):
 		s.end(o)
 	}
 	return b
@@ -155,6 +172,9 @@ func (s *orders) end(o *order) {
 	if o.latest != o.first || o.previous != o.first {
 		s.forget(o, o.previous)
 		s.forget(o, o.latest)
+	}
+	if o.atVenue != 0 {
+		s.forget(o, o.atVenue)
 	}
 	s.spare = append(s.spare, o)
 }

@@ -17,9 +17,10 @@ type Event struct {
 	IsOrder bool // false for a request that is no order message
 	Resend  bool // marked 43=Y or 97=Y: it reached the venue, but is no new request
 
-	// Message is the bare FIX message. It is empty for a resend and under Options.TimesOnly. Each
+	// Message is the bare FIX message. It is empty under Options.TimesOnly. Each
 	// ClOrdID in it has a suffix that makes it unique in the recording, and each reference to an
-	// order names that order's latest ClOrdID. [RecordedID] removes the suffix.
+	// order names that order's latest ClOrdID, in the standard's field. [RecordedID] removes the suffix.
+	// A resend has its message only under Options.AsSent, and as it was logged.
 	Message []byte
 }
 
@@ -37,7 +38,7 @@ type batch struct {
 
 // Read starts at the first event. Close the Reader before the Recording.
 func (r *Recording) Read() *Reader {
-	p := &player{Recording: r, records: r.spool.Merge(), orders: newOrders()}
+	p := &player{Recording: r, records: r.spool.Merge(), orders: newOrders(r)}
 	return &Reader{batches: readAhead(context.Background(), p.fill)}
 }
 

@@ -19,12 +19,13 @@ type record struct {
 type kind uint8
 
 const (
-	logged    kind = iota // a bare FIX message
-	resend                // no payload
-	request               // a row: a new order, a replace or a cancel
-	reduction             // a row: a replace that lowers the order's quantity by the row's
-	fill                  // a row: a trade of the row's quantity
-	finish                // a row: the order is over
+	logged          kind = iota // a bare FIX message
+	resend                      // a bare FIX message under Options.AsSent, or else no payload
+	request                     // a row: a new order, a replace or a cancel
+	reduction                   // a row: a replace that lowers the order's quantity by the row's
+	fill                        // a row: a trade of the row's quantity
+	finish                      // a row: the order is over
+	acknowledgement             // a row: the venue has given the order an OrderID, which is in origID
 )
 
 // isMessage reports whether k was sent to the venue. The other kinds only tell which orders are open.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording/spool"
 	"github.com/sluice/sluice/internal/recording/timestamp"
@@ -25,6 +26,9 @@ type Options struct {
 	// Of the gateway's own logs it prefers the venues', and it keeps the other requests of a session
 	// that sends orders, such as those for market data.
 	AsSent bool
+	// Config, if set, has a FIX log read in the dialect of each session's venue, with the limits that the
+	// venue announces. Under AsSent, session messages are then kept too, if a limit can count them.
+	Config *config.Config
 	// TimesOnly leaves Event.Message empty, which is quicker and needs less space.
 	TimesOnly bool
 	// LogTime takes a FIX message's time from the timestamp in front of it, not from SendingTime(52).
@@ -59,6 +63,8 @@ type Recording struct {
 	// Paced says that the flow is from the gateway's own log of a venue session. It has been through
 	// a limit already, and so cannot show what limit the strategies need: see [PacedAdvice].
 	Paced bool
+	// Announcements are the limits that venues told of, oldest first. They are read only under Options.Config.
+	Announcements []Announcement
 
 	warnings  []string
 	spool     spool.Spool

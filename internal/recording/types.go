@@ -65,6 +65,8 @@ type messageType struct {
 	class class
 	index uint16 // in Recording.types
 	label string // as the notes show it
+
+	mayAnnounce bool // some configured venue tells its limits in it
 }
 
 // The types that rows of tables and generators become. Every recording has them, at these indexes.
@@ -84,6 +86,7 @@ func (l *loader) messageType(value []byte) *messageType {
 	t := l.typeByName[string(value)]
 	if t == nil && len(l.types) < maxTypes && plausibleType.Match(value) {
 		t = newMessageType(fix.Type(value), len(l.types))
+		t.mayAnnounce = l.Options.anyVenue(announcesIn(t.name))
 		l.addType(t)
 	}
 	return t

@@ -18,11 +18,12 @@ func (c *Core) VenueAnnounces(venue int, m *fix.Message) {
 		return
 	}
 	v.announced = limits
+	configured := c.cfg.Venues[venue].Limits
 	for _, a := range limits {
-		switch own := a.Counterpart(c.cfg.Venues[venue].Limits); {
-		case own == nil || own.Max > a.Max:
+		if a.IsLower(configured) {
 			c.opts.Logger.Warn("the venue announces a lower limit than is configured, which now holds too", "venue", v.name, "limit", a.String())
-		case own.Max < a.Max:
+		}
+		if own := a.Exceeds(configured); own != nil {
 			c.opts.Logger.Info("the venue announces a higher limit than is configured", "venue", v.name, "limit", a.String(), "configured", own.String())
 		}
 	}
@@ -32,10 +33,11 @@ func (c *Core) VenueAnnounces(venue int, m *fix.Message) {
 // withAnnounced returns the configuration with each announced limit that it does not keep to by itself.
 func (c *Core) withAnnounced() *config.Config {
 	cfg := *c.cfg
-	cfg.Venues = slices.Clone(cfg.Venues)
+	heard := make([][]announced.Limit, len(c.venues))
 	for i, v := range c.venues {
-		cfg.Venues[i].Limits = announced.With(cfg.Venues[i].Limits, v.announced)
+		heard[i] = v.announced
 	}
+	cfg.Venues = announced.Obey(cfg.Venues, heard)
 	return &cfg
 }
 

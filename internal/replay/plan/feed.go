@@ -17,6 +17,7 @@ type Request struct {
 	At       time.Duration
 	Strategy int
 	Message  fix.Message
+	ActsAs   fix.Type // the standard type that does what it does
 }
 
 // batch is a run of requests, and the storage of their messages.
@@ -114,6 +115,7 @@ func (p *Plan) fill(b *batch, reader *recording.Reader, ahead func(*Request)) er
 		r.At = time.Duration(event.Time)
 		r.Strategy = p.strategyOf[event.Session]
 		_ = r.Message.Parse(b.bytes[from:]) // what is wrong with a request is the gateway's to answer
+		r.ActsAs = p.Requests[p.VenueOf[r.Strategy]].ActsAs(event.Type)
 		ahead(r)
 	}
 	return nil

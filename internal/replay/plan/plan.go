@@ -36,8 +36,9 @@ type Plan struct {
 	Label   string // of its limits, beside other plans'
 	Notes   []string
 
-	StrategyNames, VenueNames []string // as the user knows them, which Gateway may not take
-	VenueOf                   []int    // by strategy
+	StrategyNames, VenueNames []string           // as the user knows them, which Gateway may not take
+	VenueOf                   []int              // by strategy
+	Requests                  []profile.Requests // by venue session: its types of request, or nil for the standard's
 
 	strategyOf []int           // by the recording's session
 	taken      map[string]bool // names in Gateway
@@ -82,16 +83,14 @@ func (p *Plan) fitName(name string) string {
 func (p *Plan) addVenue(name string, v *config.Venue) {
 	number := strconv.Itoa(len(p.Gateway.Venues) + 1)
 	p.VenueNames = append(p.VenueNames, name)
-	if dialect := v.Dialect().Name; dialect != profile.Standard {
-		p.Notes = append(p.Notes, "venue "+name+" is played in standard FIX under its configured limits, not in the dialect of profile "+
-			dialect+": its own types count as one message each, and it announces no limits")
-	}
-	p.Gateway.Venues = append(p.Gateway.Venues, config.Venue{
+	played := config.Venue{
 		Name: p.fitName(name), SenderCompID: "FIRM" + number, TargetCompID: venueCompID, BeginString: v.BeginString,
 		Address: "127.0.0.1:1", // a live run puts its own venue here
 		Limits:  slices.Clone(v.Limits), Anchor: cmp.Or(p.Anchor, v.Anchor), Margin: cmp.Or((*config.Duration)(p.Margin), v.Margin),
 		ThrottleText: v.ThrottleText, NoStatusRequest: v.NoStatusRequest,
-	})
+	}
+	p.Requests = append(p.Requests, playDialect(&played, v.Dialect()))
+	p.Gateway.Venues = append(p.Gateway.Venues, played)
 }
 
 func (p *Plan) addStrategy(s config.Strategy, venue int) {
@@ -140,7 +139,7 @@ func nearestVersion(v fix.Version) fix.Version {
 }
 
 // followConfig gives each recorded session to the strategy of that name, or else to the first
-// strategy of the venue session with those CompIDs, or else to the first of all.
+// strategy of its venue session, or else to the first of all.
 func (p *Plan) followConfig() {
 	venues, strategies := p.Config.Venues, p.Config.Strategies
 	p.Gateway.Lease = p.Config.Lease
@@ -152,8 +151,8 @@ func (p *Plan) followConfig() {
 	}
 	for _, s := range p.Recording.Sessions {
 		i := slices.Index(p.StrategyNames, s.Sender)
-		if i < 0 {
-			i = slices.IndexFunc(p.VenueOf, func(v int) bool { return venues[v].SenderCompID == s.Sender && venues[v].TargetCompID == s.Target })
+		if venue, isKnown := s.VenueIn(p.Config); i < 0 && isKnown {
+			i = slices.Index(p.VenueOf, venue)
 		}
 		if i < 0 {
 			i = 0
@@ -161,6 +160,7 @@ func (p *Plan) followConfig() {
 		}
 		p.strategyOf = append(p.strategyOf, i)
 	}
+	p.obeyAnnouncements()
 }
 
 // Rules returns the simulated venue's terms for one session.
@@ -168,6 +168,7 @@ func (p *Plan) Rules(venue int) sim.Rules {
 	const remembered = 1 << 10 // decides only the wording of the reject for a finished order
 	v := &p.Gateway.Venues[venue]
 	rules := sim.Rules{Version: v.BeginString, Throttle: p.Throttle, Remember: remembered}
+	rules.Throttle.Requests = p.Requests[venue]
 	if len(rules.Throttle.Limits) == 0 {
 		rules.Throttle.Limits = v.Limits
 	}

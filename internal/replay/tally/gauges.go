@@ -27,7 +27,7 @@ func newGauges(p *plan.Plan, wanted func(plan.Limit) bool) *gauges {
 		}
 		for _, o := range l.Owners {
 			o.Terms.Max = math.MaxInt
-			meter := sharedWindows.Meter(sim.Throttle{Limits: []config.Limit{o.Terms}})
+			meter := sharedWindows.Meter(sim.Throttle{Limits: []config.Limit{o.Terms}, Requests: p.RequestsOf(o)})
 			g.byLimit[i] = append(g.byLimit[i], meter)
 			if o.Venue != plan.None {
 				g.byVenue[o.Venue] = append(g.byVenue[o.Venue], meter)

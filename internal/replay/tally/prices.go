@@ -35,11 +35,11 @@ func newPrices() *prices {
 }
 
 // quoteOf returns the order that an order or replace gives a price to, or nil for any other request.
-func (p *prices) quoteOf(strategy int, m *fix.Message) *quote {
+func (p *prices) quoteOf(strategy int, actsAs fix.Type, m *fix.Message) *quote {
 	const remembered = 1 << 16
 	key := func(tag fix.Tag) uint64 { return maphash.Bytes(p.seed, m.Get(tag)) + uint64(strategy) }
 	var q *quote
-	switch m.Type() {
+	switch actsAs {
 	case fix.NewOrderSingle:
 	case fix.OrderReplaceRequest:
 		named := key(fix.OrigClOrdID)

@@ -84,9 +84,9 @@ func (t *Tally) Submitted(r *plan.Request, now time.Duration) (ref uint64) {
 	t.spare = t.spare[:last]
 
 	k := &t.tickets[ref]
-	*k = ticket{submitted: now, strategy: r.Strategy, cancel: isCancel(r.Message.Type()), message: k.message[:0]}
-	k.replace = r.Message.Type() == fix.OrderReplaceRequest
-	k.quote = t.prices.quoteOf(r.Strategy, &r.Message)
+	*k = ticket{submitted: now, strategy: r.Strategy, cancel: isCancel(r.ActsAs), message: k.message[:0]}
+	k.replace = r.ActsAs == fix.OrderReplaceRequest
+	k.quote = t.prices.quoteOf(r.Strategy, r.ActsAs, &r.Message)
 	if t.trace != nil || len(t.plan.Gateway.Strategies[r.Strategy].Limits) > 0 {
 		k.message = append(k.message, r.Message.Bytes()...)
 	}
