@@ -32,7 +32,7 @@ func TestACopyOfARunningGatewayNeitherStartsNorReachesIt(t *testing.T) {
 
 	refused := backup.launch()
 	refused.wantExit(1)
-	refused.await(`is a copy of .*, where a gateway is running`)
+	refused.await(`is a copy of .*, and a gateway is running on that`)
 	if out, err := backup.command("halt"); err == nil || !strings.Contains(out, "a copy of another gateway's data_dir") {
 		t.Errorf("a halt on the copy: %v: %s", err, out)
 	}

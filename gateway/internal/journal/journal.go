@@ -29,6 +29,7 @@ type Journal struct {
 	opened     *contents // until the first commit
 	reread     *contents // during Reread
 	origin     origin
+	putOut     func() // the beacon
 	tailLost   bool
 	unrecorded time.Duration
 	start      time.Duration
@@ -73,6 +74,7 @@ func Open(dir string) (*Journal, error) {
 		queues: map[uint64]*queue{},
 		due:    make(chan struct{}, 1),
 		grown:  make(chan struct{}, 1),
+		putOut: func() {},
 	}
 	locked, err := j.lock.TryLock()
 	if err != nil {
@@ -129,5 +131,6 @@ func (j *Journal) Abandon() {
 	j.previous.close()
 	j.log.close()
 	j.tip.close()
+	j.putOut()
 	_ = j.lock.Unlock()
 }

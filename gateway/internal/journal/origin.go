@@ -54,8 +54,10 @@ func (j *Journal) judgeCopy(end tail, last lastRun) (tailLost bool, err error) {
 	stored, _ := os.ReadFile(original.file(tipName)) // it may be gone, or on another machine
 	theirs := parseTip(stored)
 	visible := theirs.origin.journal == last.origin.journal && !sameFile(original.file(lockName), j.dir.file(lockName))
-	if visible && isLocked(original) {
-		return false, fmt.Errorf("%s is a copy of %s, where a gateway is running: both would use the same slots and sequence numbers", j.dir, original)
+	// The beacon cannot be seen from another container, and the lock not once the original has been moved.
+	if last.origin.isLit() || visible && isLocked(original) {
+		return false, fmt.Errorf("%s is a copy of %s, and a gateway is running on that, there or where it was moved: "+
+			"both would use the same slots and sequence numbers", j.dir, original)
 	}
 	// A copy can end anywhere, even in an earlier log, but a bad frame within a log is damage.
 	if !isTorn(tail{position: end.position, rest: end.rest}, false) {

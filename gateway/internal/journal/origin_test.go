@@ -103,3 +103,23 @@ func TestAKilledJournalCanBeRenamed(t *testing.T) {
 	check(t, os.Rename(filepath.Join(parent, "old"), filepath.Join(parent, "new")))
 	expect(t, filepath.Join(parent, "new"), "1=a", false)
 }
+
+func TestACopyIsRefusedWhereverItsRunningOriginalHasBeenMoved(t *testing.T) {
+	parent := t.TempDir()
+	first, second := filepath.Join(parent, "first"), filepath.Join(parent, "second")
+	j := open(t, first)
+	put(t, j, 1, "a")
+	copied := capture(t, first).into(t, t.TempDir())
+	check(t, os.Rename(first, second))
+	refused(t, copied, "is a copy of "+first, "running")
+
+	j.Abandon()
+	j = open(t, second) // a run of which the copy knows nothing
+	put(t, j, 2, "b")
+	refused(t, copied, "is a copy of "+first, "running")
+
+	j.Abandon()
+	if unrecorded(t, copied) == 0 {
+		t.Error("the copy passed for whole")
+	}
+}

@@ -27,6 +27,7 @@ func (j *Journal) recover() (err error) {
 	if err != nil {
 		return err
 	}
+	j.putOut = j.origin.lightBeacon()
 	if err := j.readNames(); err != nil {
 		return err
 	}

@@ -18,3 +18,8 @@ func preallocate(f *os.File, has, more int64) error {
 	from := max(has-overlap, 0)
 	return unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, from, has+more-from)
 }
+
+// beaconPrefix names an abstract socket: it has no file, and is gone with its process.
+const beaconPrefix = "@"
+
+func unlinkSocket(string) {}
