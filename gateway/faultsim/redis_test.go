@@ -24,6 +24,7 @@ const (
 var redisFaults = part{
 	events: []event{
 		"losses of Redis", "outages of Redis", "gateways cut off from Redis", "deaths of the second gateway",
+		"freezes of the second gateway",
 		"orders of the second gateway", "orders that filled the limit in Redis", "cancels without Redis",
 	},
 	add: func(w *world) {
@@ -40,6 +41,7 @@ var redisFaults = part{
 		w.addFault("Redis down", r.stop)
 		w.addFault("cut off from Redis", r.cutOff)
 		w.addFault("second gateway dies", r.killSecond)
+		w.addFault("second gateway freezes", r.freezeSecond)
 		w.every(time.Second, r.offer)
 		w.every(2*time.Second, r.remember)
 	},
@@ -57,6 +59,9 @@ type redis struct {
 
 	second     *sharedtest.Sender // nil once it is dead
 	secondWake time.Duration
+	secondConn *sharedtest.Connection
+	stalled    bool // its venue
+	frozen     bool
 
 	uses []*sharedUse // of both gateways
 	of   map[*message]*sharedUse
@@ -82,7 +87,8 @@ func newRedis(w *world) *redis {
 		r.model.Trust()
 	}
 	window := throttle.RemoteWindow{Name: "desk", Max: r.limit.Max, Per: time.Duration(r.limit.Per), Span: w.cfg.Venues[0].Span(r.limit)}
-	r.second = sharedtest.NewSender(sharedtest.NewRemote(r.model.Connect(), sharedtest.NewMemory("second"), 0, redisLease, now), window, r.secondSent)
+	r.secondConn = r.model.Connect()
+	r.second = sharedtest.NewSender(sharedtest.NewRemote(r.secondConn, sharedtest.NewMemory("second"), 0, redisLease, now), window, r.secondSent)
 	r.stepSecond()
 	w.trace("*", fmt.Sprint("limit in Redis ", r.limit))
 	return r
@@ -98,14 +104,19 @@ func (r *redis) tell(cfg *config.Config) {
 type remote struct {
 	*sharedtest.Remote
 	redis   *redis
+	conn    *sharedtest.Connection
 	armedAt time.Duration
 }
 
 func (r *redis) open(opts *core.Options) {
-	run := sharedtest.NewRemote(r.model.Connect(), r.memory, r.now-r.storedAt, redisLease, r.gateway.clock)
+	if r.first != nil {
+		r.first.conn.Close()
+	}
+	conn := r.model.Connect()
+	run := sharedtest.NewRemote(conn, r.memory, r.now-r.storedAt, redisLease, r.gateway.clock)
 	run.Link = r.link
 	run.Latency = pick(r.world, 100*time.Microsecond, 2*ms, 40*ms)
-	r.first = &remote{Remote: run, redis: r, armedAt: never}
+	r.first = &remote{Remote: run, redis: r, conn: conn, armedAt: never}
 	r.first.arm(0)
 	opts.Remote = r.first
 }
@@ -172,6 +183,12 @@ func (r *redis) offer() {
 }
 
 func (r *redis) stepSecond() {
+	if r.frozen {
+		return
+	}
+	if r.first != nil && !r.first.isRunning() {
+		r.first.conn.Close() // its process has ended
+	}
 	r.second.Step()
 	at := max(r.second.Wake(), r.now)
 	r.secondWake = at
@@ -184,7 +201,7 @@ func (r *redis) stepSecond() {
 
 // mayStrike waits until the gateways have met, and lets no two outages join into one.
 func (r *redis) mayStrike() bool {
-	return r.storedAt > 0 && r.now > time.Second && r.link == sharedtest.Up
+	return r.storedAt > 0 && r.now > time.Second && r.link == sharedtest.Up && !r.stalled
 }
 
 func (r *redis) lose() {
@@ -237,14 +254,42 @@ func (r *redis) killSecond() {
 	}
 	r.note("deaths of the second gateway")
 	r.second = nil
+	r.secondConn.Close()
 	if r.chance(0.5) {
 		r.lose()
 	}
 }
 
+// freezeSecond stops it for up to four leases, with orders in the socket of a venue that has stalled.
+func (r *redis) freezeSecond() {
+	if !r.mayStrike() || r.second == nil {
+		return
+	}
+	r.note("freezes of the second gateway")
+	r.stalled = true
+	r.second.Stall()
+	r.second.Queue(30)
+	r.stepSecond()
+	r.after(time.Second, func() {
+		r.frozen = true
+		if r.frozenLooksDead {
+			r.secondConn.Close()
+		}
+	})
+	r.after(2*time.Second+r.upTo(4*redisLease), func() {
+		r.stalled = false
+		r.frozen = false
+		if r.second != nil {
+			r.second.Resume()
+			r.stepSecond()
+		}
+	})
+}
+
 // calmDown makes room for the drain, whose reload tells the core.
 func (r *redis) calmDown() {
 	r.second = nil
+	r.secondConn.Close()
 	r.limit.Max = 1000 * ample
 }
 

@@ -33,6 +33,7 @@ type sabotage struct {
 	renewAllowances  bool   // the core hears an operator's resume before each event
 	dropTable        string // records of tables with this prefix are not written
 	forgetShared     bool   // Redis is not refilled from the journal
+	frozenLooksDead  bool   // Redis cannot see that a frozen gateway is connected
 }
 
 var (
@@ -64,6 +65,7 @@ var sabotages = map[string]sabotage{
 	"others forgotten":            {want: sentTwice, remember: 2, alwaysHostile: true, onlyFaults: []string{"strategy reset"}},
 	"plain reports dropped":       {want: reportLost, dropTable: "mail/", onlyFaults: kills},
 	"owners dropped":              {want: notCancelled, dropTable: "orders/", onlyFaults: kills},
+	"frozen taken for dead":       {want: sharedBreach, frozenLooksDead: true, onlyFaults: []string{"second gateway freezes"}},
 	"Redis not refilled":          {want: sharedBreach, forgetShared: true, onlyFaults: []string{"kill", "lost Redis"}},
 }
 

@@ -45,7 +45,7 @@ func TestTLSAndAUserWithTheDocumentedRights(t *testing.T) {
 	port := redistest.FreePort(t)
 	redistest.Start(t, fmt.Sprint("tls-port ", port), "tls-cert-file "+file, "tls-key-file "+file, "tls-auth-clients no",
 		"user default off",
-		"user gateway on >secret ~{sluice}:* +@connection +eval +evalsha +info +time +@hash +expire +pexpire +unlink")
+		"user gateway on >secret ~{sluice}:* &{sluice}:* +@connection +eval +evalsha +info +time +@hash +expire +pexpire +unlink +subscribe +pubsub|numsub")
 	trusting := &tls.Config{RootCAs: x509.NewCertPool()}
 	trusting.RootCAs.AddCert(lender.Certificate())
 

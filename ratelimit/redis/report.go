@@ -66,6 +66,7 @@ type Note struct {
 	// The server sets these.
 	Firsthand bool // the member wrote it in this epoch
 	Mark      time.Duration
+	Frozen    bool // the member is silent but connected, so its leases do not end
 }
 
 // Receipt answers a Report.
@@ -80,7 +81,14 @@ type Receipt struct {
 	Notes []Note
 	// Stranger, if set, is how long ago a limiter that is no member last used the members' limits.
 	Stranger *time.Duration
+	// Connected says that the server sees a subscriber of the limiter's Channel.
+	Connected bool
 }
+
+// Channel names a Pub/Sub channel on which nothing is ever published. A member subscribes to it, to show
+// that its process lives: if it then falls silent, the server renews its leases until that connection closes.
+// In a Cluster the channel belongs to the shard of the namespace.
+func (l *Limiter) Channel() string { return l.prefix + "alive:" + l.id }
 
 // Report counts the uses and holds, posts the notes, and then does what Exchange does, all in one
 // atomic step.
@@ -149,6 +157,7 @@ type wireNote struct {
 	Taken     int           `json:"taken"`
 	Firsthand bool          `json:"firsthand,omitempty"`
 	Mark      time.Duration `json:"mark,omitempty,string"`
+	Frozen    bool          `json:"frozen,omitempty"`
 }
 
 func (c *call) report(r *Report) error {
@@ -200,19 +209,21 @@ func wireBatches(limit Limit, batches ...Batch) ([]wireBatch, error) {
 
 func (r *Receipt) readNotes(text string) error {
 	var board struct {
-		Notes    map[string]wireNote `json:"notes"`
-		Stranger *int64              `json:"stranger,string"`
+		Notes     map[string]wireNote `json:"notes"`
+		Stranger  *int64              `json:"stranger,string"`
+		Connected bool                `json:"connected"`
 	}
 	if err := json.Unmarshal([]byte(text), &board); err != nil {
 		return fmt.Errorf("the members' notes: %w", err)
 	}
+	r.Connected = board.Connected
 	if board.Stranger != nil {
 		r.Stranger = new(duration(*board.Stranger))
 	}
 	for name, n := range board.Notes {
 		r.Notes = append(r.Notes, Note{
 			Member: name, Text: n.Text, Age: duration(n.Age), Keep: duration(n.Keep), Taken: n.Taken,
-			Firsthand: n.Firsthand, Mark: n.Mark,
+			Firsthand: n.Firsthand, Mark: n.Mark, Frozen: n.Frozen,
 		})
 	}
 	return nil

@@ -25,7 +25,7 @@ var (
 	//go:embed lua/exchange.lua
 	exchangeLua string
 
-	script = goredis.NewScript(epochLua + bucketLua + windowLua + pastLua + lineLua + membersLua + exchangeLua)
+	script = goredis.NewScript(epochLua + membersLua + bucketLua + windowLua + pastLua + lineLua + exchangeLua)
 )
 
 // call is the script's argument. Times are microseconds, and a key is an index into KEYS.

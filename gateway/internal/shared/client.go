@@ -21,11 +21,12 @@ import (
 
 // Client is a throttle.Remote on Redis. It is safe for concurrent use.
 type Client struct {
-	log     *slog.Logger
-	conn    io.Closer
-	limiter *redis.Limiter
-	lease   time.Duration
-	file    *memoryFile
+	log      *slog.Logger
+	conn     io.Closer
+	limiter  *redis.Limiter
+	lease    time.Duration
+	file     *memoryFile
+	presence presence
 
 	wake    chan struct{}
 	stop    context.CancelFunc
@@ -64,7 +65,8 @@ func Open(cfg *config.Config, access redis.Access, log *slog.Logger) (*Client, e
 	}
 	return &Client{
 		log: log, conn: conn, limiter: limiter, lease: time.Duration(cfg.Lease), file: newMemoryFile(cfg.DataDir, log),
-		wake: make(chan struct{}, 1), stop: func() {}, err: member.ErrNoAnswer,
+		presence: presence{conn: conn, channel: limiter.Channel(), log: log, seen: make(chan bool)},
+		wake:     make(chan struct{}, 1), stop: func() {}, err: member.ErrNoAnswer,
 	}, nil
 }
 
@@ -78,6 +80,7 @@ func (c *Client) Start(now func() time.Duration, granted func(venue int, grants 
 	ctx, stop := context.WithCancel(context.Background())
 	c.stop = stop
 	c.running.Go(func() { c.run(ctx) })
+	c.running.Go(func() { c.presence.keep(ctx) })
 }
 
 // Recall takes the limits and their past. Like the throttle's other calls, it does not wait.
@@ -189,6 +192,9 @@ func (c *Client) call(report *redis.Report) (o outcome) {
 	ctx, cancel := context.WithTimeout(context.Background(), member.CallTimeout)
 	defer cancel()
 	o.receipt, o.err = c.limiter.Report(ctx, report)
+	if o.err == nil && report.Read {
+		c.presence.note(o.receipt.Connected)
+	}
 	return o
 }
 
@@ -219,7 +225,7 @@ func (c *Client) publishTrouble() {
 		return
 	case member.None:
 		c.log.Info("shared limits work again")
-	case member.Gathering, member.Assuming:
+	case member.Gathering, member.Assuming, member.Frozen:
 		c.log.Warn("shared limits hold orders back", "why", err)
 	default:
 		c.log.Error("shared limits are in trouble", "why", err)

@@ -1,6 +1,7 @@
 package shared_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ type desk struct {
 	arrivals []arrival // at all venues together
 
 	server  *redistest.Server // nil on the model
-	connect func() sharedtest.Server
+	connect func() (server sharedtest.Server, hangUp func())
 	lose    func()
 	trust   func()
 }
@@ -51,7 +52,10 @@ func onRedisAndModel(t *testing.T, story func(*desk)) {
 	t.Run("model", func(t *testing.T) {
 		d := &desk{T: t}
 		model := sharedtest.NewModel(lease, d.clock)
-		d.connect = model.Connect
+		d.connect = func() (sharedtest.Server, func()) {
+			c := model.Connect()
+			return c, c.Close
+		}
 		d.lose = model.Lose
 		d.trust = model.Trust
 		story(d)
@@ -60,10 +64,26 @@ func onRedisAndModel(t *testing.T, story func(*desk)) {
 
 func onRedis(t *testing.T) *desk {
 	d := &desk{T: t, server: redistest.Start(t)}
-	d.connect = func() sharedtest.Server { return d.limiter() }
+	d.connect = d.subscribe
 	d.lose = func() { d.server.Do("FLUSHALL") }
 	d.trust = func() { d.server.Do("HSET", "{sluice}:state", "trusted", 1) }
 	return d
+}
+
+// subscribe does what a gateway's presence does, but waits until Redis has seen each step.
+func (d *desk) subscribe() (sharedtest.Server, func()) {
+	l := d.limiter()
+	await := func(subscribers int64) {
+		redistest.Eventually(d, "Redis counts the subscribers", func() bool {
+			return d.server.Client.PubSubNumSub(context.Background(), l.Channel()).Val()[l.Channel()] == subscribers
+		})
+	}
+	subscription := d.server.Client.Subscribe(context.Background(), l.Channel())
+	await(1)
+	return l, func() {
+		fixtest.Check(d, subscription.Close())
+		await(0)
+	}
 }
 
 func (d *desk) clock() time.Duration { return d.now }
@@ -103,7 +123,7 @@ func (d *desk) wait(duration time.Duration) {
 	for end := d.now + duration; ; {
 		next := end + 1
 		for _, g := range d.gateways {
-			if g.rig != nil {
+			if g.rig != nil && !g.frozen {
 				g.step()
 				next = min(next, g.rig.Wake(), g.remote.Wake())
 			}
@@ -142,6 +162,8 @@ type node struct {
 	journal *journal.Journal
 	remote  *sharedtest.Remote
 	rig     *coretest.Rig // nil while it is stopped
+	hangUp  func()
+	frozen  bool // it takes no step, and its connections stay open
 
 	ids     int
 	open    []string // orders that the venue has acknowledged, and that have not been cancelled
@@ -172,7 +194,9 @@ func (g *node) start() {
 	var err error
 	g.journal, err = journal.Open(filepath.Join(g.dir, "journal"))
 	fixtest.Check(d, err)
-	g.remote = sharedtest.NewRemote(d.connect(), g.memory, d.now-g.stoppedAt, lease, d.clock)
+	server, hangUp := d.connect()
+	g.hangUp = hangUp
+	g.remote = sharedtest.NewRemote(server, g.memory, d.now-g.stoppedAt, lease, d.clock)
 	g.remote.Latency = ms
 	g.rig, err = coretest.Open(g.cfg, g, core.Options{Journal: flushing{g.journal}, Remote: g.remote}, d.now)
 	fixtest.Check(d, err)
@@ -196,6 +220,7 @@ func (g *node) kill() {
 		g.stoppedAt = g.desk.now
 		fixtest.Check(g.desk, g.journal.Close(g.desk.now))
 		g.rig = nil
+		g.hangUp()
 	}
 }
 

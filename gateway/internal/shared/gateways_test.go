@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -100,6 +101,68 @@ func TestAVenueStopsReadingForLongerThanALease(t *testing.T) {
 	}
 }
 
+func TestAFrozenGatewayKeepsItsSlotsForLongerThanALease(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	trust(t, url)
+	slow := newVenue(t)
+	stall := stallable(t, slow)
+	frozen, other := run(t, url, perSecond, slow), run(t, url, perSecond, newVenue(t))
+	awaitSubscribers(t, 2, url)
+	resume := stall()
+	frozen.logOn("QUEUE").Send(fixtest.Orders("o", perSecond.Max)...)
+	frozen.await("it has the whole window", func(s status.Gateway) bool { return s.Venues[0].Sent == uint64(perSecond.Max) })
+	fixtest.Check(t, frozen.cmd.Process.Signal(syscall.SIGSTOP))
+	flood(other)
+	other.awaitTrouble("silent but still connected") // by then its lease is over
+	time.Sleep(2 * perSecond.Window)
+	resume()
+	slow.Expect("35=D")
+	fixtest.Check(t, frozen.cmd.Process.Signal(syscall.SIGCONT))
+	awaitOrders(t, 2*perSecond.Max, perSecond, []*process{frozen, other})
+}
+
+// awaitSubscribers waits until the server that holds the limits sees so many gateways live.
+func awaitSubscribers(t *testing.T, n int, url string) {
+	t.Helper()
+	client, err := redis.NewClient(url, redis.Access{})
+	fixtest.Check(t, err)
+	defer client.Close()
+	redistest.Eventually(t, "Redis sees the gateways", func() bool {
+		count, _ := client.Eval(t.Context(), "return #redis.call('PUBSUB', 'CHANNELS', '{sluice}:alive:*')", []string{"{sluice}:state"}).Int()
+		return count == n
+	})
+}
+
+func TestAClusterSeesAGatewayAgainAfterItsConnectionIsCut(t *testing.T) {
+	t.Parallel()
+	url, servers := redistest.StartCluster(t)
+	configure(t, url, daily, newVenue(t)).start()
+	awaitSubscribers(t, 1, url)
+	for _, s := range servers {
+		s.Do("CLIENT", "KILL", "TYPE", "pubsub")
+	}
+	awaitSubscribers(t, 1, url)
+}
+
+func TestAUserWhoMayNotSubscribeTradesAndIsToldOfTheRisk(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, "user old on >secret ~{sluice}:* resetchannels +@connection +eval +evalsha +info +time +@hash +expire +pexpire +unlink")
+	trust(t, server.URL())
+	url := "redis://old:secret@" + server.Addr
+	p := run(t, url, perSecond, newVenue(t))
+	p.logOn("QUEUE").Send(fixtest.Order("o"))
+	p.venue.Expect("35=D")
+	const rights = "&{sluice}:* +subscribe +pubsub|numsub"
+	redistest.Eventually(t, "the log names the rights", func() bool { return strings.Contains(p.log.String(), rights) })
+
+	server.Do("ACL", "SETUSER", "old", "&{sluice}:*", "+subscribe", "+pubsub|numsub")
+	other := run(t, url, perSecond, newVenue(t))
+	awaitSubscribers(t, 2, server.URL())
+	fixtest.Check(t, p.cmd.Process.Signal(syscall.SIGSTOP))
+	other.awaitTrouble("silent but still connected")
+}
+
 // The dead gateway's orders reach its venue over a window after they left, so that to count them
 // from the grant would be a breach.
 func TestAKilledGatewaysSlotsComeBackAfterItsLease(t *testing.T) {
@@ -144,6 +207,7 @@ func TestSentinelFailsOverAndLosesWrites(t *testing.T) {
 	awaitOrders(t, limit.Max, limit, gateways)
 	master.Kill()
 	awaitOrders(t, 2*limit.Max, limit, gateways)
+	awaitSubscribers(t, len(gateways), url)
 }
 
 func TestOnlyWhatTheLimitCountsStopsWhileRedisIsDown(t *testing.T) {

@@ -292,6 +292,76 @@ func TestTheSlotsOfAClosedConnectionOrADeadGatewayComeBackAfterALease(t *testing
 	}
 }
 
+// freezeWithAFullSocket leaves the whole window unproved in a's socket, and b with ten open orders.
+func freezeWithAFullSocket(d *desk, limits string) (a, b *node) {
+	a, b = d.openTwo(limits)
+	b.order(10)
+	d.wait(2 * second)
+	a.stalled = true
+	a.order(50)
+	d.wait(10 * ms)
+	a.frozen = true
+	return a, b
+}
+
+func TestAFrozenGatewayKeepsItsUnprovedSlots(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := freezeWithAFullSocket(d, fiftyShared)
+		d.wait(3 * time.Minute) // longer than a silent gateway is remembered
+		b.order(100)
+		b.expect(2*lease, 10, 0)
+		b.expectTrouble("gateway A is silent but still connected")
+		if d.server != nil && d.server.Client.TTL(d.Context(), "{sluice}:window:second").Val() < 24*time.Hour {
+			d.Error("the window would expire while nobody asks")
+		}
+		a.frozen = false
+		a.stalled = false
+		a.expect(0, 50, 0)
+		b.expect(second-ms, 10, 0)
+		b.expect(50*ms, 60, 0)
+		b.expect(second+50*ms, 110, 0)
+		d.expectPeak(50, second)
+	})
+}
+
+func TestAFrozenGatewayHoldsUpACancelForASecondAtMost(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		_, b := freezeWithAFullSocket(d, fiftyShared)
+		d.wait(3 * lease)
+		b.order(1)
+		b.cancel(5)
+		b.expect(second, 10, 5)
+		d.wait(lease)
+		b.cancel(5)
+		b.expect(second, 10, 10)
+	})
+}
+
+func TestAFrozenGatewaysLeaseRunsFromItsDeath(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := freezeWithAFullSocket(d, fiftyShared)
+		d.wait(3 * lease)
+		a.kill()
+		d.wait(second)
+		b.order(50)
+		b.expect(lease-600*ms, 10, 0)
+		b.expect(700*ms, 60, 0)
+	})
+}
+
+func TestAGrantThatALivingGatewayNeverGotLapses(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := d.openTwo(fiftyShared)
+		a.remote.Link = sharedtest.NoReplies
+		a.order(50)
+		d.wait(100 * ms)
+		a.remote.Link = sharedtest.Up
+		a.expect(lease+2*second, 50, 0)
+		b.order(50)
+		b.expect(2*second, 50, 0)
+	})
+}
+
 func TestARestartOfOneGatewayCostsNothing(t *testing.T) {
 	onRedisAndModel(t, func(d *desk) {
 		a, b := d.openTwo(daily)

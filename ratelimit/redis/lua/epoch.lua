@@ -1,4 +1,4 @@
--- The script is these files joined: epoch, bucket, window, past, line, members, exchange. KEYS[1] is
+-- The script is these files joined: epoch, members, bucket, window, past, line, exchange. KEYS[1] is
 -- the namespace's state, and the other keys are windows. ARGV[1] is a call (see wire.go). Times are
 -- microseconds.
 --
@@ -15,6 +15,17 @@ local LONG_AGO = 1
 -- An epoch is a stretch of time in which the server has lost nothing.
 local epoch = {}
 local now
+
+local function get(hash, field)
+  local entry = redis.call('HGET', hash.key, field)
+  if entry then
+    return cmsgpack.unpack(entry)
+  end
+end
+
+local function put(hash, field, ...)
+  redis.call('HSET', hash.key, field, cmsgpack.pack(...))
+end
 
 local function info(section, pattern)
   return string.match(redis.call('INFO', section), pattern) or ''

@@ -91,7 +91,7 @@ local function decide(request)
     local w = windows[charge.key]
     local slots = n * charge.weight
     local heldBack = fit[i] < math.min(request.want, n + request.least)
-    if heldBack and w.leaseHead < w.leaseTail then
+    if heldBack and hasLeases(w) then
       sooner = 1
     end
     w.used = w.used + slots

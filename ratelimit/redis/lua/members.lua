@@ -3,23 +3,42 @@
 --   m:<name> = a record of the member's calls
 --   n:<name> = its note, which only members read
 
+local records = {} -- those that this call has read
+
 local function getRecord(name)
-  local record = get({ key = KEYS[1] }, 'm:' .. name)
-  if record and record.epoch == epoch.began then
-    return record
+  local record = records[name] or get({ key = KEYS[1] }, 'm:' .. name)
+  if not record or record.epoch ~= epoch.began then
+    record = { epoch = epoch.began, heard = now, keep = IDLE, taken = 0 }
   end
-  return { epoch = epoch.began, heard = now, keep = IDLE, taken = 0 }
+  records[name] = record
+  return record
 end
 
 local function putRecord(name, record)
+  record.stored = true
   put({ key = KEYS[1] }, 'm:' .. name, record)
 end
 
-local own -- the caller's record
-
 local function ownRecord()
-  own = own or getRecord(call.member.name)
-  return own
+  return getRecord(call.member.name)
+end
+
+-- isConnected reports whether a limiter is subscribed to its channel: see Limiter.Channel. A user who may
+-- not ask gets an error, which has no count.
+local function isConnected(id)
+  local channel = string.gsub(KEYS[1], 'state$', 'alive:' .. id)
+  return (redis.pcall('PUBSUB', 'NUMSUB', channel)[2] or 0) > 0
+end
+
+-- lastFrozen returns when a member was last found too silent to have renewed its leases, and yet
+-- connected, or 0. Its sockets are open then, and may still deliver what they hold.
+local function lastFrozen(name, lease)
+  local record = getRecord(name)
+  if record.caller and record.heard + lease / 3 <= now and isConnected(record.caller) then
+    record.frozen = now
+    putRecord(name, record)
+  end
+  return record.frozen or 0
 end
 
 -- isNews reports whether the member's uses have yet to be counted, and notes that they now are.
@@ -80,7 +99,8 @@ local function signOff(member, granted)
 end
 
 -- readNotes drops the records that have had their time, and returns the rest as JSON. Durations are
--- text, since cjson would round large numbers.
+-- text, since cjson would round large numbers. Members read twice a second, so this also keeps watch on
+-- one that is frozen.
 local function readNotes()
   local function text(number)
     return string.format('%.0f', number)
@@ -88,8 +108,8 @@ local function readNotes()
   local notes = {}
   for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
     local name = string.match(field, '^m:(.*)')
-    local record = name and get({ key = KEYS[1] }, field)
-    if record and (record.epoch ~= epoch.began or record.heard + record.keep <= now) then
+    local record = name and getRecord(name)
+    if record and (not record.stored or math.max(record.heard, lastFrozen(name, call.lease)) + record.keep <= now) then
       redis.call('HDEL', KEYS[1], field, 'n:' .. name)
     elseif record and record.noted then
       notes[name] = {
@@ -99,9 +119,10 @@ local function readNotes()
         keep = text(record.keep),
         taken = record.taken,
         mark = record.mark,
+        frozen = record.frozen == now,
       }
     end
   end
-  return cjson.encode({ notes = notes, stranger = epoch.stranger and text(now - epoch.stranger) })
+  return cjson.encode({ notes = notes, stranger = epoch.stranger and text(now - epoch.stranger), connected = isConnected(call.id) })
 end
 

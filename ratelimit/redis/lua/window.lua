@@ -1,24 +1,14 @@
 -- A window is one hash, so that it is lost whole or not at all. Field 'w' holds its size and its
 -- running sum. The other fields are two queues, each in order of time:
 --   c<i> = (from, slots): slots that count from a known time
---   l<i> = (ends, slots, confirmed, returned, holder, since): a lease, whose unsettled slots count
---          from its end
+--   l<i> = (ends, slots, confirmed, returned, holder, since, member): a lease, whose unsettled slots
+--          count from its end
+-- A frozen member's leases outlast their ends. They leave the queue for w.frozen, which lists them by member.
 -- Field 'p' holds what members have reported afterwards: see past.lua.
 
 local PATIENCE = 10 * SECOND -- how long a limiter's word on the size stands after its last request
 local LOOKAHEAD = 64 -- entries read to tell when slots open; past that the answer is early
 local OVERDUE = 0.8 * SECOND -- as in request.go
-
-local function get(w, field)
-  local entry = redis.call('HGET', w.key, field)
-  if entry then
-    return cmsgpack.unpack(entry)
-  end
-end
-
-local function put(w, field, ...)
-  redis.call('HSET', w.key, field, cmsgpack.pack(...))
-end
 
 local function newWindow(key, size, span)
   redis.call('UNLINK', key) -- it may be left over from an earlier epoch
@@ -33,9 +23,16 @@ local function free(w, urgent)
   return w.size.max - w.used - (w.past and w.past.slots or 0) - owed(w, urgent)
 end
 
+local function hasLeases(w)
+  return w.leaseHead < w.leaseTail or w.frozen ~= nil
+end
+
 local function save(w)
   local key = w.key
   local span = math.max(w.span, w.past and w.past.span or 0)
+  if w.members and hasLeases(w) then -- nobody may look at the window for as long as their holder is frozen
+    span = math.max(span, STATE_IDLE_SECONDS * SECOND)
+  end
   w.key = nil
   redis.call('HSET', key, 'w', cmsgpack.pack(w))
   redis.call('PEXPIRE', key, math.ceil((w.size.lease + span + IDLE) / 1000))
@@ -46,8 +43,22 @@ local function record(w, slots)
   w.tail = w.tail + 1
 end
 
+local function getLease(w, id)
+  local ends, slots, confirmed, returned, holder, since, member = get(w, 'l' .. id)
+  return ends and { ends = ends, slots = slots, confirmed = confirmed, returned = returned, holder = holder, since = since, member = member }
+end
+
+local function putLease(w, id, l)
+  put(w, 'l' .. id, l.ends, l.slots, l.confirmed, l.returned, l.holder or false, l.since or false, l.member or false)
+end
+
+local function unsettled(lease)
+  return lease.slots - lease.confirmed - lease.returned
+end
+
 local function lend(w, slots, holder, since)
-  put(w, 'l' .. w.leaseTail, now + call.lease, slots, 0, 0, holder, since)
+  local member = call.member and call.member.name
+  putLease(w, w.leaseTail, { ends = now + call.lease, slots = slots, confirmed = 0, returned = 0, holder = holder, since = since, member = member })
   w.leaseTail = w.leaseTail + 1
   return w.leaseTail - 1
 end
@@ -56,6 +67,42 @@ local function release(w, slots, at)
   w.used = w.used - slots
   if w.size.bucket then
     owe(w, at, slots, slots)
+  end
+end
+
+-- lapse frees what is unsettled of a lease.
+local function lapse(w, id, at)
+  local lease = getLease(w, id)
+  if lease then
+    redis.call('HDEL', w.key, 'l' .. id)
+    release(w, unsettled(lease), at)
+  end
+end
+
+-- renewedUntil returns the end of the lease that a member has for being frozen rather than dead.
+local function renewedUntil(w, member)
+  return lastFrozen(member, w.size.lease) + w.size.lease
+end
+
+local function keepFrozen(w, member, id)
+  w.frozen = w.frozen or {}
+  w.frozen[member] = w.frozen[member] or {}
+  table.insert(w.frozen[member], id)
+end
+
+-- pruneFrozen lets the leases lapse of members that have since died. One that woke has returned its own.
+local function pruneFrozen(w, held)
+  for member, ids in pairs(w.frozen) do
+    local freeAt = renewedUntil(w, member) + held
+    if freeAt <= now then
+      for _, id in ipairs(ids) do
+        lapse(w, id, freeAt)
+      end
+      w.frozen[member] = nil
+    end
+  end
+  if not next(w.frozen) then
+    w.frozen = nil
   end
 end
 
@@ -72,59 +119,72 @@ local function prune(w)
     w.head = w.head + 1
   end
   while w.leaseHead < w.leaseTail do
-    local ends, slots, confirmed, returned = get(w, 'l' .. w.leaseHead)
-    if ends then -- else it was settled in full
-      if ends + held > now then
+    local lease = getLease(w, w.leaseHead)
+    if lease then -- else it was settled in full
+      if lease.ends + held > now then
         break
       end
-      redis.call('HDEL', w.key, 'l' .. w.leaseHead)
-      release(w, slots - confirmed - returned, ends + held)
+      if lease.member and renewedUntil(w, lease.member) > lease.ends then
+        keepFrozen(w, lease.member, w.leaseHead)
+      else
+        lapse(w, w.leaseHead, lease.ends + held)
+      end
     end
     w.leaseHead = w.leaseHead + 1
+  end
+  if w.frozen then
+    pruneFrozen(w, held)
   end
 end
 
 -- settle brings a lease up to the totals in s, so to repeat it does no harm. It tells how many
 -- slots that gave back, and whether that was all of them.
 local function settle(w, s)
-  local field = 'l' .. s.id
-  local ends, slots, confirmed, returned, holder, since = get(w, field)
-  if ends ~= s.ends then
+  local lease = getLease(w, s.id)
+  if not lease or lease.ends ~= s.ends then
     return 0
   end
-  local unused = math.min(math.max(s.returned - returned, 0), slots - confirmed - returned)
+  local unused = math.min(math.max(s.returned - lease.returned, 0), unsettled(lease))
   w.used = w.used - unused
-  returned = returned + unused
-  local proved = math.min(s.confirmed, slots - returned) - confirmed
-  if proved > 0 and now <= ends then
+  lease.returned = lease.returned + unused
+  local proved = math.min(s.confirmed - lease.confirmed, unsettled(lease))
+  if proved > 0 and now <= lease.ends then
     record(w, proved)
-    confirmed = confirmed + proved
+    lease.confirmed = lease.confirmed + proved
   end
-  if confirmed + returned == slots then
-    redis.call('HDEL', w.key, field)
+  if unsettled(lease) == 0 then
+    redis.call('HDEL', w.key, 'l' .. s.id)
   else
-    put(w, field, ends, slots, confirmed, returned, holder, since)
+    putLease(w, s.id, lease)
   end
-  return unused, returned == slots
+  return unused, lease.returned == lease.slots
 end
 
 -- overdue sums the slots that other holders have left unconfirmed for long. It keeps a list of the
--- open leases, so that those which were settled in full are looked for only once.
+-- open leases in the queue, so that those which were settled in full are looked for only once.
 local function overdue(w, asker)
+  local sum = 0
+  local function count(id)
+    local lease = getLease(w, id)
+    if lease and lease.holder ~= asker and (lease.since or lease.ends - w.size.lease) + OVERDUE <= now then
+      sum = sum + unsettled(lease)
+    end
+    return lease
+  end
   local candidates = w.open or {}
   for id = math.max(w.listed or 0, w.leaseHead), w.leaseTail - 1 do
     candidates[#candidates + 1] = id
   end
   w.open = {}
   w.listed = w.leaseTail
-  local sum = 0
   for _, id in ipairs(candidates) do
-    local ends, slots, confirmed, returned, holder, since = get(w, 'l' .. id)
-    if ends then
+    if id >= w.leaseHead and count(id) then
       w.open[#w.open + 1] = id
-      if holder ~= asker and (since or ends - w.size.lease) + OVERDUE <= now then
-        sum = sum + slots - confirmed - returned
-      end
+    end
+  end
+  for _, ids in pairs(w.frozen or {}) do
+    for _, id in ipairs(ids) do
+      count(id)
     end
   end
   return sum

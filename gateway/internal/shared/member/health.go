@@ -21,6 +21,7 @@ const (
 	Disputed  // the gateways give a limit different sizes
 	Gathering // the gateways are reporting what they have used
 	Assuming  // orders are held up by use that is only assumed
+	Frozen    // another gateway is, and keeps its slots
 )
 
 // health remembers the troubles that only an ask can meet.
@@ -58,6 +59,9 @@ func (m *Member) Trouble(now time.Duration) (Trouble, error) {
 		return Disputed, m.health.dispute
 	case now < m.health.assumedUntil && !m.link.trusted:
 		return Assuming, m.health.assumed
+	}
+	if why := m.memory.frozen(m.lease); why != nil {
+		return Frozen, why
 	}
 	return None, nil
 }

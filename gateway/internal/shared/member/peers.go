@@ -17,6 +17,7 @@ type peer struct {
 	Keep     time.Duration `json:"keep"`     // how long after that it can matter
 	Taken    int           `json:"taken"`    // slots that it was granted after its statement
 	Reported bool          `json:"reported"` // Redis counts its use
+	isFrozen bool          // it is silent, but Redis renews its leases
 	toTell   bool          // Redis knows less of it than this gateway
 }
 
@@ -32,7 +33,7 @@ type peers struct {
 func (ps *peers) read(notes []redis.Note, epochBegan, lease, now time.Duration) {
 	fresh := map[string]*peer{}
 	for _, n := range notes {
-		p := &peer{HeardAt: now - n.Age, Keep: n.Keep, Taken: n.Taken, Reported: n.Firsthand}
+		p := &peer{HeardAt: now - n.Age, Keep: n.Keep, Taken: n.Taken, Reported: n.Firsthand, isFrozen: n.Frozen}
 		if json.Unmarshal([]byte(n.Text), &p.statement) == nil && p.isValid() {
 			fresh[n.Member] = p
 		}
@@ -46,6 +47,7 @@ func (ps *peers) read(notes []redis.Note, epochBegan, lease, now time.Duration) 
 			old.seenUntil(ps.ReadAt, epochBegan)
 		}
 		old.Reported = false
+		old.isFrozen = false
 		old.toTell = true
 		if old.HeardAt+old.Keep > now && (news == nil || news.HeardAt < old.HeardAt) {
 			fresh[name] = old
@@ -108,6 +110,16 @@ func (ps *peers) anyMayBeRunning(lease time.Duration) bool {
 		}
 	}
 	return false
+}
+
+// frozen names a gateway whose leases Redis has had to renew, if there is one.
+func (ps *peers) frozen(lease time.Duration) error {
+	for _, name := range slices.Sorted(maps.Keys(ps.Known)) {
+		if p := ps.Known[name]; p.isFrozen && p.HeardAt+lease <= ps.ReadAt {
+			return fmt.Errorf("gateway %s is silent but still connected to Redis, so any slots that it left unproved stay taken", name)
+		}
+	}
+	return nil
 }
 
 // known returns how many slots the others surely have in a window: all of them, and those that Redis

@@ -39,7 +39,7 @@ type use struct {
 
 type lease struct {
 	window                     *window
-	holder                     string
+	member, holder             string
 	since, ends                time.Duration
 	slots, confirmed, returned int
 }
@@ -49,6 +49,8 @@ func (l *lease) open() int { return l.slots - l.confirmed - l.returned }
 type record struct {
 	note    redis.Note
 	heardAt time.Duration
+	caller  *Connection
+	renewed time.Duration // until when its leases last for its being frozen
 }
 
 // NewModel returns a Redis that has never been used.
@@ -72,23 +74,30 @@ func (m *Model) Lose() {
 func (m *Model) Trust() { m.trusted = true }
 
 // Connect returns the connection of one run of a gateway.
-func (m *Model) Connect() Server { return &connection{Model: m} }
+func (m *Model) Connect() *Connection { return &Connection{Model: m} }
 
-type connection struct {
+// Connection is a Server. Until Close, the model sees that its gateway lives.
+type Connection struct {
 	*Model
-	serial int64
+	serial   int64
+	isClosed bool
 }
 
-func (c *connection) Report(_ context.Context, r *redis.Report) (redis.Receipt, error) {
+// Close does what the end of the gateway's process does.
+func (c *Connection) Close() { c.isClosed = true }
+
+// Report is the method of Server.
+func (c *Connection) Report(_ context.Context, r *redis.Report) (redis.Receipt, error) {
 	now := c.now()
 	if c.began < 0 {
 		c.began = now
 	}
+	c.watchFrozen()
 	receipt := redis.Receipt{Epoch: c.epoch, EpochAge: now - c.began, Trusted: c.trusted}
 	if r.Epoch == c.epoch {
 		c.count(r)
 		for _, h := range r.Holds {
-			receipt.Leases = append(receipt.Leases, c.lend(c.window(h.Limit), r.Member+h.Holder, h.Slots, now-h.Age))
+			receipt.Leases = append(receipt.Leases, c.lend(c.window(h.Limit), r.Member, h.Holder, h.Slots, now-h.Age))
 		}
 		c.post(r)
 		for _, s := range r.Settlements {
@@ -104,7 +113,7 @@ func (c *connection) Report(_ context.Context, r *redis.Report) (redis.Receipt, 
 	return receipt, nil
 }
 
-func (c *connection) count(r *redis.Report) {
+func (c *Connection) count(r *redis.Report) {
 	if r.Serial <= c.serial {
 		return
 	}
@@ -117,7 +126,20 @@ func (c *connection) count(r *redis.Report) {
 	}
 }
 
-func (m *Model) post(r *redis.Report) {
+func (m *Model) isFrozen(r *record) bool {
+	return r.caller != nil && !r.caller.isClosed && r.heardAt+m.lease/3 <= m.now()
+}
+
+func (m *Model) watchFrozen() {
+	for _, r := range m.records {
+		if m.isFrozen(r) {
+			r.renewed = m.now() + m.lease
+		}
+	}
+}
+
+func (c *Connection) post(r *redis.Report) {
+	m := c.Model
 	for _, reserve := range r.Reserves {
 		m.window(reserve.Limit).reserves[r.Member+reserve.Holder] = reserve.Slots
 	}
@@ -125,20 +147,29 @@ func (m *Model) post(r *redis.Report) {
 		n.Firsthand = n.Member == r.Member
 		heardAt := m.now() - n.Age
 		if old := m.records[n.Member]; n.Firsthand || old == nil || !old.note.Firsthand && old.heardAt < heardAt {
-			m.records[n.Member] = &record{n, heardAt}
+			m.records[n.Member] = &record{note: n, heardAt: heardAt, renewed: m.renewedUntil(n.Member)}
 		}
 	}
 	if own := m.records[r.Member]; own != nil && r.Mark != nil {
 		own.note.Mark = *r.Mark
 		own.heardAt = m.now()
+		own.caller = c
 	}
+}
+
+func (m *Model) renewedUntil(member string) time.Duration {
+	if r := m.records[member]; r != nil {
+		return r.renewed
+	}
+	return 0
 }
 
 func (m *Model) read() (notes []redis.Note) {
 	for _, name := range slices.Sorted(maps.Keys(m.records)) {
 		r := m.records[name]
 		r.note.Age = m.now() - r.heardAt
-		if r.note.Age < r.note.Keep {
+		r.note.Frozen = m.isFrozen(r)
+		if max(r.heardAt, r.renewed-m.lease)+r.note.Keep > m.now() {
 			notes = append(notes, r.note)
 		}
 	}
@@ -155,7 +186,7 @@ func (m *Model) window(limit redis.Limit) *window {
 	w.span = limit.Window + limit.Margin
 	w.used = slices.DeleteFunc(w.used, func(u use) bool { return u.until <= m.now() })
 	w.leases = slices.DeleteFunc(w.leases, func(l *lease) bool {
-		isOver := l.open() == 0 || l.ends+w.span <= m.now()
+		isOver := l.open() == 0 || max(l.ends, m.renewedUntil(l.member))+w.span <= m.now()
 		if isOver {
 			delete(m.leases, l.ends)
 		}
@@ -164,9 +195,9 @@ func (m *Model) window(limit redis.Limit) *window {
 	return w
 }
 
-func (m *Model) lend(w *window, holder string, slots int, since time.Duration) redis.Lease {
+func (m *Model) lend(w *window, member, holder string, slots int, since time.Duration) redis.Lease {
 	m.lastEnds = max(m.now()+m.lease, m.lastEnds+1)
-	l := &lease{window: w, holder: holder, since: since, ends: m.lastEnds, slots: slots}
+	l := &lease{window: w, member: member, holder: member + holder, since: since, ends: m.lastEnds, slots: slots}
 	w.leases = append(w.leases, l)
 	m.leases[l.ends] = l
 	return redis.Lease{Ends: l.ends}
@@ -206,7 +237,7 @@ func (m *Model) decide(name string, r redis.Request) (g redis.Grant) {
 		return g
 	}
 	g.N = min(free, r.Want)
-	g.Lease = m.lend(w, holder, g.N, now)
+	g.Lease = m.lend(w, name, r.Holder, g.N, now)
 	if own := m.records[name]; own != nil {
 		own.note.Taken += g.N
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Sender stands in for a second gateway. It sends orders of weight 1 under one window, and its venue
-// proves them at once.
+// proves them at once, unless it has stalled.
 type Sender struct {
 	*Remote
 	// Sent learns when orders reach the venue.
@@ -17,6 +17,9 @@ type Sender struct {
 	queued  int
 	asking  bool
 	retryAt time.Duration
+
+	stalled bool
+	unread  int // orders in the venue's socket
 }
 
 // NewSender returns one that has sent nothing, and that only the window itself holds back.
@@ -29,6 +32,23 @@ func NewSender(remote *Remote, window throttle.RemoteWindow, sent func(orders in
 
 // Queue adds orders, which wait for ever. Follow it with Step.
 func (s *Sender) Queue(orders int) { s.queued += orders }
+
+// Stall has the venue stop reading.
+func (s *Sender) Stall() { s.stalled = true }
+
+// Resume has it read all that has gathered. Follow it with Step.
+func (s *Sender) Resume() {
+	s.stalled = false
+	s.deliver()
+}
+
+func (s *Sender) deliver() {
+	if !s.stalled && s.unread > 0 {
+		s.Sent(s.unread)
+		s.Settle(0, throttle.Settlement{Window: s.window, Proved: s.unread})
+		s.unread = 0
+	}
+}
 
 // Wake returns when Step is next due.
 func (s *Sender) Wake() time.Duration {
@@ -49,10 +69,8 @@ func (s *Sender) Step() {
 		g := grants[0]
 		s.asking = false
 		s.retryAt = s.now() + max(g.RetryAfter, leastRetry)
-		if g.N > 0 {
-			s.queued -= g.N
-			s.Sent(g.N)
-			s.Settle(0, throttle.Settlement{Window: s.window, Proved: g.N})
-		}
+		s.queued -= g.N
+		s.unread += g.N
+		s.deliver()
 	})
 }
