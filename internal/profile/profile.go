@@ -140,6 +140,7 @@ type Request struct {
 	CountsOnce      bool     `toml:"counts_once"`       // a batch costs as much as one order
 	OnlyReduces     bool     `toml:"only_reduces"`      // the venue refuses it if it would add risk
 	FailsWithCancel Match    `toml:"fails_with_cancel"` // when an order is not entered unless the cancel in it succeeds
+	OtherUnits      Match    `toml:"other_units"`       // when its quantity is not in the units of the reports
 	Reject          Template `toml:"reject"`            // how the gateway refuses it
 }
 

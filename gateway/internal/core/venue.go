@@ -64,7 +64,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
 	v.router.Verdicts = reports.Verdicts{Accepted: c.acceptedByVenue, Refused: c.refusedByVenue, Ended: c.endedByVenue}
 	v.market = risk.NewMarket(c.clock)
-	v.book.JudgeFillsBy(v.market.IsOutdated)
+	v.book.JudgeTradesBy(v.market.IsOutdated)
 	v.admit = func(m *fix.Message) bool { return c.admitSessionMessage(v, m) }
 	return v
 }

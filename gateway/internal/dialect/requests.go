@@ -46,6 +46,7 @@ type Layout struct {
 
 	isBatchCancel   bool
 	failsWithCancel profile.Match
+	otherUnits      profile.Match
 	reject          profile.Template
 }
 
@@ -72,7 +73,7 @@ func newLayouts(p *profile.Profile) layouts {
 			Kind: kinds[r.Does], ID: fix.ClOrdID, OrigID: cmp.Or(r.ClOrdID, fix.OrigClOrdID), OrderID: cmp.Or(r.OrderID, fix.OrderID),
 			IsList: r.Does == profile.Orders, CountsOnce: r.CountsOnce, KeepsID: r.KeepsID, OnlyReduces: r.OnlyReduces,
 			AlsoCancels:   !r.FailsWithCancel.IsEmpty(),
-			isBatchCancel: r.Does == profile.Cancels, failsWithCancel: r.FailsWithCancel, reject: r.Reject,
+			isBatchCancel: r.Does == profile.Cancels, failsWithCancel: r.FailsWithCancel, otherUnits: r.OtherUnits, reject: r.Reject,
 		}
 		if r.NoID {
 			l.ID = 0
@@ -101,6 +102,14 @@ func (d *Dialect) Kind(t fix.Type) Kind { return d.Layout(t).Kind }
 func (l *Layout) FailsWithCancel(m *fix.Message) bool {
 	return l.failsWithCancel.Holds(m.Get)
 }
+
+// HasOtherUnits reports whether an order gives its quantity in other units than the venue's reports will.
+func (l *Layout) HasOtherUnits(fields []byte) bool {
+	return l.otherUnits.Holds(func(tag fix.Tag) []byte { return fix.Find(fields, tag) })
+}
+
+// IsListExecute reports whether t starts a list that the venue holds already.
+func IsListExecute(t fix.Type) bool { return t == listExecute }
 
 // IsQuote reports whether t is a Quote(S), MassQuote(i) or QuoteResponse(AJ).
 func IsQuote(t fix.Type) bool { return t == "S" || t == "i" || t == "AJ" }

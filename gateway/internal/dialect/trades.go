@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -34,78 +35,108 @@ func DirectionOf(side []byte) Direction {
 // TradeKind is what a report says of its order's trades.
 type TradeKind uint8
 
-// A Total names no trade: it only says how much of the order has been filled.
+// A Total names no trade: it only says how much of the order has been filled. An Audit is a Total
+// that holds even if it is lower than what is known.
 const (
 	Total TradeKind = iota
+	Audit
 	Fill
 	Bust
 	Correct
 )
 
+// IsTotal reports whether k names no trade.
+func (k TradeKind) IsTotal() bool { return k == Total || k == Audit }
+
 // Trade is what a report says of its order's trades. Quantities are without their sign.
 type Trade struct {
 	Kind          TradeKind
 	ExecID, RefID string          // RefID is the ExecID that is busted or corrected
-	Qty, Price    decimal.Decimal // of the trade; zero if they are not given
-	AvgPrice      decimal.Decimal // of the order; likewise
+	Qty           decimal.Decimal // of the trade; zero if it is not given
 	CumQty        decimal.NullDecimal
+	// Price is that of the trade, and AvgPrice that of the order. They stay text until a check wants
+	// them, and are empty if they are zero or not given.
+	Price, AvgPrice string
 
 	IsCopy   bool          // PossResend(97): it may have come before, under another MsgSeqNum
 	IsResent bool          // it is a copy, or has PossDupFlag(43)
 	Age      time.Duration // how long ago the venue first sent it
 }
 
-// Trade reads what a report says of trades, if it says anything.
-func (r *Report) Trade() (t Trade, ok bool) {
-	const execRefID, multiLegReportingType, ofOneLeg = 19, 442, "2"
+// Trade reads what a report of a kind says of trades.
+func (r *Report) Trade(kind TradeKind) Trade {
+	const execRefID = 19
 	m := r.Message
-	if r.Form != Execution || r.IsRefusal {
-		return t, false
-	}
-	t.Kind = r.tradeKind()
-	if t.Kind == Total && isZero(m.Get(fix.CumQty)) || m.Is(multiLegReportingType, ofOneLeg) {
-		return t, false
-	}
-	if t.Kind != Total {
-		t.ExecID = string(m.Get(fix.ExecID))
-		t.RefID = string(m.Get(execRefID))
-		t.Qty = Amount(m.Get(fix.LastQty)).Abs()
-	}
-	t.Price = Amount(m.Get(fix.LastPx))
-	if t.Price.IsZero() {
-		t.AvgPrice = Amount(m.Get(fix.AvgPx))
-	}
-	if filled, err := fix.ParseDecimal(m.Get(fix.CumQty)); err == nil {
-		t.CumQty = decimal.NewNullDecimal(filled.Abs())
-	}
-	t.IsCopy = m.Char(fix.PossResend) == 'Y'
-	t.IsResent = m.IsResent()
+	t := Trade{Kind: kind, Price: priceText(m.Get(fix.LastPx)), IsCopy: m.Char(fix.PossResend) == 'Y', IsResent: m.IsResent()}
 	t.Age, _ = ResendAge(m)
-	return t, true
+	if t.Price == "" {
+		t.AvgPrice = priceText(m.Get(fix.AvgPx))
+	}
+	filled, err := fix.ParseDecimal(m.Get(fix.CumQty))
+	t.CumQty = decimal.NullDecimal{Decimal: filled.Abs(), Valid: err == nil}
+	if kind.IsTotal() {
+		return t
+	}
+	t.ExecID = string(m.Get(fix.ExecID))
+	t.Qty = t.CumQty.Decimal
+	if qty := m.Get(fix.LastQty); !bytes.Equal(qty, m.Get(fix.CumQty)) { // as it is in an order's first fill
+		t.Qty = Amount(qty).Abs()
+	}
+	if kind != Fill {
+		t.RefID = string(m.Get(execRefID))
+	}
+	return t
 }
 
-// tradeKind knows the forms of FIX 4.2, with ExecTransType(20), and the later ones.
-func (r *Report) tradeKind() TradeKind {
+func priceText(value []byte) string {
+	if !IsNonZero(value) {
+		return ""
+	}
+	return string(value)
+}
+
+// TradeKind returns what a report says of its order's trades, if it can say anything. It knows the forms
+// of FIX 4.2, with ExecTransType(20), and the later ones.
+func (r *Report) TradeKind() (kind TradeKind, ok bool) {
 	const partialFill, fill, trade, tradeCorrect, tradeCancel = '1', '2', 'F', 'G', 'H' // ExecType(150)
 	const transCancel, transCorrect = '1', '2'                                          // ExecTransType(20)
-	execType := r.Message.Char(fix.ExecType)
-	transType := r.Message.Char(fix.ExecTransType)
+	const multiLegReportingType, ofOneLeg = 442, "2"
+	m := r.Message
+	execType := m.Char(fix.ExecType)
+	transType := m.Char(fix.ExecTransType)
 	isOfTrade := execType == partialFill || execType == fill || execType == trade || execType == 0
 	switch {
+	case r.Form != Execution || r.IsRefusal:
+		return Total, false
 	case r.Exec == StatusAnswer:
-		return Total
 	case execType == tradeCancel, transType == transCancel:
-		return Bust
+		kind = Bust
 	case execType == tradeCorrect, transType == transCorrect:
-		return Correct
-	case isOfTrade && !isZero(r.Message.Get(fix.LastQty)):
-		return Fill
-	default:
-		return Total
+		kind = Correct
+	case isOfTrade && IsNonZero(m.Get(fix.LastQty)):
+		kind = Fill
 	}
+	hasTraded := kind != Total || IsNonZero(m.Get(fix.CumQty)) // or else the search for the tag is spared
+	return kind, !hasTraded || !m.Is(multiLegReportingType, ofOneLeg)
 }
 
-func isZero(number []byte) bool { return len(bytes.Trim(number, "0.")) == 0 }
+// IsNonZero reports whether a value is a number other than zero.
+func IsNonZero(value []byte) bool {
+	return slices.ContainsFunc(value, func(c byte) bool { return c >= '1' && c <= '9' }) && fix.IsDecimal(value)
+}
+
+// SameNumber reports whether two numbers differ only in needless zeros, as a venue's 1.500 does from a
+// strategy's 1.5. One that is missing is zero.
+func SameNumber(a, b []byte) bool {
+	return bytes.Equal(a, b) || bytes.Equal(significant(a), significant(b))
+}
+
+func significant(number []byte) []byte {
+	if bytes.IndexByte(number, '.') >= 0 {
+		number = bytes.TrimSuffix(bytes.TrimRight(number, "0"), []byte("."))
+	}
+	return bytes.TrimLeft(number, "0")
+}
 
 // Amount reads a quantity or a price. One that is missing or malformed is zero.
 func Amount(value []byte) decimal.Decimal {

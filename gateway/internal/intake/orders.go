@@ -99,6 +99,7 @@ func (in *submission) aboutOrder() Candidate {
 	default:
 	}
 	o, isOwn := in.subject(d.OrigID, d.Message)
+	d.Misnames = in.misnames(o)
 	var queuedCancel *orders.Request
 	if last := o.LastCancel(); last != nil && last.Stage() == orders.Waiting {
 		queuedCancel = last
@@ -119,6 +120,16 @@ func (in *submission) aboutOrder() Candidate {
 	default:
 		return Candidate{Request: r}
 	}
+}
+
+// misnames reports whether the message gives an order another symbol, direction or OrderID than that has.
+func (in *submission) misnames(o *orders.Order) bool {
+	m := in.Message
+	side, held := m.Get(fix.Side), o.Terms().Get(fix.Side)
+	turnsAround := dialect.Contradicts(side, held) && dialect.DirectionOf(side) != dialect.DirectionOf(held)
+	orderID := m.Get(in.layout.OrderID)
+	isOtherOrderID := len(orderID) > 0 && o.OrderID() != "" && string(orderID) != o.OrderID()
+	return turnsAround || isOtherOrderID || !o.MayBeFor(m.Get(fix.Symbol))
 }
 
 // cancel takes a strategy's cancel. queued is an earlier one of the order that still waits, or nil.

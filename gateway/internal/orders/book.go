@@ -40,7 +40,7 @@ type Book struct {
 	changes changes
 	outbox  outbox
 
-	isOutdated func(Trade) bool // see JudgeFillsBy
+	isOutdated func(*Trade) bool // see JudgeFillsBy
 }
 
 // NewBook returns an empty book.
@@ -119,6 +119,7 @@ type Draft struct {
 	Terms      *Terms // of a replace
 	Price      string
 	Echo       string
+	Misnames   bool // see Request.Misnames
 }
 
 // NewRequest enters a strategy's request about an order.
@@ -186,6 +187,9 @@ func (b *Book) attach(o *Order, d Draft) *Request {
 	}
 	if d.MayTrade {
 		r.flags |= mayTrade
+	}
+	if d.Misnames {
+		r.flags |= misnames
 	}
 	b.link(r)
 	return r

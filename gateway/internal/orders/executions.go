@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/fix"
@@ -27,14 +28,14 @@ func (b *Book) Execute(o *Order, named *Request, report *dialect.Report) {
 
 	isAnswer := named != nil && answers(report, named, after)
 	isCurrent := !o.isLate(named, report) && (after != before || before.IsOpen() && !report.IsRefusal)
-	if isAnswer && named.kind == dialect.Replace {
+	confirmsReplace := isAnswer && named.kind == dialect.Replace
+	if confirmsReplace {
 		b.ConfirmReplace(named)
 	}
 	if isCurrent {
+		stated := b.believed(o, report, confirmsReplace)
 		b.update(o, report)
-	}
-	if isCurrent && (isAnswer && named.kind == dialect.Replace || b.restates(o, report)) {
-		b.followVenue(o, report)
+		b.followVenue(o, stated)
 	}
 	if before == Working && after.IsFinished() && report.Exec == dialect.StatusAnswer && report.Status != dialect.Filled {
 		b.FreeID(o)
@@ -72,7 +73,7 @@ func answers(report *dialect.Report, r *Request, after State) bool {
 // isLate reports whether a report was overtaken by a later one, which it must not roll back.
 func (o *Order) isLate(named *Request, report *dialect.Report) bool {
 	switch {
-	case report.Exec == dialect.Correction, !report.Status.IsLive():
+	case report.Exec == dialect.Correction, !report.Status.IsLive(), o.isAudited(report):
 		return false
 	case named != nil && named.kind == dialect.Replace && !report.IsPending:
 		return named.has(outdated) // some venues count a replaced order's fills from zero
@@ -93,7 +94,7 @@ func (o *Order) isIncreasedBy(named *Request, report *dialect.Report) bool {
 
 // hasFilledMore reports whether more of the order is known to have traded than a report says.
 func (o *Order) hasFilledMore(report *dialect.Report) bool {
-	if o.fill == nil {
+	if stated := report.Message.Get(fix.CumQty); o.fill == nil || stated != nil && dialect.SameNumber(stated, o.CumQty()) {
 		return false
 	}
 	filled, _ := fix.ParseDecimal(o.CumQty())
@@ -108,7 +109,7 @@ func (o *Order) hasFilledMore(report *dialect.Report) bool {
 func (b *Book) update(o *Order, report *dialect.Report) {
 	if b.showsUnseenReplace(o, report) {
 		b.SetID(o, report.ClOrdID)
-		b.edit(o, func() { o.terms = b.replacedBy(o.terms, b.TermsOf(withQuantity(report.Message))) })
+		b.amend(o, b.replacedBy(o.terms, b.TermsOf(withQuantity(report.Message))))
 		b.fillIn(o, report)
 	}
 	if report.Status != 0 && report.Status != o.status {
@@ -118,9 +119,10 @@ func (b *Book) update(o *Order, report *dialect.Report) {
 		b.SetOrderID(o, report.OrderID)
 	}
 	isFilledEarly := report.Status == dialect.Filled && o.LatestID() != o.id // a replace may yet increase it
-	hasTraded := report.Status == dialect.PartiallyFilled || o.fill != nil && report.Status.IsLive() || isFilledEarly
-	if hasTraded && report.Message.Get(fix.CumQty) != nil {
-		b.edit(o, func() { o.fill = fix.Builder(nil).Echo(report.Message, fix.CumQty, fix.AvgPx) })
+	filled := report.Message.Get(fix.CumQty)
+	hasTraded := report.Status.IsLive() && (o.fill != nil || dialect.IsNonZero(filled)) || isFilledEarly
+	if hasTraded && len(filled) > 0 {
+		b.noteFill(o, report)
 	}
 }
 
@@ -173,22 +175,16 @@ func (b *Book) ConfirmReplace(r *Request) {
 	if r.RenamesOrder() {
 		b.SetID(o, r.id)
 	}
-	b.edit(o, func() {
-		o.terms = b.replacedBy(o.terms, r.terms)
-		if r.price != "" {
-			o.price = r.price
-		}
-	})
+	b.amend(o, b.replacedBy(o.terms, r.terms))
+	b.edit(o, func() { o.price = cmp.Or(r.price, o.price) })
 }
 
 // Restate takes an order's size and price from a report, since a power cut has wiped out what set them.
 func (b *Book) Restate(o *Order, report *dialect.Report) {
-	b.edit(o, func() {
-		o.terms = b.resized(o.terms, report.Message.Get(fix.OrderQty))
-		if price := report.Message.Get(fix.Price); fix.IsDecimal(price) {
-			o.price = string(price)
-		}
-	})
+	b.amend(o, b.resized(o.terms, report.Message.Get(fix.OrderQty)))
+	if price := report.Message.Get(fix.Price); fix.IsDecimal(price) {
+		b.edit(o, func() { o.price = string(price) })
+	}
 }
 
 // Adopt enters an order that the venue holds, from a report that shows it to be live.

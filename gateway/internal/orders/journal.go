@@ -29,12 +29,16 @@ const (
 	storedGTC         = 32
 	storedPresumed    = 64 // it is finished, but no report has ended it
 	storedCancelTried = 128
+	storedMayRecount  = 256
 )
 
 var storedFlags = [...]struct {
 	flag   orderFlags
 	stored int64
-}{{standIn, storedStandIn}, {external, storedExternal}, {forceCancel, storedForceCancel}, {gtc, storedGTC}, {cancelTried, storedCancelTried}}
+}{
+	{standIn, storedStandIn}, {external, storedExternal}, {forceCancel, storedForceCancel}, {gtc, storedGTC},
+	{cancelTried, storedCancelTried}, {mayRecount, storedMayRecount},
+}
 
 // encode adds the order's record, for the journal or for a page of the store.
 func (o *Order) encode(w record.Writer) record.Writer {
@@ -56,7 +60,7 @@ func (b *Book) decode(owner *Owner, key Key, in *record.Reader) *Order {
 	fields := in.Bytes()
 	o.terms = b.TermsOf(fields)
 	if len(fields) > len(o.terms.fields) {
-		o.fill = fix.Builder(nil).Copy(fields, func(t fix.Tag) bool { return t == fix.CumQty || t == fix.AvgPx })
+		o.fill = fix.Builder(nil).Copy(fields, func(t fix.Tag) bool { return t == fix.CumQty || t == fix.AvgPx || t == fix.LeavesQty })
 	}
 	o.born = -time.Millisecond
 	if in.More() {
@@ -160,7 +164,7 @@ func (r *Request) encode(w record.Writer) record.Writer {
 	return w.Int(int64(r.order.key)).Int(int64(r.number - r.lead.number)).String(string(r.msgType)).
 		Int(int64(r.stage)).Int(int64(r.delivery)).Bool(r.HasPriority()).Bool(r.NeverExpires()).Bool(r.IsGatewayMade()).
 		Int(int64(r.seq)).String(r.id).String(r.origID).Bytes(terms).Bytes(message).
-		String(r.price).Bool(r.has(outdated)).String(r.firstID)
+		String(r.price).Bool(r.has(outdated)).String(r.firstID).Bool(r.has(misnames))
 }
 
 func (owner *Owner) savePastID(kind fix.Tag, id string, c claim, hour int) {
@@ -298,6 +302,9 @@ func (b *Book) decodeRequest(owner *Owner, number uint64, in *record.Decoder) (r
 	}
 	if in.More() {
 		r.firstID = in.Text()
+	}
+	if in.More() && in.Bool() {
+		r.flags |= misnames
 	}
 	return r, lead
 }

@@ -21,7 +21,7 @@ type Order struct {
 	terms    *Terms
 	price    string
 	born     time.Duration // when the gateway first knew of it; negative if that was not recorded
-	fill     []byte        // CumQty(14) and AvgPx(6), once it has traded
+	fill     []byte        // CumQty(14), AvgPx(6) and LeavesQty(151), once it has traded
 	requests []*Request    // queued or unanswered, in order of arrival
 	cancels  int32         // how many of them are cancels
 	key      Key
@@ -41,6 +41,7 @@ const (
 	cancelTried                        // a cancel of it has left
 	unknown                            // one of its requests is
 	freesID                            // it ended unseen, probably on an earlier day
+	mayRecount                         // it was amended after it had traded
 )
 
 func (o *Order) has(f orderFlags) bool { return o.flags&f != 0 }
@@ -63,7 +64,7 @@ func (o *Order) Terms() *Terms { return o.terms }
 // Price returns the order's Price(44), as its strategy spelled it.
 func (o *Order) Price() string { return o.price }
 
-// CumQty returns how much has been filled, as the venue spelled it, or nil.
+// CumQty returns how much has been filled, as the venue spelled it, or nil. The next report overwrites it.
 func (o *Order) CumQty() []byte { return fix.Find(o.fill, fix.CumQty) }
 
 // Born returns when the gateway first knew of the order, if that was recorded.

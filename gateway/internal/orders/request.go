@@ -68,7 +68,7 @@ const (
 	Acknowledged Delivery = 3 // a report has named it, though not answered it
 )
 
-type requestFlags uint8
+type requestFlags uint16
 
 const (
 	priority     requestFlags = 1 << iota // goes first, and may use the reserve
@@ -76,9 +76,10 @@ const (
 	gatewayMade
 	mayTrade
 	undecided  // its strategy's Decision is still to come
-	outdated   // a replace that the venue has gone past, to a later one
+	outdated   // a replace that the venue has gone past, or a status request whose answer a trade may have overtaken
 	namedAhead // the gateway has had it name a replace that was not yet confirmed
 	doomed     // it names a replace that has failed, or is doomed itself
+	misnames   // see Misnames
 )
 
 func (r *Request) has(f requestFlags) bool { return r.flags&f != 0 }
@@ -139,6 +140,12 @@ func (r *Request) RenamesOrder() bool {
 // OnlyReduces reports whether the request is a replace that the venue refuses if it would add risk.
 func (r *Request) OnlyReduces() bool { return r.Owner().dialect.Layout(r.msgType).OnlyReduces }
 
+// HasOtherUnits reports whether an order's fields, in this request, give its quantity in other units than
+// the venue's reports will.
+func (r *Request) HasOtherUnits(fields []byte) bool {
+	return r.Owner().dialect.Layout(r.msgType).HasOtherUnits(fields)
+}
+
 // Echo returns the request's Text(58), if a reject that repeated it could be misread.
 func (r *Request) Echo() string { return r.echo }
 
@@ -179,6 +186,10 @@ func (r *Request) IsGatewayMade() bool { return r.has(gatewayMade) }
 // IsNamedAhead reports whether the gateway had the request name a replace that the venue had yet to
 // confirm. If the venue then knows no such order, that may be for its old OrderID or terms.
 func (r *Request) IsNamedAhead() bool { return r.has(namedAhead) }
+
+// Misnames reports whether the request gives its order another symbol, direction or OrderID than that has.
+// The venue may then deny an order that it holds.
+func (r *Request) Misnames() bool { return r.has(misnames) }
 
 // MayTrade reports whether the request can lead to a trade.
 func (r *Request) MayTrade() bool { return r.has(mayTrade) }

@@ -23,61 +23,93 @@ type Trade struct {
 	// Key is the order's, or 0. Unless IsHeld, it is only where one of the report's IDs leads.
 	Key    Key
 	IsHeld bool
-	Filled decimal.Decimal // of an order that is held
-	Since  time.Duration   // what was reported earlier, even under the same IDs, was of another order
+	Filled string        // of an order that is held
+	Since  time.Duration // what was reported earlier, even under the same IDs, was of another order
 }
 
 // NoteTrade collects what a report says of trades. owner and o are whose it is, as far as that is known.
 // mayBeOlder says that a power cut may have cut the order off from its past. It returns whether the
-// report is the copy of a fill from before a bust or correction, and so says nothing of an open order.
+// report is a copy that later reports have made untrue, and so says nothing of the order's state.
 func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOlder bool) (isOutdated bool) {
-	isHeld := o != nil && !o.IsStandIn()
-	said, ok := report.Trade()
-	if !ok && isHeld {
-		said, ok = o.impliedTotal(report)
+	if o != nil && o.IsStandIn() {
+		o = nil
 	}
+	kind, ok := o.newsOfTrades(report)
 	if !ok {
 		return false
 	}
-	t := Trade{Trade: said, Owner: owner, OrderID: cmp.Or(report.OrderID, report.OrderClOrdID())}
-	t.describe(report.Message.Body())
-	if isHeld {
-		t.describe(o.terms.fields)
-		t.Key = o.key
-		t.IsHeld = true
-		t.Filled = dialect.Amount(o.CumQty()).Abs()
+	t := Trade{Trade: report.Trade(kind), Owner: owner, OrderID: cmp.Or(report.OrderID, report.OrderClOrdID())}
+	if o != nil {
+		o.describeTrade(&t, report)
+		if !mayBeOlder {
+			t.Since = o.born
+		}
+		if report.Exec != dialect.StatusAnswer {
+			b.outdateQuestions(o)
+		}
 	} else if c := b.ids.claims.Get(b.ids.hash(fix.ClOrdID, report.ClOrdID)); owner != nil && c.owner() == owner.number {
 		t.Key = c.order
 	}
-	if isHeld && !mayBeOlder {
-		t.Since = o.born
-	}
+	t.describe(report.Message)
 	b.changes.trades = append(b.changes.trades, t)
-	return isHeld && o.IsOpen() && b.isOutdated != nil && b.isOutdated(t)
+	canMislead := kind != dialect.Fill || o != nil && o.IsOpen()
+	return canMislead && b.isOutdated != nil && b.isOutdated(&b.changes.trades[len(b.changes.trades)-1])
 }
 
-// JudgeFillsBy names who can tell an outdated fill from a new one. The book keeps no ExecIDs.
-func (b *Book) JudgeFillsBy(isOutdated func(Trade) bool) { b.isOutdated = isOutdated }
-
-// describe takes the symbol, the side and the multiplier from those fields that give them.
-func (t *Trade) describe(fields []byte) {
-	t.Symbol = cmp.Or(string(dialect.Instrument(fields)), t.Symbol)
-	t.Direction = cmp.Or(dialect.DirectionOf(fix.Find(fields, fix.Side)), t.Direction)
-	if multiplier := fix.Find(fields, fix.ContractMultiplier); multiplier != nil {
-		t.Multiplier = dialect.Amount(multiplier).Abs()
+// newsOfTrades returns what a report says of the trades of an order, which may be nil. Most reports only
+// repeat how much has been filled, and that is found out without reading a number.
+func (o *Order) newsOfTrades(report *dialect.Report) (kind dialect.TradeKind, ok bool) {
+	kind, ok = report.TradeKind()
+	filled := report.Message.Get(fix.CumQty)
+	switch {
+	case ok && kind != dialect.Total:
+		return kind, true
+	case ok && o != nil && o.isAudited(report):
+		return dialect.Audit, true
+	case ok && dialect.IsNonZero(filled):
+		return dialect.Total, o == nil || !dialect.SameNumber(filled, o.CumQty())
+	default:
+		return dialect.Total, o != nil && o.isImpliedFilled(report)
 	}
 }
 
-// impliedTotal reads a report that calls the order filled, but gives no quantity, as a cancel reject
-// does. The fills themselves may come late, or never.
-func (o *Order) impliedTotal(report *dialect.Report) (t dialect.Trade, ok bool) {
-	if report.Status != dialect.Filled || !o.IsOpen() {
-		return t, false
+// isImpliedFilled reports whether a report calls the order filled, but gives no quantity, as a cancel
+// reject does. The fills themselves may come late, or never.
+func (o *Order) isImpliedFilled(report *dialect.Report) bool {
+	mayShrink := func(r *Request) bool { return r.kind == dialect.Replace && r.stage >= Sent && r.id != report.ClOrdID }
+	return report.Status == dialect.Filled && o.IsOpen() && o.Find(mayShrink) == nil
+}
+
+// JudgeTradesBy names who can tell an outdated copy from a new execution. The book keeps no ExecIDs.
+func (b *Book) JudgeTradesBy(isOutdated func(*Trade) bool) { b.isOutdated = isOutdated }
+
+// describeTrade adds what the book knows of a trade's order.
+func (o *Order) describeTrade(t *Trade, report *dialect.Report) {
+	t.Key = o.key
+	t.IsHeld = true
+	t.Filled = string(o.CumQty())
+	t.Symbol = o.terms.Symbol
+	t.Direction = dialect.DirectionOf(o.terms.Get(fix.Side))
+	t.Multiplier = dialect.Amount(o.terms.Get(fix.ContractMultiplier)).Abs()
+	if t.Kind == dialect.Total && (t.CumQty.Decimal.IsZero() || report.Form != dialect.Execution) {
+		t.CumQty = decimal.NewNullDecimal(o.Size())
+		if dialect.IsNonZero([]byte(o.price)) {
+			t.AvgPrice = o.price
+		}
 	}
-	mayHaveShrunk := o.Find(func(r *Request) bool { return r.kind == dialect.Replace && r.stage >= Sent && r.id != report.ClOrdID }) != nil
-	t.CumQty = decimal.NewNullDecimal(dialect.Amount(o.terms.Get(fix.OrderQty)).Abs())
-	t.AvgPrice = dialect.Amount([]byte(o.price))
-	return t, !mayHaveShrunk
+}
+
+// describe takes from a report what is not yet known of the symbol, the side and the multiplier.
+func (t *Trade) describe(m *fix.Message) {
+	if t.Symbol == "" {
+		t.Symbol = string(dialect.Instrument(m.Body()))
+	}
+	if t.Direction == dialect.NoDirection {
+		t.Direction = dialect.DirectionOf(m.Get(fix.Side))
+	}
+	if t.Multiplier.IsZero() {
+		t.Multiplier = dialect.Amount(m.Get(fix.ContractMultiplier)).Abs()
+	}
 }
 
 // TakeTrades passes on, and forgets, what reports have said of trades.

@@ -1,10 +1,8 @@
 package recovery
 
 import (
-	"bytes"
 	"time"
 
-	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -136,9 +134,7 @@ func (t *Tracker) IsNoNews(o *orders.Order, report *dialect.Report) bool {
 	switch {
 	case report.IsRefusal && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen():
 		t.log.Warn("the venue gives no status for an open order", "strategy", o.Owner().Name, "cl_ord_id", o.ID(), "text", report.Text())
-	case report.Status != o.Status():
-		return false
-	case report.Status == dialect.PartiallyFilled && !bytes.Equal(report.Message.Get(fix.CumQty), o.CumQty()):
+	case report.Status != o.Status(), !o.IsAsReported(report):
 		return false
 	}
 	t.book.End(r)

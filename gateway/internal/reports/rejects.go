@@ -52,9 +52,8 @@ func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
 		return
 	}
 	o := r.Order()
-	namedRightly := namesRightly(r)
 	rt.book.End(r)
-	event, final := rt.eventOfRefusal(o, report, namedRightly)
+	event, final := rt.eventOfRefusal(r, report)
 	if !r.IsGatewayMade() || event != orders.NoNews && o.IsOpen() { // it may be all that the owner ever hears of the order's end
 		rt.deliverOf(o, r, report)
 	}
@@ -65,18 +64,19 @@ func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
 	}
 }
 
-// namesRightly reports whether a request named its order by the one ID that it can have.
+// namesRightly reports whether a request, which has ended, named its order by the one ID that it can have.
 func namesRightly(r *orders.Request) bool {
 	o := r.Order()
-	return r.OrigID() == o.ID() && o.LatestID() == o.ID() && !r.IsNamedAhead()
+	return r.OrigID() == o.ID() && o.LatestID() == o.ID() && !r.IsNamedAhead() && !r.Misnames()
 }
 
 // eventOfRefusal returns what the refusal of a cancel or replace, which has ended, says of its order.
-func (rt *Router) eventOfRefusal(o *orders.Order, report *dialect.Report, namedRightly bool) (orders.Event, dialect.OrdStatus) {
+func (rt *Router) eventOfRefusal(r *orders.Request, report *dialect.Report) (orders.Event, dialect.OrdStatus) {
+	o := r.Order()
 	switch {
 	case report.Status == dialect.Filled && report.OrigClOrdID == o.ID() && o.LatestID() == o.ID() && !o.IsInDoubt(): // no other replace can yet increase it
 		return orders.Ended, report.Status
-	case !namedRightly || o.IsInDoubt(): // the venue may know the order by another ID
+	case !namesRightly(r) || o.IsInDoubt(): // the venue may know the order by another ID
 	case report.Status.IsFinal():
 		return orders.Ended, report.Status
 	case o.Opening() != nil && !rt.cancels.HasTriedLong(o): // the request came too soon
@@ -97,7 +97,7 @@ func (rt *Router) rejected(report *dialect.Report) {
 	if report.Message.Is(fix.RefSeqNum, strconv.Itoa(r.Seq())) {
 		rt.answers(r)
 	}
-	o, namedRightly := r.Order(), namesRightly(r)
+	o := r.Order()
 	if r.Kind() != dialect.StatusRequest {
 		rt.countRefusal(o, report)
 	}
@@ -106,8 +106,11 @@ func (rt *Router) rejected(report *dialect.Report) {
 	}
 	rt.fail(r, report)
 	switch {
+	case r.Kind() == dialect.Replace:
+		event, _ := rt.eventOfRefusal(r, report)
+		rt.book.Apply(o, event)
 	case r.Kind() == dialect.Cancel:
-		if event, _ := rt.eventOfRefusal(o, report, namedRightly); event == orders.NoNews || !o.IsOpen() {
+		if event, _ := rt.eventOfRefusal(r, report); event == orders.NoNews || !o.IsOpen() {
 			rt.cancels.Refused(r, report)
 			return
 		}

@@ -66,13 +66,15 @@ func (rt *Router) route(report *dialect.Report) {
 	owner, o := rt.find(report)
 	if owner != nil {
 		rt.mergeEarlier(owner, o, report)
-		o = rt.reopen(owner, o, report)
 	}
 	if o != nil {
 		rt.recoverFrom(o, report)
 		rt.countRefusal(o, report)
 	}
 	isOutdated := owner != nil && rt.book.NoteTrade(owner, o, report, rt.recovery.MayHaveForgotten())
+	if owner != nil && !isOutdated {
+		o = rt.reopen(owner, o, report)
+	}
 	rt.external.note(report, o)
 	switch {
 	case owner == nil:

@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -27,6 +28,7 @@ func (c *Checker) chooseChecks() {
 	}
 	cfg := c.cfg
 	add(c.reduceOnly, (*Checker).checkReduces)
+	add(cmp.Or(cfg.MaxOrderQty, cfg.MaxOrderNotional, cfg.MaxPosition, cfg.MaxExposure) != nil, (*Checker).checkUnits)
 	add(cfg.MaxOrderQty != nil, (*Checker).checkOrderQty)
 	add(cfg.MaxOrderNotional != nil, (*Checker).checkOrderNotional)
 	add(cfg.PriceBand != nil, (*Checker).checkPriceBand)
@@ -46,35 +48,52 @@ func noQuantity(key string) error {
 
 func (c *Checker) checkOpenOrders(r *orders.Request) error {
 	most := c.cfg.MaxOpenOrders
-	if most != nil && r.Kind() == dialect.NewOrder && c.owner.Open() > *most {
-		return fmt.Errorf("%d open orders would be over max_open_orders %d", c.owner.Open(), *most)
+	if most == nil || r.Kind() == dialect.Replace || !isOrder(r) {
+		return nil
+	}
+	open := c.owner.Open()
+	if r.Kind() == dialect.Other { // the book counts that only once the venue has accepted it
+		open++
+	}
+	if open > *most {
+		return fmt.Errorf("%d open orders would be over max_open_orders %d", open, *most)
+	}
+	return nil
+}
+
+var errOtherUnits = errors.New("the order's quantity is in other units than the venue's reports, so it cannot be measured")
+
+func (*Checker) checkUnits(o *order) error {
+	if o.hasOtherUnits {
+		return errOtherUnits
 	}
 	return nil
 }
 
 func (c *Checker) checkOrderQty(o *order) error {
 	switch most := c.cfg.MaxOrderQty.Decimal; {
-	case !o.qty.Valid:
+	case !o.qty.isGiven():
 		return noQuantity("max_order_qty")
-	case o.qty.Decimal.GreaterThan(most):
-		return fmt.Errorf("quantity %s is over max_order_qty %s", o.qty.Decimal, most)
+	case o.qty.amount().GreaterThan(most):
+		return fmt.Errorf("quantity %s is over max_order_qty %s", o.qty.amount(), most)
 	default:
 		return nil
 	}
 }
 
 func (c *Checker) checkOrderNotional(o *order) error {
+	limit := o.limit()
 	switch {
 	case o.isMultileg():
 		return cannotValue(o.request.Type())
-	case o.qty.Valid && !o.hasLimitPrice(), !o.qty.Valid && !o.cash.Valid:
+	case o.qty.isGiven() && limit == nil, !o.qty.isGiven() && !o.cash.isGiven():
 		return noValue("max_order_notional")
 	}
-	notional, valuedAt := o.cash.Decimal, ""
-	if o.qty.Valid {
-		price := c.valuePrice(o.symbol, o.direction, o.price.Decimal)
-		notional = larger(notional, multiplied(o.qty.Decimal.Mul(price), o.multiplier.Decimal))
-		if !price.Equal(o.price.Decimal.Abs()) {
+	notional, valuedAt := o.cash.amount(), ""
+	if o.qty.isGiven() {
+		price := c.valuePrice(o.symbol, o.direction, limit.value())
+		notional = larger(notional, multiplied(o.qty.amount().Mul(price), o.multiplier.amount()))
+		if !price.Equal(limit.amount()) {
 			valuedAt = ", at the reference price " + price.String() + ","
 		}
 	}
@@ -86,7 +105,7 @@ func (c *Checker) checkOrderNotional(o *order) error {
 
 func (c *Checker) checkPriceBand(o *order) error {
 	switch {
-	case !o.price.Valid:
+	case !o.price.isGiven(), o.isMarket(): // some venues want a price even on that
 		return nil
 	case o.changesWhatItTrades():
 		return errChangesWhatItTrades
@@ -97,12 +116,12 @@ func (c *Checker) checkPriceBand(o *order) error {
 		return nil
 	}
 	// A stop limit trades only once the market has reached its stop.
-	high, low := r.price, r.price
-	if o.isStopLimit() && o.stop.Valid {
-		high = decimal.Max(high, o.stop.Decimal)
-		low = decimal.Min(low, o.stop.Decimal)
+	high, low := r.price(), r.price()
+	if o.isStopLimit() && o.stop.isGiven() {
+		high = decimal.Max(high, o.stop.value())
+		low = decimal.Min(low, o.stop.value())
 	}
-	band, price := c.cfg.PriceBand, o.price.Decimal
+	band, price := c.cfg.PriceBand, o.price.value()
 	isWithin := func(through, from decimal.Decimal) bool {
 		return !through.IsPositive() || through.Shift(2).LessThanOrEqual(from.Abs().Mul(band.Decimal))
 	}
@@ -157,6 +176,8 @@ func (c *Checker) checkReduces(o *order) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %w", ErrNotReducing, err)
+	case o.hasOtherUnits:
+		return fmt.Errorf("%w: %w", ErrNotReducing, errOtherUnits)
 	case !o.hasQuantity():
 		return fmt.Errorf("%w, and this has no OrderQty(38)", ErrNotReducing)
 	case !h.onlyReduces(o.direction):

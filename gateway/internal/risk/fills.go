@@ -46,13 +46,14 @@ type entry struct {
 
 // ledger turns a strategy's reports into changes of its positions. It remembers the latest of them.
 type ledger struct {
-	entries    deque.Deque[entry]
-	most       int
-	byKey      map[orders.Key]*tally
-	byName     map[name]*tally
-	executions map[execution]uint64 // the latest entry of each
-	table      record.Table
-	buf        record.Writer
+	entries      deque.Deque[entry]
+	most         int
+	byKey        map[orders.Key]*tally
+	byName       map[name]*tally
+	executions   map[execution]uint64 // the latest entry of each
+	hasRevisions bool                 // there has been a bust or a correction
+	table        record.Table
+	buf          record.Writer
 }
 
 func newLedger(most int) ledger {
@@ -72,7 +73,7 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 	switch {
 	case l.isRepeat(o, t):
 		return o, decimal.Zero
-	case t.Kind == dialect.Bust || t.Kind == dialect.Correct:
+	case t.Kind == dialect.Bust, t.Kind == dialect.Correct, t.Kind == dialect.Audit && t.CumQty.Decimal.LessThan(before):
 		l.revise(o, t, now)
 	case o.mayBeOutdated(t):
 	case t.Kind == dialect.Fill:
@@ -82,28 +83,34 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 		o.reported = decimal.Max(o.reported, t.CumQty.Decimal)
 		l.enter(o, "", decimal.Zero, now)
 	}
-	return o, o.filled().Sub(before)
+	return o, difference(o.filled(), before)
 }
 
 // isRepeat reports whether an execution has been counted. A fill that shows more to be filled is a new one,
 // though the venue has used its ExecID before. After a bust or correction an old fill shows more too.
 func (l *ledger) isRepeat(o *tally, t *orders.Trade) bool {
-	number, isKnown := l.executions[execution{o, t.ExecID}]
+	_, isKnown := l.executions[execution{o, t.ExecID}]
 	switch {
+	case t.Kind == dialect.Bust && t.IsResent && l.isBusted(o, t.RefID): // a copy may have a new ExecID
+		return true
 	case !isKnown || t.ExecID == t.RefID:
 		return false
 	case t.Kind != dialect.Fill || !t.CumQty.Decimal.GreaterThan(o.filled()):
 		return true
 	default:
-		isBusted := l.entries.At(number).qty.IsZero()
-		return o.revised && (t.IsResent || isBusted || !o.carriesOn(t))
+		return o.revised && (t.IsResent || l.isBusted(o, t.ExecID) || !o.carriesOn(t))
 	}
 }
 
-// isOutdated reports whether a fill is from before a bust or correction of its order.
+func (l *ledger) isBusted(o *tally, execID string) bool {
+	number, isKnown := l.executions[execution{o, execID}]
+	return isKnown && l.entries.At(number).qty.IsZero()
+}
+
+// isOutdated reports whether a trade is a bust or correction that has been counted, or a fill from before one.
 func (l *ledger) isOutdated(t *orders.Trade) bool {
 	o := l.find(t)
-	return o != nil && o.revised && (l.isRepeat(o, t) || o.mayBeOutdated(t))
+	return o != nil && o.revised && (l.isRepeat(o, t) || t.Kind == dialect.Fill && o.mayBeOutdated(t))
 }
 
 // carriesOn reports whether a fill starts from the present quantity.
@@ -119,18 +126,18 @@ func (o *tally) mayBeOutdated(t *orders.Trade) bool {
 func (o *tally) add(t *orders.Trade) {
 	mayBeCounted := t.IsCopy || t.ExecID == ""
 	if !mayBeCounted || !t.CumQty.Valid {
-		o.summed = o.summed.Add(t.Qty)
+		o.summed = sum(o.summed, t.Qty)
 	}
 	o.reported = decimal.Max(o.reported, t.CumQty.Decimal)
 }
 
-// revise takes a bust or a correction.
+// revise takes a bust or a correction, or an audit which shows that one was lost.
 func (l *ledger) revise(o *tally, t *orders.Trade, now time.Duration) {
 	var stands, change decimal.Decimal
 	number, isKnown := l.executions[execution{o, t.RefID}]
 	if isKnown {
 		stands = l.entries.At(number).qty
-	} else if t.Kind == dialect.Bust && !t.CumQty.Valid {
+	} else if t.Kind == dialect.Correct || !t.CumQty.Valid {
 		stands = t.Qty
 	}
 	switch {
@@ -148,6 +155,7 @@ func (l *ledger) revise(o *tally, t *orders.Trade, now time.Duration) {
 		o.summed = decimal.Min(o.summed, o.reported)
 	}
 	o.revised = true
+	l.hasRevisions = true
 	// A later revision may name either ExecID, and the fill itself must not count if it comes late.
 	l.enter(o, t.RefID, stands.Add(change), now)
 	l.enter(o, t.ExecID, stands.Add(change), now)
@@ -193,7 +201,7 @@ func (l *ledger) rename(o *tally, t *orders.Trade) {
 func filledBefore(t *orders.Trade) decimal.Decimal {
 	switch {
 	case t.IsHeld:
-		return t.Filled
+		return dialect.Amount([]byte(t.Filled)).Abs()
 	case t.Kind == dialect.Fill:
 		return decimal.Max(t.CumQty.Decimal.Sub(t.Qty), decimal.Zero)
 	case t.Kind == dialect.Bust:
@@ -228,12 +236,26 @@ func (l *ledger) enter(o *tally, execID string, qty decimal.Decimal, now time.Du
 	o.at = now
 	l.push(entry{execution{o, execID}, qty})
 	if record.Keeps(l.table) {
+		var spelled speller
 		l.buf = l.buf[:0].Int(int64(o.first)).String(o.symbol).String(o.orderID).Int(int64(o.key)).
-			Bool(o.direction == dialect.Sell).String(o.summed.String()).String(o.reported.String()).Bool(o.revised).
-			Int(int64(now)).String(execID).String(qty.String())
+			Bool(o.direction == dialect.Sell).String(spelled.of(o.summed)).String(spelled.of(o.reported)).Bool(o.revised).
+			Int(int64(now)).String(execID).String(spelled.of(qty))
 		l.table.Put(number, l.buf)
 	}
 	l.forgetOldest()
+}
+
+// speller spells a number once where it comes several times in a row, as it does in an order's first fill.
+type speller struct {
+	number decimal.Decimal
+	text   string
+}
+
+func (s *speller) of(number decimal.Decimal) string {
+	if s.text == "" || !number.Equal(s.number) {
+		*s = speller{number, number.String()}
+	}
+	return s.text
 }
 
 func (l *ledger) push(e entry) {
@@ -283,6 +305,7 @@ func (l *ledger) restore(table record.Table, in *record.Decoder) {
 		o.summed = readDecimal(in)
 		o.reported = readDecimal(in)
 		o.revised = in.Bool()
+		l.hasRevisions = l.hasRevisions || o.revised
 		o.at = in.Past()
 		l.push(entry{execution{o, in.Text()}, readDecimal(in)})
 	}

@@ -1,6 +1,8 @@
 package risk
 
 import (
+	"cmp"
+
 	"github.com/shopspring/decimal"
 
 	"github.com/sluice/sluice/gateway/internal/dialect"
@@ -13,13 +15,16 @@ type holding struct {
 	id         uint64          // of its record, or 0
 	position   decimal.Decimal // negative if short
 	multiplier decimal.Decimal // of the position; zero if none was given
-	price      decimal.Decimal // the reference price without its sign; zero if there is none
+	reference  *reference      // or nil. It stays here if it has to give way to others at the venue
 
 	buys, sells size
 	orders      int
 
-	reach    decimal.Decimal // the largest position, long or short, that the orders of one side could bring
-	exposure decimal.Decimal
+	// reach is the largest position, long or short, that the orders of one side could bring. It is kept
+	// only for max_position, and the others only for max_exposure.
+	reach      decimal.Decimal
+	exposure   decimal.Decimal
+	isUnpriced bool
 }
 
 // size is how much some orders may yet trade. Only qty is kept unless max_exposure is set.
@@ -92,24 +97,24 @@ func (h *holding) onlyReduces(d dialect.Direction) bool { return !h.worst(d).IsP
 
 // value returns the notional of the orders and the position. Sells follow a price that rises after them.
 func (h *holding) value() decimal.Decimal {
-	if h.price.IsZero() {
+	price := h.reference.price().Abs()
+	if price.IsZero() {
 		return sum(h.buys.notional, h.sells.notional)
 	}
-	sells := larger(h.sells.notional, h.sells.units.Mul(h.price))
-	position := multiplied(h.position.Abs().Mul(h.price), h.multiplier)
+	sells := larger(h.sells.notional, h.sells.units.Mul(price))
+	position := multiplied(h.position.Abs().Mul(price), h.multiplier)
 	return sum(sum(h.buys.notional, sells), position)
 }
-
-func (h *holding) isUnpriced() bool { return h.price.IsZero() && !h.position.IsZero() }
 
 // holdings are a strategy's, with their total kept up to date, so that no check walks them.
 type holdings struct {
 	bySymbol map[string]*holding
 	prices   *prices
 
-	isValued bool // max_exposure is set
-	exposure decimal.Decimal
-	unpriced int
+	isLimited bool // max_position is set
+	isValued  bool // max_exposure is set
+	exposure  decimal.Decimal
+	unpriced  int
 
 	lastID uint64
 	table  record.Table
@@ -122,40 +127,50 @@ func (hs *holdings) of(symbol string) *holding {
 	if h == nil {
 		h = &holding{symbol: symbol}
 		hs.bySymbol[symbol] = h
-		if r := hs.prices.of(symbol); r != nil {
-			h.price = r.price.Abs()
-		}
 	}
 	return h
 }
 
 // edit makes a change to a holding, keeps the totals in step, and forgets one that holds nothing.
 func (hs *holdings) edit(h *holding, change func()) {
-	if h.isUnpriced() {
-		hs.unpriced--
-	}
 	change()
-	if h.isUnpriced() {
-		hs.unpriced++
+	if hs.isLimited {
+		h.reach = decimal.Max(h.worst(dialect.Buy), h.worst(dialect.Sell))
 	}
-	h.reach = decimal.Max(h.worst(dialect.Buy), h.worst(dialect.Sell))
 	if hs.isValued {
-		before := h.exposure
-		h.exposure = h.value()
-		hs.exposure = sum(difference(hs.exposure, before), h.exposure)
+		hs.revalue(h)
 	}
 	if h.orders == 0 && h.position.IsZero() {
 		delete(hs.bySymbol, h.symbol)
 	}
 }
 
+// priceOf returns a holding's reference price, or nil.
+func (hs *holdings) priceOf(h *holding) *reference {
+	h.reference = cmp.Or(hs.prices.of(h.symbol), h.reference)
+	return h.reference
+}
+
+func (hs *holdings) revalue(h *holding) {
+	if h.isUnpriced {
+		hs.unpriced--
+	}
+	h.isUnpriced = hs.priceOf(h) == nil && !h.position.IsZero()
+	if h.isUnpriced {
+		hs.unpriced++
+	}
+	before := h.exposure
+	h.exposure = h.value()
+	hs.exposure = sum(difference(hs.exposure, before), h.exposure)
+}
+
 // clearOrders forgets all orders, so that they can be counted afresh.
-func (hs *holdings) clearOrders(isValued bool) {
-	hs.isValued = isValued
+func (hs *holdings) clearOrders() {
+	hs.unpriced = 0
 	hs.exposure = decimal.Zero
 	for _, h := range hs.bySymbol {
 		hs.edit(h, func() {
-			*h = holding{symbol: h.symbol, id: h.id, position: h.position, multiplier: h.multiplier, price: h.price}
+			*h = holding{symbol: h.symbol, id: h.id, position: h.position, multiplier: h.multiplier, reference: h.reference}
 		})
 	}
 }
@@ -167,6 +182,7 @@ func (hs *holdings) setPosition(h *holding, position, multiplier decimal.Decimal
 			h.multiplier = multiplier
 		}
 	})
+	r := hs.priceOf(h)
 	switch {
 	case !record.Keeps(hs.table):
 	case !position.IsZero():
@@ -174,7 +190,11 @@ func (hs *holdings) setPosition(h *holding, position, multiplier decimal.Decimal
 			hs.lastID++
 			h.id = hs.lastID
 		}
-		hs.buf = hs.buf[:0].String(h.symbol).String(position.String()).String(h.multiplier.String()).String(h.price.String())
+		price := "0"
+		if r != nil {
+			price = r.text
+		}
+		hs.buf = hs.buf[:0].String(h.symbol).String(position.String()).String(h.multiplier.String()).String(price)
 		hs.table.Put(h.id, hs.buf)
 	case h.id != 0:
 		hs.table.Delete(h.id)
@@ -182,9 +202,9 @@ func (hs *holdings) setPosition(h *holding, position, multiplier decimal.Decimal
 	}
 }
 
-func (hs *holdings) reprice(r *reference) {
-	if h := hs.bySymbol[r.symbol]; h != nil {
-		hs.edit(h, func() { h.price = r.price.Abs() })
+func (hs *holdings) reprice(symbol string) {
+	if h := hs.bySymbol[symbol]; h != nil {
+		hs.revalue(h)
 	}
 }
 
@@ -197,8 +217,8 @@ func (hs *holdings) restore(table record.Table, in *record.Decoder) {
 			h.id = id
 			h.position = readDecimal(in)
 			h.multiplier = readDecimal(in)
-			if price := readDecimal(in); h.price.IsZero() { // the venue's may have given way to others
-				h.price = price
+			if price := readDecimal(in); hs.priceOf(h) == nil && !price.IsZero() { // the venue's has given way to others
+				h.reference = &reference{quote: quote{text: price.String(), isWeak: true}}
 			}
 		})
 	}

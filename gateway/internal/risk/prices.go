@@ -23,14 +23,33 @@ const (
 	longestID = 256
 )
 
-// reference is a symbol's reference price.
+// quote is a price, and where it comes from.
+type quote struct {
+	text   string
+	at     time.Duration
+	execID string // of its fill
+	isWeak bool   // it was busted, or its time is unknown: it values orders, but bounds no band
+
+	number decimal.Decimal // zero until a check has wanted it
+}
+
+// reference holds a symbol's reference price.
 type reference struct {
+	quote
 	id     uint64 // of its record
 	symbol string
-	price  decimal.Decimal
-	at     time.Duration
-	execID string // of the fill that it comes from
-	isWeak bool   // it was busted, or its time is unknown: it values orders, but bounds no band
+	place  *list.Element
+}
+
+// price returns zero if there is no reference.
+func (r *reference) price() decimal.Decimal {
+	if r == nil {
+		return decimal.Decimal{}
+	}
+	if r.number.IsZero() {
+		r.number, _ = decimal.NewFromString(r.text) // it was checked when it came in
+	}
+	return r.number
 }
 
 func (r *reference) isFresh(now time.Duration) bool {
@@ -39,7 +58,7 @@ func (r *reference) isFresh(now time.Duration) bool {
 
 // prices holds a venue's reference prices. When it is full, the one that was set longest ago gives way.
 type prices struct {
-	bySymbol map[string]*list.Element
+	bySymbol map[string]*reference
 	byAge    list.List // of *reference
 	lastID   uint64
 	table    record.Table
@@ -47,50 +66,44 @@ type prices struct {
 }
 
 // of returns a symbol's reference price, or nil.
-func (p *prices) of(symbol string) *reference {
-	if e := p.bySymbol[symbol]; e != nil {
-		return e.Value.(*reference)
-	}
-	return nil
-}
+func (p *prices) of(symbol string) *reference { return p.bySymbol[symbol] }
 
 // note learns from a trade, and reports whether its symbol has a new price.
 func (p *prices) note(t *orders.Trade, now time.Duration) bool {
 	last := p.of(t.Symbol)
-	next := reference{symbol: t.Symbol, price: t.Price, at: now - t.Age, execID: t.ExecID}
+	next := quote{text: t.Price, at: now - t.Age, execID: t.ExecID}
 	revisesLast := last != nil && t.RefID != "" && t.RefID == last.execID
 	switch {
-	case t.Kind == dialect.Fill && !t.IsCopy && !t.Price.IsZero() && (last == nil || next.at >= last.at):
+	case t.Kind == dialect.Fill && !t.IsCopy && t.Price != "" && (last == nil || next.at >= last.at):
 	case t.Kind == dialect.Correct && revisesLast:
 		next.at = last.at
 	case t.Kind == dialect.Bust && revisesLast:
-		next = *last
+		next = last.quote
 		next.isWeak = true
-	case last == nil && t.Price.IsZero(): // any price is better than none, to value the position by
-		next.price = t.AvgPrice
-		next.isWeak = true
-	case last == nil:
+	case last == nil: // any price is better than none, to value the position by
+		next.text = cmp.Or(t.Price, t.AvgPrice)
 		next.isWeak = true
 	default:
 		return false
 	}
-	if next.price.IsZero() {
+	if next.text == "" {
 		return false
 	}
-	p.set(next)
+	p.set(t.Symbol, next)
 	return true
 }
 
-func (p *prices) set(r reference) {
-	if e := p.bySymbol[r.symbol]; e != nil {
-		r.id = p.byAge.Remove(e).(*reference).id
-	} else {
+func (p *prices) set(symbol string, q quote) {
+	r := p.of(symbol)
+	if r == nil {
 		p.lastID++
-		r.id = p.lastID
+		r = &reference{id: p.lastID, symbol: symbol}
+		p.add(r)
 	}
-	p.bySymbol[r.symbol] = p.byAge.PushBack(&r)
+	r.quote = q
+	p.byAge.MoveToBack(r.place)
 	if record.Keeps(p.table) {
-		p.buf = p.buf[:0].String(r.symbol).String(r.price.String()).Int(int64(r.at)).String(r.execID).Bool(r.isWeak)
+		p.buf = p.buf[:0].String(symbol).String(q.text).Int(int64(q.at)).String(q.execID).Bool(q.isWeak)
 		p.table.Put(r.id, p.buf)
 	}
 	if p.byAge.Len() > mostSymbols {
@@ -100,16 +113,23 @@ func (p *prices) set(r reference) {
 	}
 }
 
+func (p *prices) add(r *reference) {
+	r.place = p.byAge.PushBack(r)
+	p.bySymbol[r.symbol] = r
+}
+
 func (p *prices) restore(table record.Table, in *record.Decoder) {
 	p.table = table
 	var all []*reference
 	for id := range in.All(table) {
-		all = append(all, &reference{id, in.Text(), readDecimal(in), min(time.Duration(in.Int()), in.Now), in.Text(), in.Bool()})
+		r := &reference{id: id, symbol: in.Text()}
+		r.quote = quote{text: readDecimal(in).String(), at: min(time.Duration(in.Int()), in.Now), execID: in.Text(), isWeak: in.Bool()}
+		all = append(all, r)
 		p.lastID = id
 	}
 	slices.SortStableFunc(all, func(a, b *reference) int { return cmp.Compare(a.at, b.at) })
 	for _, r := range all {
-		p.bySymbol[r.symbol] = p.byAge.PushBack(r)
+		p.add(r)
 	}
 }
 

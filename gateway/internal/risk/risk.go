@@ -9,9 +9,9 @@
 package risk
 
 import (
-	"container/list"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -29,11 +29,13 @@ type Market struct {
 	clock    *clock.Clock
 	prices   prices
 	checkers []*Checker
+	byOwner  map[*orders.Owner]*Checker
+	valuers  []*Checker // those with max_exposure, which follow each new price
 }
 
 // NewMarket returns a market without prices.
 func NewMarket(c *clock.Clock) *Market {
-	return &Market{clock: c, prices: prices{bySymbol: map[string]*list.Element{}, table: record.Discard{}}}
+	return &Market{clock: c, prices: prices{bySymbol: map[string]*reference{}, table: record.Discard{}}, byOwner: map[*orders.Owner]*Checker{}}
 }
 
 // Checker keeps one strategy's positions, and checks its requests.
@@ -63,6 +65,7 @@ func (m *Market) NewChecker(owner *orders.Owner, strategies int) *Checker {
 		holdings: holdings{bySymbol: map[string]*holding{}, prices: &m.prices, table: record.Discard{}},
 	}
 	m.checkers = append(m.checkers, c)
+	m.byOwner[owner] = c
 	return c
 }
 
@@ -82,18 +85,15 @@ func (c *Checker) Restore(store record.Store, in *record.Decoder, venue string) 
 	c.ledger.restore(store.Table("fills/"+label), in)
 }
 
-// IsOutdated reports whether a trade, not yet counted, is a fill from before a bust or correction of its order.
-func (m *Market) IsOutdated(t orders.Trade) bool {
-	if t.Kind != dialect.Fill {
+// IsOutdated reports whether a trade, not yet counted, is the copy of a bust or correction, or of a fill
+// from before one.
+func (m *Market) IsOutdated(t *orders.Trade) bool {
+	c := m.byOwner[t.Owner]
+	if c == nil || !c.ledger.hasRevisions {
 		return false
 	}
-	shortenIDs(&t)
-	for _, c := range m.checkers {
-		if c.owner == t.Owner {
-			return c.ledger.isOutdated(&t)
-		}
-	}
-	return false
+	shortenIDs(t)
+	return c.ledger.isOutdated(t)
 }
 
 func shortenIDs(t *orders.Trade) {
@@ -108,11 +108,9 @@ func shortenIDs(t *orders.Trade) {
 func (m *Market) Count(t orders.Trade) {
 	shortenIDs(&t)
 	m.notePrice(&t)
-	for _, c := range m.checkers {
-		if c.owner == t.Owner && c.count(&t) && t.Kind == dialect.Total {
-			t.Kind = dialect.Fill // some venues tell of fills only in status reports
-			m.notePrice(&t)
-		}
+	if c := m.byOwner[t.Owner]; c != nil && c.count(&t) && t.Kind.IsTotal() {
+		t.Kind = dialect.Fill // some venues tell of fills only in status reports
+		m.notePrice(&t)
 	}
 }
 
@@ -122,21 +120,20 @@ func (m *Market) notePrice(t *orders.Trade) {
 	}
 }
 
-// count reports whether a trade has changed the position.
+// count reports whether a trade shows more of its order to be filled.
 func (c *Checker) count(t *orders.Trade) bool {
 	o, more := c.ledger.count(t, c.market.clock.Now())
 	if more.IsZero() {
 		return false
 	}
 	h := c.holdings.of(o.symbol)
-	c.holdings.setPosition(h, h.position.Add(signed(more, o.direction)), t.Multiplier)
-	return true
+	c.holdings.setPosition(h, sum(h.position, signed(more, o.direction)), t.Multiplier)
+	return more.IsPositive()
 }
 
 func (m *Market) reprice(symbol string) {
-	r := m.prices.of(symbol)
-	for _, c := range m.checkers {
-		c.holdings.reprice(r)
+	for _, c := range m.valuers {
+		c.holdings.reprice(symbol)
 	}
 }
 
@@ -148,7 +145,7 @@ func (m *Market) SetPrice(symbol string, price decimal.Decimal) error {
 	if price.IsZero() {
 		return errors.New("a reference price cannot be zero")
 	}
-	m.prices.set(reference{symbol: symbol, price: price, at: m.clock.Now()})
+	m.prices.set(symbol, quote{text: price.String(), at: m.clock.Now()})
 	m.reprice(symbol)
 	return nil
 }
@@ -159,7 +156,7 @@ func (c *Checker) SetPosition(symbol string, position, multiplier decimal.Decima
 		return err
 	}
 	h := c.holdings.bySymbol[symbol]
-	isPriced := c.market.prices.of(symbol) != nil || h != nil && !h.price.IsZero()
+	isPriced := c.market.prices.of(symbol) != nil || h != nil && h.reference != nil
 	switch {
 	case multiplier.IsNegative():
 		return errors.New("a multiplier cannot be negative")
@@ -196,6 +193,11 @@ func (c *Checker) Configure(cfg *config.Strategy, reduceOnly bool) {
 	c.reduceOnly = reduceOnly
 	c.chooseChecks()
 	c.recount()
+	m := c.market
+	m.valuers = slices.DeleteFunc(m.valuers, func(other *Checker) bool { return other == c })
+	if c.holdings.isValued {
+		m.valuers = append(m.valuers, c)
+	}
 }
 
 // Check returns why a message that the book has entered must not leave, or nil. What cannot trade, such
@@ -215,15 +217,14 @@ func (c *Checker) checkOrders(lead *orders.Request) error {
 		return nil
 	}
 	t, message := lead.Type(), lead.Message()
-	isQuoteOrCross := dialect.IsQuote(t) || dialect.IsCross(t) // they can trade, but have no single size
-	isOrder := lead.Kind() != dialect.Other || fix.Find(message, fix.OrderQty) != nil || fix.Find(message, fix.CashOrderQty) != nil
 	switch {
-	case c.reduceOnly && (isQuoteOrCross || !isOrder):
+	case isOrder(lead):
+	case c.reduceOnly:
 		return fmt.Errorf("%w, and %w", ErrNotReducing, cannotValue(t))
-	case isQuoteOrCross, !isOrder && (c.cfg.MaxPosition != nil || c.cfg.MaxExposure != nil):
-		return cannotValue(t)
-	case !isOrder:
+	case dialect.IsListExecute(t) && c.stakes == nil: // its orders were checked one by one when they left
 		return nil
+	default:
+		return cannotValue(t)
 	}
 
 	for r := range lead.Parts() {
@@ -241,6 +242,16 @@ func (c *Checker) checkOrders(lead *orders.Request) error {
 		i++
 	}
 	return nil
+}
+
+// isOrder reports whether a request that may trade has a single size. One of a type that the gateway does
+// not know is taken for an order if it has a quantity or a cash amount.
+func isOrder(r *orders.Request) bool {
+	if r.Kind() != dialect.Other {
+		return true
+	}
+	hasSize := fix.Find(r.Message(), fix.OrderQty) != nil || fix.Find(r.Message(), fix.CashOrderQty) != nil
+	return hasSize && !dialect.IsQuote(r.Type()) && !dialect.IsCross(r.Type())
 }
 
 func (c *Checker) checkOrder(r *orders.Request, fields []byte) error {

@@ -86,7 +86,7 @@ func TestFillsAreForgottenButStayCounted(t *testing.T) {
 	d := newDesk(config.Strategy{})
 	fills := 2 * d.ledger.most
 	for n := range fills {
-		fill := dialect.Trade{Kind: dialect.Fill, ExecID: "E" + strconv.Itoa(n), Qty: one, Price: one, CumQty: decimal.NewNullDecimal(one)}
+		fill := dialect.Trade{Kind: dialect.Fill, ExecID: "E" + strconv.Itoa(n), Qty: one, Price: "1", CumQty: decimal.NewNullDecimal(one)}
 		d.market.Count(orders.Trade{Trade: fill, Owner: d.owner, Symbol: "S", Direction: dialect.Buy, OrderID: strconv.Itoa(n), Key: orders.Key(n + 1), IsHeld: true})
 	}
 	l := &d.ledger

@@ -71,7 +71,7 @@ func (c *Checker) worstCase(o *orders.Order, counts func(*orders.Request) bool) 
 		isLive = true
 	}
 	if o.IsOpen() {
-		consider(o.Terms(), o.Price())
+		consider(nil, o.Price())
 	}
 	for r := range o.Requests() {
 		switch {
@@ -79,25 +79,28 @@ func (c *Checker) worstCase(o *orders.Order, counts func(*orders.Request) bool) 
 		case r.Kind() == dialect.Replace:
 			consider(r.Terms(), cmp.Or(r.Price(), o.Price()))
 		case r.Kind() == dialect.Other && r.MayTrade(): // a venue's own type of order
-			consider(o.Terms(), r.Price())
+			consider(nil, r.Price())
 		}
 	}
 	return worst, isLive
 }
 
-// sizeOf returns what is left of an order under some terms. What they leave out stays as it is.
+// sizeOf returns what is left of an order under new terms, which may be nil. What they leave out stays as it is.
 func (c *Checker) sizeOf(o *orders.Order, terms *orders.Terms, limit string) size {
 	amount := func(tag fix.Tag) decimal.Decimal {
-		value := terms.Get(tag)
-		if value == nil {
-			value = o.Terms().Get(tag)
-		}
-		if value == nil {
-			return decimal.Decimal{}
+		value := o.Terms().Get(tag)
+		if terms != nil && terms.Get(tag) != nil {
+			value = terms.Get(tag)
 		}
 		return dialect.Amount(value).Abs()
 	}
-	s := size{qty: c.leftOf(o, amount(fix.OrderQty))}
+	var qty decimal.Decimal
+	if terms == nil || terms.Get(fix.OrderQty) == nil {
+		qty = o.Size()
+	} else {
+		qty = amount(fix.OrderQty)
+	}
+	s := size{qty: c.leftOf(o, qty)}
 	cash := amount(fix.CashOrderQty)
 	if !c.holdings.isValued && cash.IsZero() {
 		return s
@@ -136,20 +139,20 @@ func (c *Checker) valuePrice(symbol string, d dialect.Direction, limit decimal.D
 	if d == dialect.Buy && !limit.IsZero() {
 		return limit
 	}
-	if r := c.market.prices.of(symbol); r != nil {
-		return larger(limit, r.price.Abs())
-	}
-	return limit
+	return larger(limit, c.market.prices.of(symbol).price().Abs())
 }
 
 // recount counts all the strategy's orders, or forgets them if no check needs that.
 func (c *Checker) recount() {
-	isValued := c.cfg.MaxExposure != nil
-	isNeeded := isValued || c.cfg.MaxPosition != nil || c.reduceOnly
-	if isNeeded == (c.stakes != nil) && isValued == c.holdings.isValued {
+	hs := &c.holdings
+	isLimited, isValued := c.cfg.MaxPosition != nil, c.cfg.MaxExposure != nil
+	isNeeded := isLimited || isValued || c.reduceOnly
+	if isNeeded == (c.stakes != nil) && isLimited == hs.isLimited && isValued == hs.isValued {
 		return
 	}
-	c.holdings.clearOrders(isValued)
+	hs.isLimited = isLimited
+	hs.isValued = isValued
+	hs.clearOrders()
 	c.stakes = nil
 	if !isNeeded {
 		return

@@ -88,15 +88,11 @@ func (c *Checker) Positions(list []status.Position, venue string) []status.Posit
 		if h.position.IsZero() {
 			continue
 		}
-		p := status.Position{
-			Strategy: c.owner.Name, Venue: venue, Symbol: h.symbol, Quantity: h.position,
-			Multiplier: larger(h.multiplier, one), Price: decimal.NullDecimal{Decimal: h.price, Valid: !h.price.IsZero()}, Lapsed: true,
-		}
-		if r := c.market.prices.of(h.symbol); r != nil {
-			p.Price.Decimal = r.price
-			p.Lapsed = !r.isFresh(now)
-		}
-		list = append(list, p)
+		r := c.holdings.priceOf(h)
+		list = append(list, status.Position{
+			Strategy: c.owner.Name, Venue: venue, Symbol: h.symbol, Quantity: h.position, Multiplier: larger(h.multiplier, one),
+			Price: decimal.NullDecimal{Decimal: r.price(), Valid: r != nil}, Lapsed: !c.market.prices.of(h.symbol).isFresh(now),
+		})
 	}
 	return list
 }
