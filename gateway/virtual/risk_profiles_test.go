@@ -211,7 +211,7 @@ func TestNoDialectLetsAPositionPassItsLimit(t *testing.T) {
 				d.Drain()
 				d.trade(3-side, 1000, 1+200*(side-1))
 				if got := d.position(); got.Abs().IntPart() != most {
-t.Fatalf("round %d: the position got to %s, want %d either way", round, got, most)
+					t.Fatalf("round %d: the position got to %s, want %d either way", round, got, most)
 				}
 			}
 			d.haltAndCheck()

@@ -44,13 +44,10 @@ func (in *submission) alsoCancelled() *orders.Order {
 
 // rememberCancel has a refusal of the cancel within a new order find its way to that order.
 func (in *submission) rememberCancel(o *orders.Order, message []byte) {
-	remember := in.book.RememberMention
-	if in.layout.FailsWithCancel(in.Message) {
-		remember = in.book.Remember
-	}
+	failsWithCancel := in.layout.FailsWithCancel(in.Message)
 	for tag, value := range fix.Fields(message) {
 		if tag != fix.ClOrdID && in.dialect.IDKind(tag) != 0 {
-			remember(o, orders.CancelInOrder, string(value))
+			in.book.RememberCanceller(o, string(value), failsWithCancel)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (x *index) hash(kind fix.Tag, id string) uint64 {
 // Three kinds of entry are notes rather than IDs, and borrow tags that are no kind of their own.
 const (
 	forceCancelNote = fix.OrigClOrdID  // the ClOrdID of an order that ended while the gateway was cancelling it
-	CancelInOrder   = fix.CxlRejReason // an ID by which a new order also cancels another; only mentioned, if it is entered either way
+	cancelInOrder   = fix.CxlRejReason // an ID by which a new order also cancels another; only mentioned, if it is entered either way
 	Fingerprint     = fix.MsgType      // the hash of a forwarded message that has no ClOrdID
 )
 

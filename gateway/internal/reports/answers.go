@@ -145,13 +145,13 @@ func (rt *Router) refusesCancelInOrder(report *dialect.Report) (handled bool) {
 	}
 	named := rt.book.Lookup(fix.ClOrdID, report.ClOrdID)
 	for _, id := range []string{report.ClOrdID, report.OrigClOrdID, report.OrderID} {
-		e := rt.book.Lookup(orders.CancelInOrder, id)
-		if e.Order == nil || e.Order.Opening() == nil || named.Owner != nil && named.Order != e.Order {
+		o, failsWithCancel := rt.book.Canceller(id)
+		if o == nil || named.Owner != nil && named.Order != o {
 			continue
 		}
-		rt.deliver(e.Owner, report)
-		if e.IsUsedBy(e.Owner) && e.Order.Opening().Stage() == orders.Sent && report.Reason != dialect.OutcomeUnknown {
-			rt.book.Conclude(e.Order, orders.Rejected, dialect.Rejected)
+		rt.deliver(o.Owner(), report)
+		if failsWithCancel && o.Opening().Stage() == orders.Sent && report.Reason != dialect.OutcomeUnknown {
+			rt.book.Conclude(o, orders.Rejected, dialect.Rejected)
 		}
 		return true
 	}
