@@ -16,24 +16,38 @@ func (r *rig) cost(orders int) (float64, error) {
 
 func (b *bench) scale() error {
 	const sample = 400_000
-	var small, wide float64
-	err := b.with(sluice, setup{}, func(r *rig) (err error) {
-		r.venues[0].set(manner{fills: true})
-		small, err = r.cost(sample)
+	resting, err := b.smallCost("rest", manner{}, sample)
+	if err != nil {
 		return err
+	}
+	err = b.with(sluice, setup{clients: 200, venues: 20}, func(r *rig) error {
+		wide, err := r.cost(1_000_000)
+		if err != nil {
+			return err
+		}
+		showRatio("200 strategies, 20 venues, 1,000,000 orders that rest: cost", wide/resting, atMost(1.5))
+		return r.showMemory()
 	})
 	if err != nil {
 		return err
 	}
-	show("1 strategy, 1 venue, no open orders: processor time", small, "µs/order", "")
-	err = b.with(sluice, setup{clients: 200, venues: 20}, func(r *rig) (err error) {
-		if wide, err = r.cost(1_000_000); err != nil {
-			return err
-		}
-		showRatio("200 strategies, 20 venues, up to 1,000,000 open: cost", wide/small, atMost(1.5))
-		return r.showMemory()
+	filling, err := b.smallCost("fill", manner{fills: true}, sample)
+	if err != nil {
+		return err
+	}
+	return b.with(sluice, setup{}, func(r *rig) error { return r.deep(filling, sample) })
+}
+
+// smallCost measures the case that a large one is compared with. A fill costs more than an
+// acknowledgement, so the venue must answer both alike.
+func (b *bench) smallCost(what string, answers manner, orders int) (cost float64, err error) {
+	err = b.with(sluice, setup{}, func(r *rig) (err error) {
+		r.venues[0].set(answers)
+		cost, err = r.cost(orders)
+		show("1 strategy, 1 venue, orders that "+what+": processor time", cost, "µs/order", "")
+		return err
 	})
-	return errors.Join(err, b.with(sluice, setup{}, func(r *rig) error { return r.deep(small, sample) }))
+	return cost, err
 }
 
 func (r *rig) showMemory() error {
@@ -54,7 +68,7 @@ func (r *rig) deep(small float64, sample int) error {
 	if err != nil {
 		return err
 	}
-	showRatio("1,000,000 open orders: cost", cost/small, atMost(2))
+	showRatio("1,000,000 open orders, and orders that fill: cost", cost/small, atMost(2))
 	if err := errors.Join(r.showMemory(), c.trade(orders-open-sample, inFlight)); err != nil {
 		return err
 	}
