@@ -2,8 +2,10 @@ package fix
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"iter"
+	"math/bits"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -42,11 +44,7 @@ func (s *scanner) next() (tag Tag, from, to int) {
 			wellFormed = false
 		}
 	}
-	// Values are short, so a plain loop beats a call.
-	to = from
-	for to < len(raw) && raw[to] != SOH {
-		to++
-	}
+	to = endOfValue(raw, from)
 	s.pos = to + 1
 	if !wellFormed || to == len(raw) {
 		return 0, start, to
@@ -60,6 +58,22 @@ func (s *scanner) next() (tag Tag, from, to int) {
 		s.dataLen = n
 	}
 	return tag, from, to
+}
+
+// endOfValue returns the place of the next SOH, or the length of raw. Values are short, so looking at eight
+// bytes at once beats both a call of IndexByte and a plain loop.
+func endOfValue(raw []byte, i int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(raw); i += 8 {
+		zeroAtSOH := binary.LittleEndian.Uint64(raw[i:]) ^ ones*SOH
+		if zeros := (zeroAtSOH - ones) &^ zeroAtSOH & highBits; zeros != 0 {
+			return i + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for i < len(raw) && raw[i] != SOH {
+		i++
+	}
+	return i
 }
 
 // strayLength reports whether the field just read is a length that its data does not follow.

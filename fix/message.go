@@ -18,7 +18,7 @@ import (
 // SOH ends every field.
 const SOH = '\x01'
 
-const slotCount = 32
+const slotCount = 40
 
 // indexed lists the tags that Get finds without a scan.
 var indexed = [slotCount - 1]Tag{
@@ -26,6 +26,7 @@ var indexed = [slotCount - 1]Tag{
 	PossDupFlag, PossResend, OrigSendingTime, ClOrdID, OrigClOrdID, OrderID, ListID, Account, Symbol,
 	Side, OrderQty, CashOrderQty, OrdType, Price, StopPx, TimeInForce, OrdStatus, ExecType, Text,
 	ThrottleInst, ContractMultiplier, CumQty, ExecTransType,
+	ExecID, ExecRefID, LastQty, LastPx, AvgPx, LeavesQty, MultiLegReportingType, SecurityID,
 }
 
 // slots maps a tag to its place in indexed, plus one.
@@ -50,7 +51,7 @@ type span struct{ from, to int32 }
 type Message struct {
 	raw            []byte
 	body           span
-	seen, repeated uint32 // by slot
+	seen, repeated uint64 // by slot
 	traits         trait  // of all its tags together
 	irregular      bool   // has a malformed field, or header fields inside the body
 	msgType        Type
@@ -62,7 +63,7 @@ type Message struct {
 func (m *Message) Parse(raw []byte) (err error) {
 	var (
 		body           span
-		seen, repeated uint32
+		seen, repeated uint64
 		all            trait
 		irregular      bool
 	)
@@ -79,8 +80,8 @@ func (m *Message) Parse(raw []byte) (err error) {
 		}
 		is := tag.traits()
 		all |= is
-		if slot := tag.slot() % slotCount; slot != 0 { // the remainder only spares a bounds check
-			bit := uint32(1) << slot
+		if slot := tag.slot(); slot != 0 {
+			bit := uint64(1) << (slot % 64)
 			if seen&bit == 0 {
 				seen |= bit
 				m.values[slot] = span{int32(from), int32(to)}
@@ -128,7 +129,7 @@ func (m *Message) Type() Type { return m.msgType }
 // Get returns the first value of tag, or nil.
 func (m *Message) Get(tag Tag) []byte {
 	if slot := tag.slot(); slot != 0 {
-		if m.seen&(1<<slot) == 0 {
+		if m.seen&(1<<(slot%64)) == 0 {
 			return nil
 		}
 		v := m.values[slot]

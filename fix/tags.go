@@ -15,6 +15,7 @@ const (
 	CumQty                 Tag = 14
 	EndSeqNo               Tag = 16
 	ExecID                 Tag = 17
+	ExecRefID              Tag = 19
 	ExecTransType          Tag = 20
 	HandlInst              Tag = 21
 	LastPx                 Tag = 31
@@ -71,6 +72,7 @@ const (
 	LastRptRequested       Tag = 912
 	BusinessRejectReason   Tag = 380
 	CxlRejResponseTo       Tag = 434
+	MultiLegReportingType  Tag = 442
 	MassCancelRequestType  Tag = 530
 	MassCancelResponse     Tag = 531
 	MassCancelRejectReason Tag = 532

@@ -85,7 +85,7 @@ type Link struct {
 	random  rand.PCG
 	last    time.Duration
 	packets deque.Deque[packet]
-	spare   []byte // of the last message taken, for the next one put
+	spare   [][]byte // of the last messages taken, for the next ones put
 }
 
 type packet struct {
@@ -114,8 +114,12 @@ func (l *Link) Arrival(now time.Duration) time.Duration {
 // Put sends a copy of a message and its sequence number, and returns when it will arrive.
 func (l *Link) Put(message []byte, seq int, now time.Duration) time.Duration {
 	at := l.Arrival(now)
-	l.packets.Push(packet{at: at, seq: seq, bytes: append(l.spare[:0], message...)})
-	l.spare = nil
+	var room []byte
+	if last := len(l.spare) - 1; last >= 0 {
+		room = l.spare[last][:0]
+		l.spare = l.spare[:last]
+	}
+	l.packets.Push(packet{at: at, seq: seq, bytes: append(room, message...)})
 	return at
 }
 
@@ -129,7 +133,10 @@ func (l *Link) Next() time.Duration {
 
 // Take removes the oldest message, which must exist. Its bytes are valid until the next Put.
 func (l *Link) Take() (message []byte, seq int) {
+	const mostSpare = 64
 	p := l.packets.Pop()
-	l.spare = p.bytes
+	if len(l.spare) < mostSpare {
+		l.spare = append(l.spare, p.bytes)
+	}
 	return p.bytes, p.seq
 }

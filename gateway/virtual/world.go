@@ -23,6 +23,7 @@ type world struct {
 	origin, now time.Duration
 	unsettled   bool          // something was submitted that has not been dispatched
 	lastArrival time.Duration // of the message last sent
+	events      int           // that the core has handled
 	message     fix.Message
 
 	market  *sim.Session // the other participants
@@ -117,7 +118,12 @@ func (w *world) settle() {
 	w.unsettled = false
 	w.core.Advance(w.now - w.origin)
 	w.core.Dispatch()
-	_ = w.core.Commit() // only a journal can fail
+	// A commit only hands over reports and tidies up. A recording takes no reports, so a few will do.
+	const eventsPerCommit = 64
+	w.events++
+	if w.observer == nil || w.events%eventsPerCommit == 0 {
+		_ = w.core.Commit() // only a journal can fail
+	}
 	if w.observer != nil {
 		w.observer.Settled()
 	}

@@ -70,6 +70,7 @@ type Core struct {
 	throttle   *throttle.Throttle
 	queue      *queue.Queue
 	waiting    intmap.Map[uint64, *waiter] // by the number of their request
+	spare      []*waiter
 
 	halt     halt // on everything
 	room     record.Room

@@ -15,8 +15,9 @@ import (
 // turnAwayFresh applies on_limit and max_queue to what is left of a batch. It reports whether that needs
 // another round.
 func (c *Core) turnAwayFresh(v *venue) (again bool) {
-	for _, w := range v.fresh {
-		if !w.mustLeaveNow() || w.Cost.AwaitsGrant() || v.isHeld() {
+	for _, number := range v.fresh {
+		w := c.waiting.Get(number)
+		if w == nil || !w.mustLeaveNow() || w.Cost.AwaitsGrant() || v.isHeld() {
 			continue
 		}
 		why := c.whyWaiting(w)
@@ -29,12 +30,19 @@ func (c *Core) turnAwayFresh(v *venue) (again bool) {
 	if again {
 		return true
 	}
-	for _, w := range slices.Backward(v.fresh) {
+	for _, number := range slices.Backward(v.fresh) {
+		w := c.waiting.Get(number)
+		if w == nil {
+			continue
+		}
 		if full := w.overflows(); full != "" {
 			c.reject(w, orders.Because(status.QueueFull, full+"; "+c.whyWaiting(w).Detail))
 		}
 	}
-	v.fresh = slices.DeleteFunc(v.fresh, func(w *waiter) bool { return !w.mustLeaveNow() })
+	v.fresh = slices.DeleteFunc(v.fresh, func(number uint64) bool {
+		w := c.waiting.Get(number)
+		return w == nil || !w.mustLeaveNow()
+	})
 	return false
 }
 

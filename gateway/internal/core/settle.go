@@ -21,7 +21,8 @@ type Decision struct {
 	HeldBy  *throttle.Limit // the limit that last held it up or refused it, or nil
 }
 
-// waiter is a queued message, with its ticket.
+// waiter is a queued message, with its ticket. It is used again once the message has left, so what must
+// find it later keeps its number.
 type waiter struct {
 	queue.Ticket
 	request  *orders.Request
@@ -54,7 +55,7 @@ func (c *Core) settle(v *venue) {
 			v.cancels.Review(o)
 		})
 		v.book.TakeExposures(func(e orders.Exposure) {
-			c.strategies[e.Owner.Index].limits.CountOpen(throttle.Place(e.Place), e.Count.Open, e.Count.Untried)
+			c.strategies[e.Owner.Index].limits.CountOpen(throttle.Place(*e.Place), e.Count.Open, e.Count.Untried)
 		})
 		c.throttle.TakeEased(c.queue.Ease)
 	}
@@ -110,6 +111,7 @@ func (c *Core) updateTicket(r *orders.Request) {
 	case !isWaiting && w != nil:
 		c.dequeue(w, c.queue.Remove)
 		c.waiting.Delete(r.Number())
+		c.recycle(w)
 	case isWaiting && w == nil:
 		c.enqueue(r)
 	case isWaiting && w.inQueue:
@@ -118,9 +120,30 @@ func (c *Core) updateTicket(r *orders.Request) {
 	}
 }
 
+// recycle keeps a waiter for a later request, which then touches no new memory.
+func (c *Core) recycle(w *waiter) {
+	const mostSpare = 1024
+	*w = waiter{}
+	if len(c.spare) < mostSpare {
+		c.spare = append(c.spare, w)
+	}
+}
+
+func (c *Core) newWaiter() *waiter {
+	last := len(c.spare) - 1
+	if last < 0 {
+		return new(waiter)
+	}
+	w := c.spare[last]
+	c.spare = c.spare[:last]
+	return w
+}
+
 func (c *Core) enqueue(r *orders.Request) {
 	s := c.strategies[r.Owner().Index]
-	w := &waiter{request: r, strategy: s}
+	w := c.newWaiter()
+	w.request = r
+	w.strategy = s
 	// An order has one first cancel, so those need no bound of their own.
 	isFirstCancel := r.Kind() == dialect.Cancel && r.HasPriority() && !r.IsLarge()
 	w.Ticket = queue.Ticket{
@@ -140,7 +163,7 @@ func (c *Core) enqueue(r *orders.Request) {
 	v := s.venue
 	v.queued++
 	if w.Bounded {
-		v.fresh = append(v.fresh, w)
+		v.fresh = append(v.fresh, w.Number)
 	}
 	c.touch(v)
 }
@@ -153,7 +176,7 @@ func (c *Core) renew(w *waiter, r *orders.Request) {
 	w.request = r
 	c.queue.Renew(&w.Ticket, r.Origin().Born, len(r.Message()))
 	if v := w.strategy.venue; w.mustLeaveNow() || r.IsLarge() { // or else it is as welcome to wait as the last
-		v.fresh = append(v.fresh, w)
+		v.fresh = append(v.fresh, w.Number)
 	}
 }
 

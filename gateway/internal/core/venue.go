@@ -43,7 +43,7 @@ type venue struct {
 	taps   taps // on what it sends
 	gate   queue.Gate
 	queued int                              // its tickets
-	fresh  []*waiter                        // those that on_limit and max_queue have yet to be applied to
+	fresh  []uint64                         // the numbers of those that on_limit and max_queue have yet to be applied to
 	aging  heap.Heap[time.Duration, uint64] // the numbers of queued requests, by when they may become cheaper
 	wake   time.Duration                    // when it next needs a round; 0 if something has happened to it
 	staged uint64                           // how much of its history the last commit held

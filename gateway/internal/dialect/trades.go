@@ -65,7 +65,6 @@ type Trade struct {
 
 // Trade reads what a report of a kind says of trades.
 func (r *Report) Trade(kind TradeKind) Trade {
-	const execRefID = 19
 	m := r.Message
 	t := Trade{Kind: kind, Price: priceText(m.Get(fix.LastPx)), IsCopy: m.Char(fix.PossResend) == 'Y', IsResent: m.IsResent()}
 	t.Age, _ = ResendAge(m)
@@ -83,7 +82,7 @@ func (r *Report) Trade(kind TradeKind) Trade {
 		t.Qty = Amount(qty).Abs()
 	}
 	if kind != Fill {
-		t.RefID = string(m.Get(execRefID))
+		t.RefID = string(m.Get(fix.ExecRefID))
 	}
 	return t
 }
@@ -100,7 +99,7 @@ func priceText(value []byte) string {
 func (r *Report) TradeKind() (kind TradeKind, ok bool) {
 	const partialFill, fill, trade, tradeCorrect, tradeCancel = '1', '2', 'F', 'G', 'H' // ExecType(150)
 	const transCancel, transCorrect = '1', '2'                                          // ExecTransType(20)
-	const multiLegReportingType, ofOneLeg = 442, "2"
+	const ofOneLeg = "2"
 	m := r.Message
 	execType := m.Char(fix.ExecType)
 	transType := m.Char(fix.ExecTransType)
@@ -117,7 +116,7 @@ func (r *Report) TradeKind() (kind TradeKind, ok bool) {
 		kind = Fill
 	}
 	hasTraded := kind != Total || IsNonZero(m.Get(fix.CumQty)) // or else the search for the tag is spared
-	return kind, !hasTraded || !m.Is(multiLegReportingType, ofOneLeg)
+	return kind, !hasTraded || !m.Is(fix.MultiLegReportingType, ofOneLeg)
 }
 
 // IsNonZero reports whether a value is a number other than zero.

@@ -8,6 +8,7 @@ package orders
 
 import (
 	"hash/maphash"
+	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/clock"
@@ -40,7 +41,8 @@ type Book struct {
 	changes changes
 	outbox  outbox
 
-	isOutdated func(*Trade) bool // see JudgeFillsBy
+	nextAging  time.Duration     // see forgetAged
+	isOutdated func(*Trade) bool // see JudgeTradesBy
 }
 
 // NewBook returns an empty book.
@@ -199,6 +201,9 @@ func (b *Book) attach(o *Order, d Draft) *Request {
 func (b *Book) link(r *Request) {
 	o := r.order
 	r.lead = r
+	if len(o.requests) == 0 {
+		o.requests = o.room[:0]
+	}
 	o.requests = append(o.requests, r)
 	if r.kind == dialect.Cancel {
 		o.cancels++

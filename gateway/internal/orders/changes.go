@@ -21,7 +21,7 @@ const (
 // Exposure is a change in the number of a strategy's orders that the venue may hold.
 type Exposure struct {
 	Owner *Owner
-	Place Place
+	Place *Place
 	Count Count
 }
 
@@ -31,35 +31,39 @@ type Count struct {
 	Untried int // those of them for which no cancel has left
 }
 
-// exposure returns what the order adds to its owner's count, and where.
-func (o *Order) exposure() (Place, Count) {
+func (c Count) minus(other Count) Count { return Count{c.Open - other.Open, c.Untried - other.Untried} }
+
+// exposure returns what the order adds to its owner's count.
+func (o *Order) exposure() Count {
 	switch {
 	case o.state != PendingNew && o.state != Working:
-		return Place{}, Count{}
+		return Count{}
 	case o.IsCancelTried():
-		return o.terms.Place, Count{Open: 1}
+		return Count{Open: 1}
 	default:
-		return o.terms.Place, Count{Open: 1, Untried: 1}
+		return Count{Open: 1, Untried: 1}
 	}
 }
 
 // edit makes a change to an order, and keeps every list and count in step with it.
 func (b *Book) edit(o *Order, change func()) {
 	owner := o.owner
-	oldPlace, oldCount := o.exposure()
+	oldTerms, oldCount := o.terms, o.exposure()
 	owner.tally(o, -1)
 	change()
 	owner.tally(o, +1)
-	if place, count := o.exposure(); place != oldPlace || count != oldCount {
-		b.expose(owner, oldPlace, Count{-oldCount.Open, -oldCount.Untried})
-		b.expose(owner, place, count)
+	if o.terms == oldTerms || o.terms.Place == oldTerms.Place {
+		b.expose(owner, o.terms, o.exposure().minus(oldCount))
+	} else {
+		b.expose(owner, oldTerms, Count{}.minus(oldCount))
+		b.expose(owner, o.terms, o.exposure())
 	}
 	b.orderChanged(o)
 }
 
-func (b *Book) expose(owner *Owner, place Place, by Count) {
+func (b *Book) expose(owner *Owner, terms *Terms, by Count) {
 	if by != (Count{}) {
-		b.changes.exposures = append(b.changes.exposures, Exposure{owner, place, by})
+		b.changes.exposures = append(b.changes.exposures, Exposure{owner, &terms.Place, by})
 	}
 }
 
@@ -109,11 +113,15 @@ func (b *Book) TakeExposures(take func(Exposure)) { drain(&b.changes.exposures, 
 
 // drain empties a list, which may grow meanwhile.
 func drain[T any](list *[]T, take func(T)) {
-	const mostKept = 4096             // room that a burst needed is given back
+	const mostKept = 4096 // room that a burst needed is given back
+	if len(*list) == 0 {
+		return
+	}
+	var none T
 	for i := 0; i < len(*list); i++ { //nolint:intrange // take may add to it
 		take((*list)[i])
+		(*list)[i] = none
 	}
-	clear(*list)
 	*list = (*list)[:0]
 	if cap(*list) > mostKept {
 		*list = nil

@@ -113,8 +113,8 @@ func (b *Book) unpack(owner *Owner, key Key, packed []byte) *Order {
 func (b *Book) Save() {
 	drain(&b.changes.unsavedOrders, (*Order).save)
 	drain(&b.changes.unsavedRequests, (*Request).save)
+	b.forgetAged()
 	for _, owner := range b.owners {
-		b.forgetAged(owner)
 		if t := &owner.tables; t.pastFrom != owner.past.First() {
 			t.pastFrom = owner.past.First()
 			t.past.Trim(t.pastFrom)

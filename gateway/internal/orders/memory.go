@@ -1,5 +1,7 @@
 package orders
 
+import "time"
+
 // pastID is an ID that is done with.
 type pastID struct {
 	hash uint64
@@ -70,8 +72,15 @@ func (m *memory) forgetOldest(of remembering) {
 	}
 }
 
-func (b *Book) forgetAged(owner *Owner) {
-	for owner.past.Len() > 0 && b.ageOf(owner.past.At(owner.past.First()).claim) >= rememberedHours {
-		b.memory.forgetOldest(remembering{b, owner})
+// forgetAged forgets the IDs that are too old to keep. They age only on the hour.
+func (b *Book) forgetAged() {
+	if b.clock.Now() < b.nextAging {
+		return
+	}
+	b.nextAging = b.clock.Now().Truncate(time.Hour) + time.Hour
+	for _, owner := range b.owners {
+		for owner.past.Len() > 0 && b.ageOf(owner.past.Oldest().claim) >= rememberedHours {
+			b.memory.forgetOldest(remembering{b, owner})
+		}
 	}
 }

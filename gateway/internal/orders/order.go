@@ -23,6 +23,7 @@ type Order struct {
 	born     time.Duration // when the gateway first knew of it; negative if that was not recorded
 	fill     []byte        // CumQty(14), AvgPx(6) and LeavesQty(151), once it has traded
 	requests []*Request    // queued or unanswered, in order of arrival
+	room     [1]*Request   // for requests, which are seldom more
 	cancels  int32         // how many of them are cancels
 	key      Key
 	flags    orderFlags

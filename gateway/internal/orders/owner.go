@@ -60,7 +60,7 @@ func (owner *Owner) Exposed(byPlace bool) iter.Seq2[Place, Count] {
 			return
 		}
 		for o := range owner.OpenOrders() {
-			if !yield(o.exposure()) {
+			if !yield(o.terms.Place, o.exposure()) {
 				return
 			}
 		}
@@ -75,7 +75,7 @@ func (owner *Owner) tally(o *Order, by int) {
 	if o.IsUnknown() {
 		owner.unknown += by
 	}
-	_, count := o.exposure()
+	count := o.exposure()
 	owner.exposed.Open += by * count.Open
 	owner.exposed.Untried += by * count.Untried
 }

@@ -95,6 +95,9 @@ func lastBefore(r *Request, list []*Request, overlaps func(*Request) bool) *Requ
 }
 
 func placeIn(list []*Request, r *Request) int {
+	if len(list) == 0 || list[0] == r {
+		return 0
+	}
 	i, _ := slices.BinarySearchFunc(list, r, byArrival)
 	return i
 }
@@ -106,8 +109,8 @@ func insertInOrder(list []*Request, r *Request) []*Request {
 }
 
 func removeInOrder(list []*Request, r *Request) []*Request {
-	switch i, found := slices.BinarySearchFunc(list, r, byArrival); {
-	case !found:
+	switch i := placeIn(list, r); {
+	case i == len(list) || list[i] != r:
 		return list
 	case i == 0 && len(list) > 1: // the usual case, in which a long list must not be moved
 		list[0] = nil

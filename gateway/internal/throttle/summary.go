@@ -54,10 +54,10 @@ func (m *summary) add(e entry, now time.Duration) {
 
 // count gives up on places, and then on all else, when there are too many groups to tell apart.
 func (p *period) count(of group, n int) {
-	if _, known := p.counts[of]; !known && len(p.counts) >= mostGroups {
+	if len(p.counts) >= mostGroups && p.counts[of] == 0 {
 		of = group{sender: of.sender, msgType: of.msgType, anywhere: true}
 	}
-	if _, known := p.counts[of]; !known && len(p.counts) >= 4*mostGroups {
+	if len(p.counts) >= 4*mostGroups && p.counts[of] == 0 {
 		of = group{anywhere: true}
 	}
 	p.counts[of] += n

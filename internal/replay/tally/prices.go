@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"cmp"
 	"hash/maphash"
 	"sort"
 	"time"
@@ -9,14 +10,15 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/virtual"
+	"github.com/sluice/sluice/internal/intmap"
 	"github.com/sluice/sluice/internal/replay/report"
 )
 
 // prices measures how old the prices of replaced orders are: as they leave, and while they rest.
 type prices struct {
 	seed maphash.Seed
-	// Orders by the hash of each of their IDs. The older map is dropped as the newer fills, to bound memory.
-	newer, older map[uint64]*quote
+	// Orders by the hash of their latest ID. The older map is dropped as the newer fills, to bound memory.
+	newer, older intmap.Map[uint64, *quote]
 	ages         map[int]*ages // by strategy
 }
 
@@ -31,33 +33,40 @@ type quote struct {
 type ages struct{ leaving, from, to waits }
 
 func newPrices() *prices {
-	return &prices{seed: maphash.MakeSeed(), newer: map[uint64]*quote{}, ages: map[int]*ages{}}
+	return &prices{seed: maphash.MakeSeed(), ages: map[int]*ages{}}
 }
 
 // quoteOf returns the order that an order or replace gives a price to, or nil for any other request.
 func (p *prices) quoteOf(strategy int, actsAs fix.Type, m *fix.Message) *quote {
-	const remembered = 1 << 16
+	const remembered = 1 << 16 // orders that fill are never seen to end
 	key := func(tag fix.Tag) uint64 { return maphash.Bytes(p.seed, m.Get(tag)) + uint64(strategy) }
 	var q *quote
 	switch actsAs {
 	case fix.NewOrderSingle:
 	case fix.OrderReplaceRequest:
-		named := key(fix.OrigClOrdID)
-		q = p.newer[named]
-		if q == nil {
-			q = p.older[named]
-		}
+		q = p.take(key(fix.OrigClOrdID))
+	case fix.OrderCancelRequest:
+		p.take(key(fix.OrigClOrdID))
+		return nil
 	default:
 		return nil
 	}
 	if q == nil {
 		q = new(quote)
 	}
-	if len(p.newer) == remembered {
+	if p.newer.Len() == remembered {
 		p.older = p.newer
-		p.newer = make(map[uint64]*quote, remembered)
+		p.newer = intmap.Map[uint64, *quote]{}
 	}
-	p.newer[key(fix.ClOrdID)] = q
+	p.newer.Put(key(fix.ClOrdID), q)
+	return q
+}
+
+// take returns the order with an ID, or nil, and forgets that ID: a recording names only an order's latest.
+func (p *prices) take(key uint64) *quote {
+	q := cmp.Or(p.newer.Get(key), p.older.Get(key))
+	p.newer.Delete(key)
+	p.older.Delete(key)
 	return q
 }
 

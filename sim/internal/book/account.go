@@ -2,33 +2,37 @@ package book
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 
 	"github.com/sluice/sluice/internal/deque"
+	"github.com/sluice/sluice/internal/intmap"
 )
 
 // Account finds the orders of one or more traders by their IDs. It knows all open orders, and
 // remembers a number of ClOrdIDs that were replaced or whose order has ended.
 type Account struct {
 	exchange  *Exchange
-	open      map[int]*Order
-	byClOrdID map[string]*Order
-	retired   deque.Deque[retiredID] // oldest first
+	open      intmap.Map[int, *Order]
+	byClOrdID intmap.Map[uint64, *Order] // by its hash
+	retired   deque.Deque[retiredID]     // oldest first
 	remember  int
 }
 
+var seed = maphash.MakeSeed()
+
 type retiredID struct {
-	clOrdID string
-	order   *Order
+	hash  uint64 // of the ClOrdID
+	order *Order
 }
 
 // NewAccount returns an account that remembers this many old ClOrdIDs.
 func (e *Exchange) NewAccount(remember int) *Account {
-	return &Account{exchange: e, open: map[int]*Order{}, byClOrdID: map[string]*Order{}, remember: remember}
+	return &Account{exchange: e, remember: remember}
 }
 
 // Find returns the order that was last given this ClOrdID, or nil. It may have another by now.
-func (a *Account) Find(clOrdID []byte) *Order { return a.byClOrdID[string(clOrdID)] }
+func (a *Account) Find(clOrdID []byte) *Order { return a.byClOrdID.Get(maphash.Bytes(seed, clOrdID)) }
 
 // FindOpen returns the open order whose latest ClOrdID this is, or nil.
 func (a *Account) FindOpen(clOrdID []byte) *Order {
@@ -40,7 +44,7 @@ func (a *Account) FindOpen(clOrdID []byte) *Order {
 
 // FindID returns the order with this OrderID, or nil.
 func (a *Account) FindID(id int) *Order {
-	if o := a.open[id]; o != nil {
+	if o := a.open.Get(id); o != nil {
 		return o
 	}
 	// Clients ask for an ended order soon after its end, if at all: too seldom to keep an index.
@@ -55,7 +59,7 @@ func (a *Account) FindID(id int) *Order {
 // Open returns the open orders that match, oldest first.
 func (a *Account) Open(match func(*Order) bool) []*Order {
 	var found []*Order
-	for _, o := range a.open {
+	for o := range a.open.Values() {
 		if match(o) {
 			found = append(found, o)
 		}
@@ -65,20 +69,26 @@ func (a *Account) Open(match func(*Order) bool) []*Order {
 }
 
 func (a *Account) add(o *Order) {
-	a.open[o.ID] = o
-	a.byClOrdID[o.ClOrdID] = o
+	a.open.Put(o.ID, o)
+	a.name(o)
+}
+
+// name has an order found by its present ClOrdID.
+func (a *Account) name(o *Order) {
+	o.hash = maphash.String(seed, o.ClOrdID)
+	a.byClOrdID.Put(o.hash, o)
 }
 
 func (a *Account) rename(o *Order, clOrdID string) {
-	old := retiredID{o.ClOrdID, o}
+	old := retiredID{o.hash, o}
 	o.ClOrdID = clOrdID
-	a.byClOrdID[clOrdID] = o
+	a.name(o)
 	a.retire(old)
 }
 
 func (a *Account) close(o *Order) {
-	delete(a.open, o.ID)
-	a.retire(retiredID{o.ClOrdID, o})
+	a.open.Delete(o.ID)
+	a.retire(retiredID{o.hash, o})
 }
 
 func (a *Account) retire(id retiredID) {
@@ -89,8 +99,8 @@ func (a *Account) retire(id retiredID) {
 	oldest := a.retired.Pop()
 	o := oldest.order
 	// Some venues let a ClOrdID be used again, by another order or by the same one.
-	usedAgain := a.byClOrdID[oldest.clOrdID] != o || o.IsOpen() && o.ClOrdID == oldest.clOrdID
+	usedAgain := a.byClOrdID.Get(oldest.hash) != o || o.hash == oldest.hash && o.IsOpen()
 	if !usedAgain {
-		delete(a.byClOrdID, oldest.clOrdID)
+		a.byClOrdID.Delete(oldest.hash)
 	}
 }

@@ -31,7 +31,7 @@ func (b *book) sides(orderSide byte) (own, other *side) {
 }
 
 // compare is positive if l is a better price than the given one.
-func (s *side) compare(l *level, price *Number) int { return s.sign * l.price.Cmp(price.Decimal) }
+func (s *side) compare(l *level, price *Number) int { return s.sign * comparePrices(l.price, price) }
 
 // reaches reports whether an order from the other side, with this limit or none, may trade at l.
 func (s *side) reaches(limit *Number, l *level) bool { return limit == nil || s.compare(l, limit) >= 0 }

@@ -2,6 +2,7 @@ package book
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/shopspring/decimal"
 
@@ -12,6 +13,23 @@ import (
 type Number struct {
 	decimal.Decimal
 	Text []byte
+
+	rounded float64 // of a number that was parsed; see comparePrices
+}
+
+// comparePrices is Cmp for numbers that were parsed. Rounding keeps their order, so it needs the decimals
+// only where it has made two numbers equal.
+func comparePrices(a, b *Number) int {
+	switch {
+	case a == b:
+		return 0
+	case a.rounded < b.rounded:
+		return -1
+	case a.rounded > b.rounded:
+		return +1
+	default:
+		return a.Cmp(b.Decimal)
+	}
 }
 
 // places is the least number of decimals that a number is held to. Decimals with equal exponents
@@ -20,7 +38,7 @@ const places = 8
 
 var zero = spell(decimal.New(0, -places))
 
-func spell(d decimal.Decimal) *Number { return &Number{d, []byte(d.String())} }
+func spell(d decimal.Decimal) *Number { return &Number{Decimal: d, Text: []byte(d.String())} }
 
 // numbers caches what the decimal library has parsed. A flow repeats few prices and quantities many
 // times, and without the cache a whole replay takes a sixth more processor time.
@@ -39,7 +57,8 @@ func (c numbers) parse(text []byte) *Number {
 	if len(c) == mostCached {
 		clear(c)
 	}
-	n := &Number{d.Round(max(places, -d.Exponent())), slices.Clone(text)}
+	rounded, _ := strconv.ParseFloat(string(text), 64) // it takes every plain decimal
+	n := &Number{d.Round(max(places, -d.Exponent())), slices.Clone(text), rounded}
 	c[string(text)] = n
 	return n
 }

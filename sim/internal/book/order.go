@@ -53,6 +53,7 @@ type Order struct {
 	Connection int           // the trader's connection at that time
 	Replaces   int
 
+	hash       uint64 // of ClOrdID
 	book       *book
 	level      *level // nil unless it rests in the book
 	prev, next *Order
