@@ -47,10 +47,10 @@ type Link struct {
 
 // Test is a TestRequest, whose answer proves all that was sent before it.
 type Test struct {
-	ID       string
-	Seq      int
-	position uint64
-	sentAt   time.Duration
+	ID     string
+	Seq    int
+	mark   throttle.Mark
+	sentAt time.Duration
 }
 
 // New returns a link that is down.
@@ -162,7 +162,7 @@ func (l *Link) Tested(id string, seq int) {
 		l.log.Warn("the venue does not answer TestRequests, and no order can leave until it does")
 	}
 	l.throttle.TakeAdmin(fix.TestRequest)
-	l.tests = append(l.tests[max(len(l.tests)-remembered, 0):], Test{id, seq, l.throttle.End(), now})
+	l.tests = append(l.tests[max(len(l.tests)-remembered, 0):], Test{id, seq, l.throttle.Mark(), now})
 	l.repeatAt = now + repeatUnsynchronised
 	if l.synchronised {
 		l.repeatAt = now + repeatSynchronised
@@ -181,7 +181,7 @@ func (l *Link) Answered(id []byte) (answered Test, later int, ok bool) {
 	l.silence.answered(l.clock.Now() - answered.sentAt)
 	l.synchronised = true
 	l.recovering = false
-	l.throttle.Prove(answered.position)
+	l.throttle.ProveUpTo(answered.mark)
 	return answered, len(l.tests), true
 }
 

@@ -11,12 +11,10 @@ import (
 // history is what a venue session was sent. It does not depend on the limits, so the windows of any
 // limit can be built from it, after a restart or a reload.
 type history struct {
-	entries deque.Deque[entry]
-	proved  uint64 // the venue has shown that it got the entries below this
-	summary summary
-	// uncounted is the session messages that left while no limit counted them. They are not entries,
-	// since each of those calls for a proof.
-	uncounted summary
+	entries   deque.Deque[entry]
+	proved    uint64 // the venue has shown that it got the entries below this
+	summary   summary
+	uncounted uncounted
 
 	retain   time.Duration // how long an entry can count in a window
 	lease    int           // how many entries a power cut may lose
@@ -104,6 +102,7 @@ func (s *Session) Prove(position uint64) {
 		return
 	}
 	s.settle(position)
+	h.uncounted.proveAhead(position-1, s.clock.Now())
 	for ; h.proved < position; h.proved++ {
 		s.anchor(h.proved)
 	}

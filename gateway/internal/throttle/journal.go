@@ -12,6 +12,9 @@ import (
 // The records below are a stored format, which docs/journal.md describes. Windows are not stored, only
 // the history that they are built from.
 
+// mostUnprovedStored is far more session messages than a connection lives to leave unproved.
+const mostUnprovedStored = 1 << 16
+
 // tables are one session's, with how far they are up to date.
 type tables struct {
 	sent, proofs, summary, uncounted record.Table
@@ -30,12 +33,12 @@ func (s *Session) Save() {
 	if record.Keeps(t.sent) {
 		s.saveEntries()
 		s.saveSummary(&h.summary, t.summary)
-		s.saveSummary(&h.uncounted, t.uncounted)
-		t.lease.Set(t.lease.Draft().Int(int64(h.lease)))
+		s.saveSummary(&h.uncounted.proved, t.uncounted)
+		t.lease.Set(t.lease.Draft().Int(int64(h.lease)).Int(int64(min(h.uncounted.unproved.Len(), mostUnprovedStored))))
 	}
 	t.changed = nil
 	h.summary.dropped = nil
-	h.uncounted.dropped = nil
+	h.uncounted.proved.dropped = nil
 }
 
 func (s *Session) saveEntries() {
@@ -106,11 +109,17 @@ func (s *Session) Restore(store record.Store, in *record.Decoder, venue string) 
 	t.proofs = store.Table("proofs/" + venue)
 	t.summary = store.Table("summary/" + venue)
 	t.uncounted = store.Table("uncounted/" + venue)
-	t.lease = record.OpenCell(store, "lease/"+venue, in, func() { h.lease = in.UpTo(anyNumber) })
-
 	s.restoreEntries(in)
+	t.lease = record.OpenCell(store, "lease/"+venue, in, func() {
+		h.lease = in.UpTo(anyNumber)
+		if in.More() {
+			for range in.UpTo(mostUnprovedStored) {
+				h.uncounted.unproved.Push(s.End())
+			}
+		}
+	})
 	s.restoreSummary(in, &h.summary, t.summary)
-	s.restoreSummary(in, &h.uncounted, t.uncounted)
+	s.restoreSummary(in, &h.uncounted.proved, t.uncounted)
 	t.first = h.entries.First()
 	t.proved = h.proved
 	t.end = h.entries.End()

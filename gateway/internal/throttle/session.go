@@ -44,6 +44,9 @@ func (s *Session) allLimits() []*Limit {
 func (s *Session) configure(venue *config.Venue, lease config.Duration) {
 	s.anchorsAtSend = venue.Anchor == config.AnchorSend
 	s.countsAdmin = slices.ContainsFunc(s.limits, func(l *Limit) bool { return l.Admin > 0 })
+	if s.countsAdmin {
+		s.countUnproved()
+	}
 	s.history.configure(s.allLimits())
 	s.sharing.configure(s.limits, time.Duration(lease), s.history.proved)
 	s.remote.configure(s.limits)
@@ -51,7 +54,7 @@ func (s *Session) configure(venue *config.Venue, lease config.Duration) {
 
 // Connected notes a logon on a new connection. Whatever the last one held has arrived by now, or never will.
 func (s *Session) Connected() {
-	s.Prove(s.End())
+	s.ProveUpTo(s.Mark())
 	s.connected = true
 }
 
@@ -102,9 +105,10 @@ func (s *Session) TakeAdmin(t fix.Type) {
 		s.anchorRefusedLogons()
 	}
 	if !s.countsAdmin {
-		now := s.clock.Now()
-		s.history.uncounted.add(entry{at: now, msgType: t}, now)
-		s.history.uncounted.coarsen(now)
+		s.history.uncounted.add(t, s.End(), s.clock.Now())
+		if s.anchorsAtSend {
+			s.ProveUpTo(s.Mark())
+		}
 		return
 	}
 	for _, l := range s.limits {

@@ -92,7 +92,7 @@ func (p *period) join(later *period) {
 // pourSummary counts the summaries in those windows that reach back into them.
 func (s *Session) pourSummary(into contents) {
 	all := s.allLimits()
-	for _, p := range slices.Concat(s.history.summary.periods, s.history.uncounted.periods) {
+	for _, p := range slices.Concat(s.history.summary.periods, s.history.uncounted.proved.periods) {
 		if !slices.ContainsFunc(all, func(l *Limit) bool { return l.pool.reachesBackTo(p.last) }) {
 			continue
 		}
