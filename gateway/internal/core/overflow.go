@@ -81,12 +81,13 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	switch full, at := c.queue.Blocker(&w.Ticket); {
 	case full != nil && full.Trouble() != nil:
 		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+full.Trouble().Error())
-	case full != nil && full.IsRefusedRemotely():
-		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" is full, with what other gateways have used or reserved")
 	case full != nil:
 		wait := (at - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
 		detail := "limit " + full.Limit.Label() + " is full; a slot opens in " + strconv.Itoa(int(wait)) + "ms"
-		if w.Cost.Opens(full, 0) <= c.clock.Now() {
+		switch {
+		case full.IsRefusedRemotely():
+			detail += "; other gateways have used or reserved the rest"
+		case w.Cost.Opens(full, 0) <= c.clock.Now():
 			detail += "; what is left is kept for others"
 		}
 		return orders.Because(status.RateLimit, detail)
