@@ -14,7 +14,7 @@ const heaviest = 2
 // breachChecker counts messages as they arrive at the venue. A window that holds too many is the fault of
 // those that the gateway decided on last, which need not be the last to arrive if sessions share it.
 var breachChecker = part{
-	events: []event{"cancels past assumed use"},
+	events: []event{"cancels past assumed use", "messages that emptied a bucket"},
 	add: func(w *world) {
 		var arrivals []*message
 		w.onArrival.add(func(m *message) {
@@ -33,17 +33,14 @@ var breachChecker = part{
 // or a session message may exceed one, and only by messages that the gateway could not know of.
 func (w *world) checkLimits(m *message, arrivals []*message) {
 	for _, r := range m.rules {
-		first := sort.Search(len(arrivals), func(i int) bool { return arrivals[i].arrivedAt > w.now-r.per() })
-		window := arrivals[first:]
-		if m.arrivedAt <= w.now-r.per() || len(window)*heaviest <= r.Max {
-			continue
-		}
 		for _, symbol := range slices.Compact(slices.Clone(m.symbols)) {
 			if r.slots(m, symbol) == 0 {
 				continue
 			}
-			all, knowable := r.countUpTo(m, symbol, window)
+			all, knowable := w.count(r, m, symbol, arrivals)
 			switch {
+			case all == r.Max && r.IsBucket():
+				w.counts["messages that emptied a bucket"]++
 			case all <= r.Max:
 			case knowable <= r.Max && (m.isCancel() || m.Type().IsSession()):
 				w.counts["cancels past assumed use"]++
@@ -52,6 +49,26 @@ func (w *world) checkLimits(m *message, arrivals []*message) {
 			}
 		}
 	}
+}
+
+// count returns the slots that are taken with m, and how many of them the gateway could know of. Where that is
+// surely within the limit, it may return less.
+func (w *world) count(r *rule, m *message, symbol string, arrivals []*message) (all, knowable int) {
+	if !r.IsBucket() {
+		first := sort.Search(len(arrivals), func(i int) bool { return arrivals[i].arrivedAt > w.now-r.per() })
+		if m.arrivedAt <= w.now-r.per() || len(arrivals[first:])*heaviest <= r.Max {
+			return 0, 0
+		}
+		return r.countUpTo(m, symbol, arrivals[first:])
+	}
+	if r.isPace() {
+		arrivals = slices.DeleteFunc(slices.Clone(w.messages), func(m *message) bool { return m.arrivedAt == never })
+	}
+	all = r.peakWith(m, symbol, arrivals, func(*message) bool { return true })
+	if all <= r.Max {
+		return all, all
+	}
+	return all, r.peakWith(m, symbol, arrivals, func(earlier *message) bool { return !r.isHidden(earlier, m) })
 }
 
 // countUpTo adds up the slots of m and of those in a window that were sent before it.
@@ -70,9 +87,13 @@ func (r *rule) countUpTo(m *message, symbol string, window []*message) (all, kno
 }
 
 // isHidden reports whether the gateway, as it sent m, could not know that an earlier message counts: a power
-// cut had wiped that out, another session had left it unproved for longer than the window, or it is a
-// session message from before any limit counted those.
+// cut had wiped that out, another session had left it unproved for longer than the window (in a bucket, for about a
+// second), or it is a session message from before any limit counted those.
 func (r *rule) isHidden(earlier, m *message) bool {
-	isLeftUnproved := earlier.venue != m.venue && earlier.provedAt >= m.sentAt && earlier.sentAt+r.per() <= m.sentAt
+	knownFor := r.per()
+	if r.IsBucket() {
+		knownFor = silentAfter
+	}
+	isLeftUnproved := earlier.venue != m.venue && earlier.provedAt >= m.sentAt && earlier.sentAt+knownFor <= m.sentAt
 	return earlier.forgottenFrom <= m.number || isLeftUnproved || earlier.isUnrecorded()
 }

@@ -70,8 +70,18 @@ func (w *world) drawStrategy(name, venue string, isPrefixed bool) config.Strateg
 	return s
 }
 
-// limit draws its reserve: the default, none, or a number.
+// limit is a window or, in some worlds, perhaps a bucket that refills in that time.
 func (w *world) limit(least, most int, per time.Duration) config.Limit {
+	l := w.window(least, most, per)
+	if w.hasBuckets && w.chance(0.6) {
+		l.Refill = config.Rate{Count: l.Max, Per: l.Per}
+		l.Per = 0
+	}
+	return l
+}
+
+// window draws its reserve: the default, none, or a number.
+func (w *world) window(least, most int, per time.Duration) config.Limit {
 	l := config.Limit{Max: least + w.IntN(most-least+1), Per: config.Duration(per)}
 	switch w.IntN(5) {
 	case 0:
@@ -86,7 +96,7 @@ func (w *world) shortLimit() config.Limit {
 	l := w.limit(6, 30, pick(w, 200*ms, time.Second))
 	if w.chance(0.2) {
 		l.Admin = 3
-		l.Max += 4
+		resize(&l, l.Max+4)
 	}
 	return l
 }
@@ -95,7 +105,7 @@ func (w *world) minuteLimit() config.Limit {
 	l := w.limit(30, 180, pick(w, 10*time.Second, time.Minute, 70*time.Second))
 	if w.chance(0.15) {
 		l.Admin = 8
-		l.Max += 60 // or the heartbeats of two sessions would fill it
+		resize(&l, l.Max+60) // or the heartbeats of two sessions would fill it
 	}
 	return l
 }

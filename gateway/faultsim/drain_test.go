@@ -46,8 +46,8 @@ func (w *world) drain() {
 // liftDaily spares the simulation a day of heartbeats.
 func liftDaily(limits []config.Limit) []config.Limit {
 	for i, l := range limits {
-		if time.Duration(l.Per) == day {
-			limits[i].Per = config.Duration(time.Second)
+		if l.Period() == day {
+			setPeriod(&limits[i], time.Second)
 		}
 	}
 	return limits

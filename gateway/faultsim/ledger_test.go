@@ -29,7 +29,7 @@ type message struct {
 	symbols []string  // one for each order of a list
 	rules   []*rule   // in force when it was sent
 
-	arrivedAt time.Duration
+	leftAt, arrivedAt time.Duration
 	// These two are by the gateway's clock, which cannot tell how long a reboot took.
 	sentAt, provedAt time.Duration
 
@@ -53,7 +53,7 @@ func (w *world) enter(v *venue, frame []byte) []byte {
 	frame = withHeader(frame, fix.Builder(nil).Int(ledgerTag, len(w.messages)))
 	m := &message{
 		Message: parse(frame), number: len(w.messages), venue: v, rules: w.rules,
-		sentAt: w.gateway.clock(), arrivedAt: never, provedAt: never, forgottenFrom: math.MaxInt,
+		sentAt: w.gateway.clock(), leftAt: w.now, arrivedAt: never, provedAt: never, forgottenFrom: math.MaxInt,
 	}
 	m.request = w.named(m.Message)
 	if m.request != nil {
@@ -116,8 +116,18 @@ func (v *venue) prove(through int) {
 type rule struct {
 	config.Limit
 	venues []*venue
-	owner  *strategy // whose own limit it is, or nil
-	span   time.Duration
+	owner  *strategy     // whose own limit it is, or nil
+	span   time.Duration // a window's length or a bucket's time to refill, with the margin
+	hold   time.Duration // from a proof until its slots lapse
+	refill config.Rate   // with the allowance for drift
+}
+
+func newRule(l config.Limit, cfg *config.Venue, v *venue, owner *strategy) *rule {
+	r := &rule{Limit: l, venues: []*venue{v}, owner: owner, span: cfg.Span(l), hold: cfg.Span(l), refill: l.Refill}
+	if l.IsBucket() && !r.isPace() {
+		r.refill, r.hold = cfg.Refill(l)
+	}
+	return r
 }
 
 func (r *rule) String() string {
@@ -133,19 +143,19 @@ func (w *world) rulesOf(cfg *config.Config) (rules []*rule) {
 			if at := slices.IndexFunc(rules, func(r *rule) bool { return l.Shared != "" && r.Shared == l.Shared }); at >= 0 {
 				rules[at].venues = append(rules[at].venues, w.venues[i])
 			} else {
-				rules = append(rules, &rule{Limit: l, venues: []*venue{w.venues[i]}, span: v.Span(l)})
+				rules = append(rules, newRule(l, &v, w.venues[i], nil))
 			}
 		}
 	}
 	for i, s := range w.strategies {
 		for _, l := range cfg.Strategies[i].Limits {
-			rules = append(rules, &rule{Limit: l, venues: []*venue{s.venue}, owner: s, span: cfg.Venues[s.venue.index].Span(l)})
+			rules = append(rules, newRule(l, &cfg.Venues[s.venue.index], s.venue, s))
 		}
 	}
 	return rules
 }
 
-func (r *rule) per() time.Duration { return time.Duration(r.Per) }
+func (r *rule) per() time.Duration { return r.Period() }
 
 // covers reports whether the limit applies to a sender. owner is nil for the session itself.
 func (r *rule) covers(v *venue, owner *strategy) bool {

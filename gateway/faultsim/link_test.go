@@ -75,8 +75,10 @@ func (v *venue) waitingSessionMessage() fix.Type {
 	}
 }
 
+const silentAfter = 900 * ms
+
 // mayBeSilent reports whether a message has gone unproved for so long that the gateway may hold orders back,
 // and let other sessions' cancels pass it.
 func (v *venue) mayBeSilent() bool {
-	return v.proved < len(v.sent) && v.sent[v.proved].sentAt+900*ms <= v.gateway.clock()
+	return v.proved < len(v.sent) && v.sent[v.proved].sentAt+silentAfter <= v.gateway.clock()
 }

@@ -76,7 +76,7 @@ func newRedis(w *world) *redis {
 	r := &redis{world: w, memory: sharedtest.NewMemory("first"), secondWake: never, of: map[*message]*sharedUse{}}
 	r.limit = config.Limit{Max: ample, Per: config.Duration(day), Shared: "desk"}
 	if w.chance(0.7) {
-		r.limit = pick(w, w.limit(6, 30, time.Second), w.limit(20, 80, 10*time.Second), w.limit(40, 200, day))
+		r.limit = pick(w, w.window(6, 30, time.Second), w.window(20, 80, 10*time.Second), w.window(40, 200, day))
 		r.limit.Shared = "desk"
 		r.limit.Types = []fix.Type{fix.NewOrderSingle, fix.NewOrderList, fix.OrderReplaceRequest}
 		r.limit.Reserve = 0

@@ -50,15 +50,15 @@ func (w *world) removeLimit(cfg *config.Config) {
 
 func (w *world) lengthenLimit(cfg *config.Config) {
 	w.changeLimit(cfg, func(l *config.Limit) {
-		switch per := time.Duration(l.Per); {
+		switch per := l.Period(); {
 		case per <= time.Second:
-			l.Per *= 3
+			setPeriod(l, 3*per)
 		case l.Admin > 0 || per == day: // heartbeats would fill a much longer one
 			return
 		case per <= 10*time.Second:
-			l.Per *= 6
+			setPeriod(l, 6*per)
 		default:
-			l.Per = config.Duration(day)
+			setPeriod(l, day)
 		}
 		w.note("limits lengthened")
 	})
@@ -69,7 +69,7 @@ func (w *world) lowerLimit(cfg *config.Config) {
 		least := l.Reserve + 6*l.Admin + 2*heaviest
 		if l.Max/2 >= least {
 			w.note("limits lowered")
-			l.Max /= 2
+			resize(l, l.Max/2)
 		}
 	})
 }

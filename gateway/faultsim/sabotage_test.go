@@ -44,6 +44,9 @@ var (
 
 var sabotages = map[string]sabotage{
 	"anchor send":                 {want: breach, misconfigure: anchorAtSend},
+	"anchor send, bucket":         {want: breach, misconfigure: anchorBucketsAtSend, onlyUnder: (*rule).IsBucket},
+	"bucket refills too fast":     {want: breach, misconfigure: scaleRefill(0.9), onlyFaults: noFaults, onlyUnder: (*rule).IsBucket},
+	"bucket refills too slowly":   {want: cancelHeld, misconfigure: scaleRefill(3), onlyFaults: noFaults, onlyUnder: (*rule).IsBucket},
 	"limits not shared":           {want: breach, misconfigure: unshare},
 	"windows dropped":             {want: breach, dropTable: "sent/", onlyFaults: kills},
 	"leases ignored":              {want: breach, ignoreLeases: true, onlyFaults: powerCuts, onlyUnder: isTightDaily},
@@ -101,6 +104,20 @@ func (w *world) toldConfig() *config.Config {
 func anchorAtSend(cfg *config.Config) {
 	for i := range cfg.Venues {
 		cfg.Venues[i].Anchor = config.AnchorSend
+	}
+}
+
+func anchorBucketsAtSend(cfg *config.Config) {
+	for i, v := range cfg.Venues {
+		if !slices.ContainsFunc(v.Limits, func(l config.Limit) bool { return !l.IsBucket() }) {
+			cfg.Venues[i].Anchor = config.AnchorSend
+		}
+	}
+}
+
+func scaleRefill(by float64) func(*config.Config) {
+	return func(cfg *config.Config) {
+		eachVenueLimit(cfg, func(l *config.Limit) { l.Refill.Per = config.Duration(float64(l.Refill.Per) * by) })
 	}
 }
 

@@ -152,12 +152,13 @@ func (r *rule) senders() (n int) {
 	return n
 }
 
-// heldBy returns how many slots of a symbol's window a strategy holds.
-func (r *rule) heldBy(s *strategy, symbol string) int {
-	return r.Max - r.free(symbol, func(r *rule, m *message) time.Duration {
-		if m.owner != s {
-			return 0
+// heldBy returns how many slots of a symbol's window a strategy holds. Of a bucket, it holds those that it
+// took in the time of a whole refill.
+func (r *rule) heldBy(s *strategy, symbol string) (held int) {
+	for _, m := range s.venue.sent {
+		if m.owner == s && !m.isForgotten() && m.provedAt > s.gateway.clock()-r.span {
+			held += r.slots(m, symbol)
 		}
-		return afterProof(r, m)
-	})
+	}
+	return held
 }

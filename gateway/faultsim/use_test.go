@@ -9,34 +9,46 @@ import (
 
 // The checkers' own count of known use and of the reserve, from the ledger and the documented rules.
 
-// lapse says when a message stops counting in a limit.
+// lapse says when a message stops counting in a window, or begins to come back to a bucket.
 type lapse func(*rule, *message) time.Duration
 
 // afterProof is the rule for orders: a slot is freed one window after the venue has shown that it got the message.
 func afterProof(r *rule, m *message) time.Duration {
-	if m.provedAt == never {
+	switch {
+	case r.isPace():
+		return m.sentAt
+	case m.provedAt == never:
 		return never
+	default:
+		return m.provedAt + r.hold
 	}
-	return m.provedAt + r.span
 }
 
 // knownTo is the rule for a session's cancels. What another session leaves unproved is known for one
-// window, and from then on only assumed.
+// window, or in a bucket for a second, and from then on only assumed.
 func knownTo(v *venue) lapse {
 	return func(r *rule, m *message) time.Duration {
-		if m.venue != v && m.provedAt == never {
-			return m.sentAt + r.span
+		switch {
+		case m.venue == v || m.provedAt != never:
+			return afterProof(r, m)
+		case r.IsBucket():
+			return m.sentAt + time.Second + r.hold
+		default:
+			return m.sentAt + r.hold
 		}
-		return afterProof(r, m)
 	}
 }
 
 // afterSending gives the least that any gateway must count.
 func afterSending(r *rule, m *message) time.Duration {
-	if m.isUnrecorded() {
+	switch {
+	case m.isUnrecorded():
 		return 0
+	case r.IsBucket():
+		return m.sentAt
+	default:
+		return m.sentAt + r.per()
 	}
-	return m.sentAt + r.per()
 }
 
 // free returns how many slots of a symbol's window are free.
@@ -46,6 +58,9 @@ func (r *rule) free(symbol string, lapses lapse) int {
 
 // freeAt returns how many will be, if nothing more is sent or proved until then.
 func (r *rule) freeAt(at time.Duration, symbol string, lapses lapse) int {
+	if r.IsBucket() {
+		return r.freeInBucket(at, symbol, lapses)
+	}
 	free := r.Max
 	for _, v := range r.venues {
 		for _, m := range slices.Backward(v.sent) {

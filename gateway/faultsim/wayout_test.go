@@ -223,8 +223,8 @@ func (c *wayOut) lookAtSession(v *venue) {
 	}
 	// Only a logon proves what a dead connection held, so a Logon waits for a window of silence instead.
 	lapses := func(r *rule, m *message) time.Duration {
-		if waiting == fix.Logon {
-			return min(afterProof(r, m), v.lastAttempt+r.span)
+		if waiting == fix.Logon && v.lastAttempt+r.span <= c.gateway.clock() {
+			return 0
 		}
 		return afterProof(r, m)
 	}

@@ -94,6 +94,7 @@ type world struct {
 	log    func(string)
 
 	cfg             *config.Config // is replaced by a reload, never changed
+	hasBuckets      bool
 	wasReloaded     bool
 	latency, jitter time.Duration
 	garbling        float64
@@ -155,6 +156,7 @@ func (w *world) build() {
 	w.latency = pick(w, 0, ms, 30*ms)
 	w.jitter = pick(w, 0, 5*ms, 100*ms)
 	w.garbling = pick(w, 0, 0, 0.01)
+	w.hasBuckets = w.seed%5 < 2
 	w.cfg = w.drawConfig()
 	w.cancelStep = int(w.seed % 3)
 	if w.firstPart != nil {

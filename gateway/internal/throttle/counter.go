@@ -24,13 +24,17 @@ type counter interface {
 
 func (p *pool) newCounter() counter {
 	if p.isBucket() {
-		owed, err := ratelimit.NewBucket(p.max, p.refill.Count, time.Duration(p.refill.Per))
-		must(err)
-		return &bucket{pool: p, owed: owed}
+		return &bucket{pool: p, owed: p.newFullBucket()}
 	}
 	log, err := ratelimit.New(p.max, p.span, ratelimit.UntilConfirmed())
 	must(err)
 	return &sliding{log: log, span: p.span}
+}
+
+func (p *pool) newFullBucket() *ratelimit.Bucket {
+	full, err := ratelimit.NewBucket(p.max, p.refill.Count, time.Duration(p.refill.Per))
+	must(err)
+	return full
 }
 
 func (p *pool) isBucket() bool { return p.refill != config.Rate{} }
@@ -93,13 +97,24 @@ func (b *bucket) confirm(slots int, now time.Duration) {
 	b.release(now)
 }
 
-// release passes on the slots whose margin has ended. No more than the whole bucket is ever owed.
+// release passes on the slots whose margin has ended.
 func (b *bucket) release(now time.Duration) {
 	for b.inMargin.Len() > 0 && b.inMargin.Oldest().at <= now {
 		s := b.inMargin.Pop()
-		_, err := b.owed.CheckRateLimit(s.slots, s.at)
-		must(err)
+		b.owe(s)
 		b.held -= s.slots
+	}
+}
+
+// owe counts slots that begin to come back. No more than the whole bucket is ever owed, but use that does
+// not fit, such as a lost tail, leaves not even the part of a slot that had come back.
+func (b *bucket) owe(s stamp) {
+	accepted, err := b.owed.CheckRateLimit(s.slots, s.at)
+	must(err)
+	if accepted < s.slots {
+		b.owed = b.pool.newFullBucket()
+		_, err = b.owed.CheckRateLimit(b.pool.max, s.at)
+		must(err)
 	}
 }
 
