@@ -17,8 +17,9 @@ const (
 	DefaultStep = 128
 	// stepsQueued is how many steps' cancels may wait in the queue.
 	stepsQueued = 8
-	// mostUnproved keeps the cancels from running far ahead of the venue's answers.
-	mostUnproved = 16_384
+	// mostUnproved keeps the cancels from running far ahead of the venue's answers, since the answers to
+	// other strategies come behind those.
+	mostUnproved = 4096
 )
 
 // backlog holds those of a strategy's orders that ForceAll has covered, until they are drawn.
