@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +21,8 @@ import (
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/fixtest"
 	"github.com/sluice/sluice/internal/profile"
+	"github.com/sluice/sluice/internal/web/api"
+	"github.com/sluice/sluice/internal/web/terminal"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -306,6 +310,56 @@ func TestProfilesTimeoutsNeverEndAnOrder(t *testing.T) {
 		s.wantResting(4)
 		fixtest.Check(s.t, s.Halt(status.Scope{Strategy: "A"}, true))
 		s.wantResting(2)
+	})
+}
+
+func TestHaltAtPrimeSaysThatItNeedsAnOrderID(t *testing.T) {
+	s := openStall(t, speeches[slices.IndexFunc(speeches, func(sp speech) bool { return sp.profile == sim.CoinbasePrime })])
+	s.venue.WithSession(0, func(session *sim.Session) { session.TimeOut(sim.Applied) })
+	s.a.say(s.order, status.Order{}, "1")
+	s.wantResting(1)
+	next := s.b.rest().OrderID
+	fixtest.Check(t, s.Halt(status.Scope{Strategy: "A"}, true))
+	fixtest.Await(t, "the order is seen to need its OrderID", func() bool { return s.a.open()[0].NeedsOrderID })
+
+	var told strings.Builder
+	lost := s.a.open()[0]
+	fixtest.Check(t, terminal.WriteOrders(&told, api.OrderList{Orders: []status.Order{lost}}))
+	if !strings.Contains(told.String(), lost.ClOrdID+" CANNOT BE CANCELLED") {
+		t.Errorf("the operator is told:\n%s", &told)
+	}
+
+	const question = "35=H|11=ORDER|37=VENUEID|54=1|55=BTC-USD"
+	lost.OrderID = "mistyped"
+	s.a.say(question, lost, "")
+	s.a.hear("Unknown order")
+	if len(s.a.open()) != 1 {
+		t.Fatal("a wrong guess at the OrderID has ended the order")
+	}
+	head, tail := next[:24], next[24:] // the simulator counts in the last digits
+	n, err := strconv.ParseInt(tail, 16, 64)
+	fixtest.Check(t, err)
+	lost.OrderID = fmt.Sprintf("%s%012x", head, n-1)
+	s.a.say(question, lost, "")
+	s.a.awaitOpen(0)
+	s.wantResting(1)
+}
+
+func TestProfilesWrongOrderIDNeverEndsAnOrder(t *testing.T) {
+	bothIDs := map[sim.Profile]string{
+		sim.BinanceSpot:      "35=F|11=NEW|37=VENUEID|41=ORDER|55=BTCUSDT",
+		sim.CoinbaseExchange: "35=F|11=NEW|37=VENUEID|41=ORDER|55=BTC-USD",
+		sim.CoinbasePrime:    "35=F|1=PORTFOLIO|11=NEW|37=VENUEID|41=ORDER|38=2|54=SIDE|55=BTC-USD",
+		sim.Deribit:          "35=F|11=ORDER|41=VENUEID|55=BTC-PERPETUAL",
+		sim.KrakenSpot:       "35=F|11=NEW|37=VENUEID|41=ORDER|54=SIDE|55=BTC/USD|60=NOW",
+	}
+	forEachVenue(t, func(s *stall) {
+		wrong := s.a.rest()
+		wrong.OrderID = wrong.OrderID[:len(wrong.OrderID)-6] + "000000" // of the right form
+		s.a.say(bothIDs[s.profile], wrong, "1")
+		s.b.rest() // by when the venue has answered that
+		fixtest.Check(s.t, s.Halt(status.Scope{}, true))
+		s.wantResting(0)
 	})
 }
 

@@ -204,6 +204,8 @@ type Order struct {
 
 	Stuck      bool   `json:"stuck"`                 // the venue keeps refusing or ignoring the gateway's cancel
 	LastAnswer string `json:"last_answer,omitempty"` // the venue's, to that cancel
+	// NeedsOrderID says that the order cannot be cancelled: its acknowledgement is lost, and the venue cancels only by OrderID.
+	NeedsOrderID bool `json:"needs_order_id,omitempty"`
 }
 
 // Scope selects what a control action applies to: a strategy, a venue, or with neither, everything.

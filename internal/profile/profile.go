@@ -102,6 +102,7 @@ func TimedUUID(now time.Time, middle uint32, last uint64) string {
 // Own holds the requests that the gateway makes. An empty one is never sent.
 type Own struct {
 	Cancel          Template `toml:"cancel"`
+	CancelByOrderID bool     `toml:"cancel_by_order_id"` // it cannot cancel without an OrderID
 	Status          Template `toml:"status"`
 	StatusByOrderID bool     `toml:"status_by_order_id"` // it cannot ask without an OrderID
 	MassCancel      Template `toml:"mass_cancel"`        // reaches only the orders of this session

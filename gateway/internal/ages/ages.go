@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/internal/deque"
 )
 
@@ -18,11 +19,20 @@ type Tracker struct {
 	since   time.Duration // any order may have changed just before this, unseen
 	changed map[order]time.Duration
 	oldest  deque.Deque[change]
+
+	// Replaces may have left in a lost tail. That is only assumed, so it makes no cancel dearer.
+	tailLostAt time.Duration
+
+	cell           *record.Cell
+	table          record.Table
+	isReconfigured bool
+	saved          uint64 // how much of oldest the table has had
+	buf            record.Writer
 }
 
 type order struct {
-	owner *orders.Owner
-	key   orders.Key
+	strategy string
+	key      orders.Key
 }
 
 type change struct {
@@ -38,6 +48,7 @@ func (t *Tracker) Configure(horizon time.Duration) {
 	if horizon > t.horizon {
 		t.since = t.clock.Now()
 	}
+	t.isReconfigured = t.isReconfigured || horizon != t.horizon
 	t.horizon = horizon
 }
 
@@ -47,17 +58,21 @@ func resetsAge(r *orders.Request) bool {
 
 // Review follows a request that has changed.
 func (t *Tracker) Review(r *orders.Request) {
-	if t.horizon == 0 || !resetsAge(r) || r.Stage() != orders.Done {
+	if t.horizon == 0 || !resetsAge(r) || r.Stage() != orders.Done || !r.MayHaveLeft() {
 		return
 	}
-	c := change{order{r.Owner(), r.Order().Key()}, t.clock.Now()}
-	t.changed[c.order] = c.at
-	t.oldest.Push(c)
+	c := change{order{r.Owner().Name, r.Order().Key()}, t.clock.Now()}
+	t.note(c)
 	for t.oldest.Oldest().at+2*t.horizon < c.at {
 		if old := t.oldest.Pop(); t.changed[old.order] == old.at {
 			delete(t.changed, old.order)
 		}
 	}
+}
+
+func (t *Tracker) note(c change) {
+	t.changed[c.order] = c.at
+	t.oldest.Push(c)
 }
 
 // Of returns the least age that a request's order can have when the request arrives.
@@ -73,7 +88,12 @@ func (t *Tracker) Of(r *orders.Request) time.Duration {
 	if o.Find(isChanging) != nil {
 		return 0
 	}
-	age := t.clock.Now() - max(t.changed[order{o.Owner(), o.Key()}], t.since)
+	born, _ := o.Born() // an adopted order may have changed just before
+	changed := max(t.changed[order{o.Owner().Name, o.Key()}], born, t.since)
+	if !r.IsCancel() {
+		changed = max(changed, t.tailLostAt)
+	}
+	age := t.clock.Now() - changed
 	return age - age/1000 // the venue's clock may be slower
 }
 

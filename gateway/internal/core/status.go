@@ -72,6 +72,7 @@ func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
 		st.Age = max(c.clock.Now()-born, 0)
 	}
 	st.Stuck, st.LastAnswer = s.venue.cancels.Trouble(o)
+	st.NeedsOrderID = (st.Stuck || o.IsUnknown()) && !s.venue.dialect.CanCancel(o.OrderID())
 	switch {
 	case o.IsUnknown():
 		st.State = "unknown"

@@ -79,6 +79,7 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 		v.limits.AssumeLostTail(c.cfg, c.venueConfig(v), c.opts.Journal.Unrecorded())
 	}
 	v.staged = v.limits.End()
+	v.ages.Restore(store, in, v.name, tailLost)
 	v.router.Restore(store, in, v.name)
 	v.market.Restore(store, in, v.name)
 	messages := v.book.Restore(store, in, v.name, forget)
@@ -248,6 +249,7 @@ func (c *Core) stageVenue(v *venue) {
 	v.halt.save()
 	v.limits.Save()
 	v.recovery.Save()
+	v.ages.Save()
 	v.book.Save()
 }
 

@@ -62,6 +62,11 @@ func (d *Dialect) CanAsk(orderID string) bool {
 	return d.statusRequests && (orderID != "" || !d.profile.Own.StatusByOrderID)
 }
 
+// CanCancel reports whether the venue takes the cancel of an order that has this OrderID, or none.
+func (d *Dialect) CanCancel(orderID string) bool {
+	return orderID != "" || !d.profile.Own.CancelByOrderID
+}
+
 // AsksAboutOrders reports whether a status request is answered for the whole order, under its present
 // ClOrdID. Otherwise the venue can be asked about each replace by its own ID.
 func (d *Dialect) AsksAboutOrders() bool {

@@ -125,7 +125,8 @@ func (in *submission) misnames(o *orders.Order) bool {
 	side, held := m.Get(fix.Side), o.Terms().Get(fix.Side)
 	turnsAround := dialect.Contradicts(side, held) && dialect.DirectionOf(side) != dialect.DirectionOf(held)
 	orderID := m.Get(in.layout.OrderID)
-	isOtherOrderID := len(orderID) > 0 && o.OrderID() != "" && string(orderID) != o.OrderID()
+	mustAgree := o.OrderID() != "" || !o.IsStandIn() && !in.dialect.CanCancel("") // or else it can only be a guess
+	isOtherOrderID := len(orderID) > 0 && mustAgree && string(orderID) != o.OrderID()
 	return turnsAround || isOtherOrderID || !o.MayBeFor(m.Get(fix.Symbol))
 }
 

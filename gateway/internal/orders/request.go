@@ -32,6 +32,7 @@ type Request struct {
 	delivery Delivery
 	flags    requestFlags
 	tracking tracking
+	flew     bool // see MayHaveLeft
 }
 
 // Origin is where and when a request came from.
@@ -110,6 +111,9 @@ func (r *Request) IsList() bool { return r.lead.next != nil }
 // Number counts the requests of the whole gateway, in order of arrival. A replace has the number of
 // the one that it has overtaken.
 func (r *Request) Number() uint64 { return r.number }
+
+// MayHaveLeft reports whether the request is, or ever was, in flight.
+func (r *Request) MayHaveLeft() bool { return r.flew || r.stage == Sent || r.stage == Unknown }
 
 // Type returns the MsgType(35).
 func (r *Request) Type() fix.Type { return r.msgType }

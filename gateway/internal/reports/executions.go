@@ -24,12 +24,19 @@ func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
 		} else {
 			rt.amendmentRefused(r, report)
 		}
-	case deniesOtherID(o, report), report.IsRefusal && rt.dialect.AnswersInTurn() && o.State() == orders.Working:
+	case deniesOtherID(o, report), deniesMisnamed(o, report), report.IsRefusal && rt.dialect.AnswersInTurn() && o.State() == orders.Working:
 		rt.deliverIfAsked(o, report)
 		rt.book.EndStatusRequests(o, report)
 	default:
 		rt.advance(o, r, report)
 	}
+}
+
+// deniesMisnamed reports whether a denial may answer a status request that gave the order a wrong symbol, side or OrderID.
+func deniesMisnamed(o *orders.Order, report *dialect.Report) bool {
+	return report.IsRefusal && report.Exec == dialect.StatusAnswer && o.Find(func(r *orders.Request) bool {
+		return r.Kind() == dialect.StatusRequest && r.Stage() == orders.Sent && r.Misnames()
+	}) != nil
 }
 
 func (rt *Router) advance(o *orders.Order, named *orders.Request, report *dialect.Report) {

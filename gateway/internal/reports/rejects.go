@@ -77,6 +77,7 @@ func (rt *Router) eventOfRefusal(r *orders.Request, report *dialect.Report) (ord
 	case report.Status == dialect.Filled && report.OrigClOrdID == o.ID() && o.LatestID() == o.ID() && !o.IsInDoubt(): // no other replace can yet increase it
 		return orders.Ended, report.Status
 	case !namesRightly(r) || o.IsInDoubt(): // the venue may know the order by another ID
+	case !o.IsStandIn() && !rt.dialect.CanCancel(o.OrderID()): // or by one that the gateway lacks
 	case report.Status.IsFinal():
 		return orders.Ended, report.Status
 	case o.Opening() != nil && !rt.cancels.HasTriedLong(o): // the request came too soon

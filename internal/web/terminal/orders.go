@@ -53,8 +53,12 @@ func (t table) orders(list api.OrderList) {
 	for _, o := range list.Orders {
 		t.note(o.Stuck, "  %s %s: its cancel is stuck; the venue's last answer: %s", o.Strategy, o.ClOrdID, cmp.Or(o.LastAnswer, "none"))
 		t.note(!o.Stuck && o.LastAnswer != "", "  %s %s: the venue's last answer to its cancel: %s", o.Strategy, o.ClOrdID, o.LastAnswer)
+		t.note(o.NeedsOrderID, needsOrderID, o.Strategy, o.ClOrdID, o.Venue)
 	}
 }
+
+const needsOrderID = `  %[1]s %[2]s CANNOT BE CANCELLED and may still trade: %[3]s cancels only by OrderID, and its acknowledgement never came. ` +
+	`Cancel it at the venue, or look up its OrderID there and run: sluice send %[1]s "35=H|11=CLORDID|37=ORDERID|54=SIDE|55=SYMBOL"`
 
 // age is empty for an order from before the gateway's start, whose age is not known.
 func age(d time.Duration) string {

@@ -58,6 +58,8 @@ function showOrders({ orders, total }) {
   sync($("tbody", card), "order", orders.slice(0, pageSize), (o) => JSON.stringify(from(o)), showOrder);
 }
 
+const needsOrderID = "It cannot be cancelled from here: the venue needs its OrderID, which never came. Cancel it at the venue.";
+
 function showOrder(row, order) {
   const { strategy, venue, cl_ord_id, order_id, symbol, quantity, price, filled, stuck } = order;
   const unknown = order.state === "unknown";
@@ -66,7 +68,7 @@ function showOrder(row, order) {
     side: sides[order.side] ?? order.side,
     age: order.age_ns && duration(order.age_ns),
     state: [stuck ? `${order.state}, stuck` : order.state, unknown || stuck ? "bad" : ""],
-    answer: stuck && order.last_answer,
+    answer: order.needs_order_id ? needsOrderID : stuck && order.last_answer,
   });
   const subject = `order ${cl_ord_id} of ${strategy}`;
   const settle = (as, text) => act({ title: `Settle ${subject} as ${as}`, text, verb: "Settle" }, "settle", { strategy, cl_ord_id, as });
@@ -85,6 +87,7 @@ function showOrder(row, order) {
 async function checkCancel(order) {
   const { orders: [found] } = await read("orders", { strategy: order.strategy, ...from(order), most: 1 });
   if (found?.number !== order.number) return ["done", "It is no longer open."];
+  if (found.needs_order_id) return ["in doubt", needsOrderID];
   if (found.stuck) return ["in doubt", `The gateway keeps trying. The venue's last answer: ${found.last_answer || "none"}`];
   return ["pending", "The venue has not yet confirmed it."];
 }
