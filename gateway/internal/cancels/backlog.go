@@ -3,6 +3,8 @@ package cancels
 import (
 	"slices"
 
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/heap"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/internal/deque"
@@ -24,12 +26,13 @@ const (
 
 // backlog holds those of a strategy's orders that ForceAll has covered, until they are drawn.
 type backlog struct {
-	owner     *orders.Owner
-	isListing bool // the book is still being read
-	from      orders.Key
-	lanes     map[orders.Place]*lane
-	ready     heap.Heap[uint64, *lane] // those that may be drawn from, by their oldest order
-	listed    int                      // the keys in all lanes
+	owner      *orders.Owner
+	isOutdated bool // the book is to be read from its start, once it has been read to its end
+	isListing  bool // it is being read
+	from       orders.Key
+	lanes      map[orders.Place]*lane
+	ready      heap.Heap[uint64, *lane] // those that may be drawn from, by their oldest order
+	listed     int                      // the keys in all lanes
 }
 
 // lane is the orders whose cancels the same windows count. Each has a cancel in the queue, so that a full
@@ -42,42 +45,66 @@ type lane struct {
 }
 
 // ForceAll has all the open orders of a strategy cancelled. Those that it sends later are not.
-func (c *Canceller) ForceAll(owner *orders.Owner) {
+func (c *Canceller) ForceAll(owner *orders.Owner) { c.begin(owner, nil) }
+
+// ForceCovered has the open orders cancelled that a strategy's OrderMassCancelRequest covers, and counts them.
+func (c *Canceller) ForceCovered(owner *orders.Owner, bulk *dialect.BulkCancel, message []byte) (covered int) {
+	if bulk.CoversAll() {
+		covered = owner.Open()
+		c.ForceAll(owner)
+		return covered
+	}
+	var keys []orders.Key
+	for o := range owner.OpenOrders() {
+		if !bulk.Covers(fix.NewOrderSingle, o.Terms().Fields()) {
+			continue
+		}
+		covered++
+		if !o.IsCoveredByCancelAll() {
+			keys = append(keys, o.Key())
+		}
+	}
+	if len(keys) > stepsQueued*c.step { // only then, so that a flood of mass cancels cannot pile up records
+		c.begin(owner, message)
+		return covered
+	}
+	for _, key := range keys {
+		if o := owner.Order(key); o != nil { // or it was withdrawn with its list
+			c.Force(o)
+		}
+	}
+	return covered
+}
+
+func (c *Canceller) begin(owner *orders.Owner, massCancel []byte) {
+	if owner.Open() == 0 {
+		return
+	}
+	c.book.BeginCancelAll(owner, massCancel)
 	for _, lead := range owner.QueuedMessages() {
 		for r := range lead.Parts() {
-			if r.MayTrade() && r.Stage() == orders.Waiting { // it must not leave before its order is drawn
+			if r.MayTrade() && r.Stage() == orders.Waiting && r.Order().IsCoveredByCancelAll() { // it must not leave meanwhile
 				c.Force(r.Order())
 			}
 		}
 	}
-	if owner.Open() == 0 {
-		return
+	b := c.backlogOf(owner)
+	if b == nil {
+		b = &backlog{owner: owner}
+		c.backlogs = append(c.backlogs, b)
 	}
-	from := c.book.BeginCancelAll(owner)
-	switch b := c.backlogOf(owner); {
-	case b == nil:
-		c.addBacklog(owner)
-	case b.isListing:
-		b.from = min(b.from, from)
-	default:
-		b.isListing = true
-		b.from = from
-	}
+	b.isOutdated = true
 }
 
-// Relist reads the backlogs from the book anew: at a start, and when the limits may be split in another way.
+// Relist has the backlogs read from the book anew: at a start, and when the limits may be split in another way.
 func (c *Canceller) Relist() {
 	c.backlogs = nil
 	c.lanes = 0
 	for _, owner := range c.book.Owners() {
 		if owner.IsCancellingAll() {
-			c.addBacklog(owner)
+			c.backlogs = append(c.backlogs, &backlog{owner: owner, isOutdated: true})
 		}
 	}
-}
-
-func (c *Canceller) addBacklog(owner *orders.Owner) {
-	c.backlogs = append(c.backlogs, &backlog{owner: owner, isListing: true, lanes: map[orders.Place]*lane{}})
 }
 
 func (c *Canceller) backlogOf(owner *orders.Owner) *backlog {
@@ -100,8 +127,10 @@ func (c *Canceller) HasBacklog() bool { return len(c.backlogs) > 0 }
 
 // CanDraw reports whether Draw has work.
 func (c *Canceller) CanDraw(p Progress) bool {
-	return slices.ContainsFunc(c.backlogs, func(b *backlog) bool { return b.isListing || b.canDraw(p) })
+	return slices.ContainsFunc(c.backlogs, func(b *backlog) bool { return b.needsListing() || b.canDraw(p) })
 }
+
+func (b *backlog) needsListing() bool { return b.isListing || b.isOutdated }
 
 func (b *backlog) canDraw(p Progress) bool { return b.ready.Len() > 0 && p.Unproved < mostUnproved }
 
@@ -112,18 +141,30 @@ func (c *Canceller) Draw(p Progress) {
 		b := c.backlogs[0]
 		c.backlogs = c.backlogs[1:]
 		work += max(c.list(b), c.draw(b, p))
-		if b.isListing || b.listed > 0 {
+		if b.needsListing() || b.listed > 0 {
 			c.backlogs = append(c.backlogs, b)
 			continue
 		}
-		c.lanes -= len(b.lanes)
+		c.dropLanes(b)
 		c.book.EndCancelAll(b.owner)
+	}
+}
+
+// dropLanes leaves them empty, since the orders that were drawn from them still point there.
+func (c *Canceller) dropLanes(b *backlog) {
+	c.lanes -= len(b.lanes)
+	for _, ln := range b.lanes {
+		ln.keys = deque.Deque[orders.Key]{}
 	}
 }
 
 // list sorts some more of the book's orders into lanes, and returns how many it has looked at.
 func (c *Canceller) list(b *backlog) int {
 	const mostSearches = 32 // in a book whose orders lie far apart
+	if b.isOutdated && !b.isListing {
+		c.dropLanes(b)
+		*b = backlog{owner: b.owner, isListing: true, lanes: map[orders.Place]*lane{}}
+	}
 	c.keys = c.keys[:0]
 	for n := 0; b.isListing && n < mostSearches && len(c.keys) <= c.step; n++ {
 		c.keys, b.from, b.isListing = b.owner.Search(c.keys, orders.Filter{}, b.from)
@@ -153,7 +194,7 @@ func (c *Canceller) draw(b *backlog, p Progress) (n int) {
 		_, ln := b.ready.Pop()
 		ln.isReady = false
 		b.listed--
-		if o := b.owner.Order(ln.keys.Pop()); o != nil && o.IsCoveredByCancelAll() {
+		if o := b.owner.Order(ln.keys.Pop()); o != nil && o.NeedsCancel() {
 			c.Force(o)
 			c.enterLane(o, ln)
 		}

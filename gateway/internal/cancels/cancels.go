@@ -84,22 +84,6 @@ func (c *Canceller) Force(o *orders.Order) {
 	}
 }
 
-// ForceSome has those of a strategy's open orders cancelled that are wanted, and counts them.
-func (c *Canceller) ForceSome(owner *orders.Owner, wanted func(*orders.Order) bool) int {
-	var keys []orders.Key
-	for o := range owner.OpenOrders() {
-		if wanted(o) {
-			keys = append(keys, o.Key())
-		}
-	}
-	for _, key := range keys {
-		if o := owner.Order(key); o != nil { // or it was withdrawn with its list
-			c.Force(o)
-		}
-	}
-	return len(keys)
-}
-
 func (c *Canceller) effort(o *orders.Order) *effort {
 	e := c.efforts[o]
 	if e == nil {

@@ -146,7 +146,8 @@ var (
 			d.check(d.Halt(onlyA, true))
 			d.check(d.Resume(onlyA))
 		},
-		"mass cancel": func(d *desk) { d.submit(0, "35=q|11=all|530=7") },
+		"mass cancel":             func(d *desk) { d.submit(0, "35=q|11=all|530=7") },
+		"mass cancel of a symbol": func(d *desk) { d.submit(0, "35=q|11=all|530=1|55=ABC") },
 		"disconnect": func(d *desk) {
 			d.cfg.Strategies[0].CancelOnDisconnect = true
 			d.Reload(d.cfg)
@@ -235,5 +236,20 @@ func TestASecondHaltAddsTheOrdersSinceTheFirst(t *testing.T) {
 	d.wantOpen(0, 1)
 	if d.cancels["between"] != 1 {
 		t.Error("the order between the halts rests")
+	}
+}
+
+func TestALargeMassCancelSparesWhatItDoesNotCover(t *testing.T) {
+	d := newDesk(t, fewCancels)
+	d.order(0, "spared", "XYZ")
+	d.order(0, "next", "DEF")
+	d.fillBook()
+	cancelAllOf["mass cancel of a symbol"](d)
+	d.submit(0, "35=q|11=more|530=1|55=DEF")
+	d.kill()
+	d.wait(time.Minute)
+	d.wantOpen(0, 1)
+	if d.cancels["spared"] > 0 {
+		t.Error("the order in another symbol was cancelled")
 	}
 }

@@ -107,20 +107,10 @@ func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) Can
 	if !bulk.IsJudged() || !in.dialect.HasMassCancelReport() {
 		return in.refuse(status.Invalid, "this kind of mass cancel cannot be confined to one strategy's orders")
 	}
-	covered := in.forceCovered(bulk)
+	covered := in.cancels.ForceCovered(in.owner, bulk, message)
 	r := in.book.NewRequest(in.book.NewStandIn(in.owner, "", in.book.TermsOf(message)), in.draft(message))
 	in.book.Tell(in.owner, in.dialect.MassCancelReport(r.ID(), in.Message.Char(fix.MassCancelRequestType), covered, r.Order().Terms().Fields()))
 	in.book.Net(r)
 	in.book.EndUnsent(r)
 	return Candidate{}
-}
-
-// forceCovered has the orders cancelled that a mass cancel covers, and counts them.
-func (in *submission) forceCovered(bulk *dialect.BulkCancel) int {
-	if !bulk.CoversAll() {
-		return in.cancels.ForceSome(in.owner, func(o *orders.Order) bool { return bulk.Covers(fix.NewOrderSingle, o.Terms().Fields()) })
-	}
-	open := in.owner.Open()
-	in.cancels.ForceAll(in.owner)
-	return open
 }

@@ -15,6 +15,7 @@ import (
 // tables are one strategy's.
 type tables struct {
 	orders, requests, past record.Table
+	cancelAlls             *record.Cell
 	pastFrom               uint64 // the first ID in past that is not trimmed
 	buf                    record.Writer
 }
@@ -199,7 +200,7 @@ func (b *Book) RestoreLater(owner *Owner, store record.Store, in *record.Decoder
 func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder, venue string) {
 	label := venue + "/" + owner.Name
 	owner.tables = tables{orders: store.Table("orders/" + label), requests: store.Table("requests/" + label), past: store.Table("past/" + label)}
-	owner.restoreCancelAll(store, in, "cancelall/"+label)
+	owner.restoreCancelAlls(store, in, "cancelall/"+label)
 	for n := range in.All(owner.tables.past) {
 		record.Continues(in, &owner.past, n)
 		hash := b.ids.hash(fix.Tag(in.Int()), string(in.Bytes()))

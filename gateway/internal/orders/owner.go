@@ -31,7 +31,7 @@ type Owner struct {
 
 	open, unknown int
 	exposed       Count
-	cancelAll     cancelAll
+	cancelAlls    []cancelAll
 
 	queuedBulk   []*Request // its queued bulk cancels, oldest first
 	queuedQuotes []*Request // and those of its queued messages that can trade, but are no orders
