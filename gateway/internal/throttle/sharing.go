@@ -1,6 +1,7 @@
 package throttle
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -33,14 +34,33 @@ type strand struct {
 	use      *assumption
 }
 
-// end begins the last window of the stranded slots. A bucket simply owes them again.
+// end begins the last window of the stranded slots. A bucket owes again those that it may have regained too soon.
 func (s strand) end(now time.Duration) {
-	if s.window.pool.isBucket() {
-		s.window.get().add(stamp{now, s.use.slots})
+	if p := s.window.pool; p.isBucket() {
+		regained := math.Ceil((now - s.use.from).Seconds() * p.refill.PerSecond())
+		if again := min(s.use.slots, int(regained)); again > 0 {
+			s.window.get().add(stamp{now, again})
+		}
 		s.use.until = now
 		return
 	}
 	s.use.begin(s.window.pool, now)
+}
+
+// soonestRegained returns when slots that are stranded now can begin to come back. A bucket first regains
+// what it owes for proved messages, so until then it is as full as if they were still held.
+func (w *window) soonestRegained(now time.Duration) time.Duration {
+	p := w.pool
+	if !p.isBucket() {
+		return now + p.span
+	}
+	owed := p.max - w.left(now) - w.unproved - 1 // the last may be nearly back
+	for _, a := range w.assumed {
+		if a.until == clock.Never { // stranded earlier
+			owed -= a.slots
+		}
+	}
+	return now + max(p.refill.TimeFor(max(owed, 0))-p.delay, 0)
 }
 
 func isSharedHere(l *Limit) bool { return l.pool.sessions > 1 }
@@ -110,11 +130,8 @@ func (s *Session) watchSharing() {
 	}
 	for name, n := range slots {
 		w := name.get()
+		use := &assumption{slots: n, from: w.soonestRegained(now), until: clock.Never, knownTo: s}
 		w.confirm(n, now)
-		use := &assumption{slots: n, from: now + w.pool.span, until: clock.Never, knownTo: s}
-		if w.pool.isBucket() { // which begins to regain them at once
-			use.from = now
-		}
 		w.assumed = append(w.assumed, use)
 		sh.strands = append(sh.strands, strand{sh.stranded, name, use})
 	}
