@@ -196,6 +196,7 @@ func (c *Core) configure() {
 	for _, s := range c.strategies {
 		s.configure()
 		c.configureChecks(s)
+		c.reviewPace(s)
 	}
 	for _, v := range c.venues {
 		c.configureAges(v)

@@ -103,6 +103,13 @@ func (c *Core) renewAllowance(s *strategy) {
 	c.queue.Pace(&s.line, 0)
 }
 
+// reviewPace follows a change of the limits, which may have taken away the one that retries wait for.
+func (c *Core) reviewPace(s *strategy) {
+	cost := s.limits.Price(throttle.Message{Type: s.venue.dialect.CancelType(), Places: []throttle.Place{{}}}, nil)
+	at, _ := s.allowance.Ready(allowance.Retries, &cost)
+	c.queue.Pace(&s.line, at)
+}
+
 // forgetIfEnded follows an order that has changed.
 func (s *strategy) forgetIfEnded(o *orders.Order) {
 	if len(s.repeated) > 0 && !o.IsOpen() {

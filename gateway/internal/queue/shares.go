@@ -246,6 +246,20 @@ func (q *Queue) standingOf(l *Line, ch *throttle.Charge) standing {
 	return standing{s.equalShare(), own, s.unspent - own}
 }
 
+// isOutsider reports whether a ticket is a cancel of an unknown order that a strategy has left behind, while others
+// wait. It will get no share, so if it reckoned with one it could take for ever what those must leave to each other.
+func (q *Queue) isOutsider(t *Ticket) bool {
+	return t.line.isAway && t.Cost.Urgency == throttle.OtherCancel && len(q.waiting[ordinary]) > 1
+}
+
+// unspent returns how many slots of a window are claimed, and not yet held.
+func (q *Queue) unspent(ch *throttle.Charge) int {
+	if s := q.sharesOf(ch); s != nil {
+		return s.unspent
+	}
+	return 0
+}
+
 // Claims returns how many slots of a window are kept for a strategy, and how many for the others.
 func (q *Queue) Claims(l *Line, ch *throttle.Charge) (own, others int) {
 	st := q.standingOf(l, ch)
@@ -274,7 +288,7 @@ func (q *Queue) yieldsToShares(t *Ticket, ch *throttle.Charge) bool {
 
 // nextChangeFor returns when a ticket that waits for a window should be weighed again, if not by then.
 func (q *Queue) nextChangeFor(t *Ticket, ch *throttle.Charge, opens time.Duration) time.Duration {
-	if _, others := q.Claims(t.line, ch); others == 0 {
+	if _, others := q.Claims(t.line, ch); others == 0 && (!q.isOutsider(t) || q.unspent(ch) == 0) {
 		return opens
 	}
 	if t.Cost.Urgency == throttle.RepeatedCancel && q.yieldsToShares(t, ch) {

@@ -60,6 +60,8 @@ func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
 		return saved
 	}
 	switch own, others := q.Claims(t.line, ch); {
+	case q.isOutsider(t):
+		return saved + q.unspent(ch)
 	case ch.Slots > own:
 		return saved + others
 	case saved > 0 && t.Cost.Urgency == throttle.Ordinary && q.savesBeside(t.line, ch):
@@ -69,10 +71,12 @@ func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
 	}
 }
 
-// savesBeside reports whether a window's saver will fit even if a strategy uses all of its claim.
+// savesBeside reports whether a window's saver will fit even if a strategy uses all of its claim. One that is
+// within its own claim has as good a right, and the earlier turn.
 func (q *Queue) savesBeside(l *Line, ch *throttle.Charge) bool {
 	s := q.savers[ch.Window]
-	return s.ticket.line != l && s.ticket.rank() == ordinary && s.charge.Slots <= q.standingOf(s.ticket.line, ch).share
+	st := q.standingOf(s.ticket.line, ch)
+	return s.ticket.line != l && s.ticket.rank() == ordinary && st.own < s.charge.Slots && s.charge.Slots <= st.share
 }
 
 func (q *Queue) savedFrom(t *Ticket, ch *throttle.Charge) int {
