@@ -1,8 +1,12 @@
 package config_test
 
 import (
-	"crypto/tls"
-	"fmt"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,21 +15,57 @@ import (
 	"github.com/sluice/sluice/internal/fixtest"
 )
 
-func TestCertificatesThatRunOut(t *testing.T) {
-	id := fixtest.NewIdentity(t)
-	c := load(t, edit(t, "#venue", fmt.Sprintf("tls = { cert_file = %q, key_file = %q }", id.CertFile, id.KeyFile)))
-	pair, err := tls.LoadX509KeyPair(id.CertFile, id.KeyFile)
+var newYear = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func onDay(n int) time.Time { return newYear.AddDate(0, 0, n) }
+
+// certificates writes a PEM file with one for each pair of a first and a last day.
+func certificates(t *testing.T, days ...[2]int) (path string) {
+	public, private, err := ed25519.GenerateKey(nil)
 	fixtest.Check(t, err)
-	end := pair.Leaf.NotAfter
-	const day = 24 * time.Hour
-	if warnings, err := c.CheckCertificates(end.Add(-31 * day)); warnings != nil || err != nil {
-		t.Errorf("a month ahead: %q, %v", warnings, err)
+	var text []byte
+	for _, d := range days {
+		template := &x509.Certificate{NotBefore: onDay(d[0]), NotAfter: onDay(d[1])}
+		der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+		fixtest.Check(t, err)
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
-	if warnings, err := c.CheckCertificates(end.Add(-29 * day)); len(warnings) != 1 || !strings.Contains(warnings[0], "expires on") || err != nil {
-		t.Errorf("within the month: %q, %v", warnings, err)
+	path = filepath.Join(t.TempDir(), "certificates.pem")
+	fixtest.Check(t, os.WriteFile(path, text, 0o600))
+	return path
+}
+
+func TestCertificatesMustBeValidNow(t *testing.T) {
+	chain := &config.TLS{CertFile: certificates(t, [2]int{0, 100}, [2]int{10, 200})}
+	bundle := &config.TLS{CAFile: certificates(t, [2]int{0, 100}, [2]int{150, 300})}
+	for _, test := range []struct {
+		tls            *config.TLS
+		day            int
+		warning, fault string
+	}{
+		{chain, 9, "", `venue "exch": tls.cert_file: the certificate in ` + chain.CertFile + " is not valid until 2030-01-11 00:00:00 UTC"},
+		{chain, 10, "", ""},
+		{chain, 69, "", ""},
+		{chain, 71, "expires on 2030-04-11", ""},
+		{chain, 101, "", "expired on 2030-04-11"},
+		{bundle, -1, "", "tls.ca_file: the certificate in " + bundle.CAFile + " is not valid until 2030-01-01"},
+		{bundle, 50, "", ""},
+		{bundle, 120, "", "is not valid until 2030-05-31"},
+		{bundle, 200, "", ""},
+		{bundle, 301, "", "expired on"},
+	} {
+		c := load(t, edit(t))
+		c.Venues[0].TLS = test.tls
+		warnings, err := c.CheckCertificates(onDay(test.day))
+		if got := strings.Join(warnings, ""); (got == "") != (test.warning == "") || !strings.Contains(got, test.warning) {
+			t.Errorf("on day %d the warnings are %q, want %q", test.day, got, test.warning)
+		}
+		if test.fault == "" {
+			fixtest.Check(t, err)
+		} else {
+			wantError(t, err, test.fault)
+		}
 	}
-	_, err = c.CheckCertificates(end.Add(time.Second))
-	wantError(t, err, `venue "exch": tls.cert_file: the certificate in `+id.CertFile+" expired on")
 }
 
 func TestNoPasswordNeedsAListenerThatKeepsStrangersOut(t *testing.T) {

@@ -30,7 +30,8 @@ func (c *Config) Changes(next *Config) (list []string) {
 var (
 	reloadableTop = []string{
 		"drain", "busy_poll", "forget", "listen.tls.cert_file", "listen.tls.key_file", "listen.tls.ca_file",
-		"redis_auth.password_env", "redis_auth.password_file", "redis_tls.cert_file", "redis_tls.key_file",
+		"redis_auth.password_env", "redis_auth.password_file",
+		"redis_tls.cert_file", "redis_tls.key_file", "redis_tls.ca_file", "redis_tls.server_name",
 	}
 	reloadableOfVenue = []string{
 		"limits", "margin", "throttle_text", "no_status_request", "first_numbers",

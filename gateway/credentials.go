@@ -90,8 +90,8 @@ func (c *credentials) newCertificates(next *credentials, cfg *config.Config) (li
 	if !sameCertificates(c.listen, next.listen) {
 		list = append(list, "listen.tls: new certificates")
 	}
-	if !sameCertificate(c.redis.tls, next.redis.tls) {
-		list = append(list, "redis_tls: a new certificate")
+	if !sameCertificates(c.redis.tls, next.redis.tls) {
+		list = append(list, "redis_tls: new certificates")
 	}
 	for i, v := range cfg.Venues {
 		if !sameCertificates(c.venues[i].tls, next.venues[i].tls) {
@@ -101,16 +101,10 @@ func (c *credentials) newCertificates(next *credentials, cfg *config.Config) (li
 	return list
 }
 
-// sameCertificate compares the certificates that two ends show. Both are nil, or neither.
-func sameCertificate(a, b *tls.Config) bool {
-	return a == nil || slices.EqualFunc(a.Certificates, b.Certificates, func(x, y tls.Certificate) bool {
-		return slices.EqualFunc(x.Certificate, y.Certificate, bytes.Equal)
-	})
-}
-
-// sameCertificates also compares those that they trust.
+// sameCertificates compares those that two ends show, and those that they trust. Both are nil, or neither.
 func sameCertificates(a, b *tls.Config) bool {
-	return a == nil || sameCertificate(a, b) && a.RootCAs.Equal(b.RootCAs) && a.ClientCAs.Equal(b.ClientCAs)
+	sameChain := func(x, y tls.Certificate) bool { return slices.EqualFunc(x.Certificate, y.Certificate, bytes.Equal) }
+	return a == nil || slices.EqualFunc(a.Certificates, b.Certificates, sameChain) && a.RootCAs.Equal(b.RootCAs) && a.ClientCAs.Equal(b.ClientCAs)
 }
 
 // serverTLS returns the listeners' settings, which follow each reload, or nil for plain text.
@@ -125,16 +119,11 @@ func (g *Gateway) serverTLS() *tls.Config {
 // redisAccess follows each reload too.
 func (g *Gateway) redisAccess(cfg *config.Config) redis.Access {
 	access := redis.Access{
-		Username: cfg.RedisAuth.Username, TLS: g.credentials.Load().redis.tls.Clone(),
+		Username:        cfg.RedisAuth.Username,
 		CurrentPassword: func() string { return g.credentials.Load().redis.password },
 	}
-	if access.TLS != nil {
-		access.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			if certificates := g.credentials.Load().redis.tls.Certificates; len(certificates) > 0 {
-				return &certificates[0], nil
-			}
-			return new(tls.Certificate), nil
-		}
+	if cfg.RedisTLS != nil {
+		access.CurrentTLS = func() *tls.Config { return g.credentials.Load().redis.tls }
 	}
 	return access
 }

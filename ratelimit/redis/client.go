@@ -2,11 +2,14 @@ package redis
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 )
@@ -17,6 +20,8 @@ type Access struct {
 	TLS                *tls.Config
 	// CurrentPassword is asked for each new connection, in place of Password, so that it can change.
 	CurrentPassword func() string
+	// CurrentTLS is the same for TLS.
+	CurrentTLS func() *tls.Config
 }
 
 // NewClient returns a client, not yet connected, that honours its contexts' deadlines. The URL is
@@ -52,6 +57,7 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 			return nil, err
 		}
 		o.CredentialsProvider = a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.Dialer = a.dialer(o.DialTimeout)
 		o.ContextTimeoutEnabled = true
 		o.DialerRetries = 1
 		return goredis.NewClient(o), nil
@@ -64,6 +70,7 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 			return nil, errors.New("Sentinel needs ?master_name=NAME") //nolint:staticcheck // a proper name
 		}
 		o.CredentialsProvider = a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.Dialer = a.dialer(o.DialTimeout)
 		o.ContextTimeoutEnabled = true
 		o.DialerRetries = 1
 		return goredis.NewFailoverClient(o), nil
@@ -73,6 +80,7 @@ func (a Access) client(topology, address string) (goredis.UniversalClient, error
 			return nil, err
 		}
 		o.CredentialsProvider = a.override(&o.Username, &o.Password, &o.TLSConfig)
+		o.Dialer = a.dialer(o.DialTimeout)
 		o.ContextTimeoutEnabled = true
 		o.DialerRetries = 1
 		return goredis.NewClusterClient(o), nil
@@ -85,8 +93,22 @@ func (a Access) override(username, password *string, config **tls.Config) func()
 	*username = cmp.Or(a.Username, *username)
 	*password = cmp.Or(a.Password, *password)
 	*config = cmp.Or(a.TLS, *config)
+	if a.CurrentTLS != nil {
+		*config = a.CurrentTLS() // by which a Cluster's client knows to use the nodes' TLS ports
+	}
 	if a.CurrentPassword == nil {
 		return nil
 	}
 	return func() (string, string) { return *username, cmp.Or(a.CurrentPassword(), *password) }
+}
+
+// dialer returns nil if go-redis's own will do.
+func (a Access) dialer(timeout time.Duration) func(ctx context.Context, network, address string) (net.Conn, error) {
+	if a.CurrentTLS == nil {
+		return nil
+	}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		dial := goredis.NewDialer(&goredis.Options{TLSConfig: a.CurrentTLS(), DialTimeout: timeout})
+		return dial(ctx, network, address)
+	}
 }
