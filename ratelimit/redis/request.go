@@ -42,15 +42,26 @@ type Charge struct {
 	// Assumed is use of a bucket that Redis has not been told of, but that may have been. It is counted
 	// once in an epoch, and does not bind urgent requests.
 	Assumed int
+	// Claim, if set, has the request leave other claimants their shares, and has them leave it its own.
+	Claim Claim
+}
+
+// Claim is what a Request's Claimant can count on, up to an equal share, without waiting in line. It
+// holds for one window, and a quarter of it for three more. In a window of over a minute it binds only
+// the claimants of the same Limiter.
+type Claim struct {
+	Wanted int // slots in a window
+	Held   int // those of them that it has, before this request
 }
 
 // Request asks for up to Want messages, each charged to all of Charges or to none.
 type Request struct {
-	Charges []Charge
-	Want    int
-	Least   int    // grant none rather than fewer; 0 means 1
-	Hold    bool   // grant a Lease, instead of counting the slots from now
-	Holder  string // tells apart the callers of one Limiter, which then take turns like separate ones
+	Charges  []Charge
+	Want     int
+	Least    int    // grant none rather than fewer; 0 means 1
+	Hold     bool   // grant a Lease, instead of counting the slots from now
+	Holder   string // tells apart the callers of one Limiter, which then take turns like separate ones
+	Claimant string // tells apart those of one holder that have claims
 	// Urgent goes ahead of requests that are not. Once it has waited for Overdue, it also disregards
 	// slots that other holders have left unconfirmed for that long, at the risk of exceeding the limit.
 	Urgent bool
@@ -154,6 +165,8 @@ func (c *Charge) check(least int) error {
 		return err
 	case min(c.Weight, c.Keep, c.KeepForOthers) < 0:
 		return fmt.Errorf("weight %d or keep %d is negative", c.Weight, min(c.Keep, c.KeepForOthers))
+	case min(c.Claim.Wanted, c.Claim.Held) < 0:
+		return fmt.Errorf("the claim %+v is negative", c.Claim)
 	case least > (c.Max-c.Keep)/max(c.Weight, 1):
 		return fmt.Errorf("%d of weight %d can never fit in %d with %d kept", least, max(c.Weight, 1), c.Max, c.Keep)
 	}

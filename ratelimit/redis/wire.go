@@ -18,6 +18,8 @@ var (
 	windowLua string
 	//go:embed lua/past.lua
 	pastLua string
+	//go:embed lua/shares.lua
+	sharesLua string
 	//go:embed lua/line.lua
 	lineLua string
 	//go:embed lua/members.lua
@@ -25,7 +27,7 @@ var (
 	//go:embed lua/exchange.lua
 	exchangeLua string
 
-	script = goredis.NewScript(epochLua + membersLua + bucketLua + windowLua + pastLua + lineLua + exchangeLua)
+	script = goredis.NewScript(epochLua + membersLua + bucketLua + windowLua + pastLua + sharesLua + lineLua + exchangeLua)
 )
 
 // call is the script's argument. Times are microseconds, and a key is an index into KEYS.
@@ -61,12 +63,13 @@ type wireSettlement struct {
 }
 
 type wireRequest struct {
-	Holder  string       `json:"holder"`
-	Want    int          `json:"want"`
-	Least   int          `json:"least"`
-	Hold    bool         `json:"hold,omitempty"`
-	Urgent  bool         `json:"urgent,omitempty"`
-	Charges []wireCharge `json:"charges"`
+	Holder   string       `json:"holder"`
+	Claimant string       `json:"claimant,omitempty"`
+	Want     int          `json:"want"`
+	Least    int          `json:"least"`
+	Hold     bool         `json:"hold,omitempty"`
+	Urgent   bool         `json:"urgent,omitempty"`
+	Charges  []wireCharge `json:"charges"`
 }
 
 type wireLimit struct {
@@ -79,10 +82,16 @@ type wireLimit struct {
 
 type wireCharge struct {
 	wireLimit
-	Weight  int `json:"weight"`
-	Keep    int `json:"keep"`
-	Others  int `json:"others,omitempty"`
-	Assumed int `json:"assumed,omitempty"`
+	Weight  int       `json:"weight"`
+	Keep    int       `json:"keep"`
+	Others  int       `json:"others,omitempty"`
+	Assumed int       `json:"assumed,omitempty"`
+	Claim   wireClaim `json:"claim,omitzero"`
+}
+
+type wireClaim struct {
+	Wanted int `json:"wanted"`
+	Held   int `json:"held"`
 }
 
 func micros(d time.Duration) int64 { return (d + time.Microsecond - 1).Microseconds() }
@@ -112,9 +121,9 @@ func (c *call) settle(s *Settlement) {
 }
 
 func (c *call) request(r *Request) {
-	w := wireRequest{Holder: r.Holder, Want: min(r.Want, MaxSlots), Least: max(r.Least, 1), Hold: r.Hold, Urgent: r.Urgent}
+	w := wireRequest{Holder: r.Holder, Claimant: r.Claimant, Want: min(r.Want, MaxSlots), Least: max(r.Least, 1), Hold: r.Hold, Urgent: r.Urgent}
 	for _, charge := range r.Charges {
-		w.Charges = append(w.Charges, wireCharge{c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers, charge.Assumed})
+		w.Charges = append(w.Charges, wireCharge{c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers, charge.Assumed, wireClaim(charge.Claim)})
 	}
 	c.Requests = append(c.Requests, w)
 }

@@ -79,13 +79,13 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 		return c.overAllowance(allowance.Retries, limit, at)
 	}
 	switch full, at := c.queue.Blocker(&w.Ticket); {
-	case full != nil && full.Trouble() != nil:
-		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+full.Trouble().Error())
+	case full != nil && w.Cost.Trouble(full) != nil:
+		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+w.Cost.Trouble(full).Error())
 	case full != nil:
 		wait := (at - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
 		detail := "limit " + full.Limit.Label() + " is full; a slot opens in " + strconv.Itoa(int(wait)) + "ms"
 		switch {
-		case full.IsRefusedRemotely():
+		case w.Cost.IsRefusedRemotely(full):
 			detail += "; other gateways have used or reserved the rest"
 		case w.Cost.Opens(full, 0) <= c.clock.Now():
 			detail += "; what is left is kept for others"

@@ -265,7 +265,7 @@ func (q *Queue) fits(t *Ticket) bool {
 		full, at = q.Blocker(t)
 	}
 	if full == nil {
-		granted := t.Cost.IsGranted(t.lane.size)
+		granted := t.Cost.IsGranted(t.lane.size, func(ch *throttle.Charge) throttle.Claim { return q.claimOf(t.line, ch) })
 		if !granted {
 			q.parked.starve(t.lane)
 		}

@@ -272,6 +272,14 @@ func (q *Queue) Claims(l *Line, ch *throttle.Charge) (own, others int) {
 // longestYield keeps the claims of others from holding up a repeated cancel for a second. It leaves time to ask Redis.
 const longestYield = 900 * time.Millisecond
 
+// claimOf returns a strategy's claim, for a window that is divided elsewhere.
+func (q *Queue) claimOf(l *Line, ch *throttle.Charge) throttle.Claim {
+	if s := q.sharesOf(ch); s != nil && s.claims[l] != nil {
+		return throttle.Claim{Wanted: s.claims[l].wanted, Held: s.claims[l].held}
+	}
+	return throttle.Claim{}
+}
+
 // yieldsToShares reports whether a ticket must leave others their claims. No cancel of an open order
 // waits long for that, and its first not at all.
 func (q *Queue) yieldsToShares(t *Ticket, ch *throttle.Charge) bool {

@@ -30,9 +30,11 @@ func TestGatewaysShareABucketInFullAndInTurns(t *testing.T) {
 	a.order(1000)
 	a.expect(10*ms, 60, 0)
 	b.order(1000)
+	d.wait(12 * second) // b catches up on its share
+	beforeA, beforeB := a.got(fix.NewOrderSingle), b.got(fix.NewOrderSingle)
 	d.wait(20 * second)
 	d.expectNeverDry()
-	if fromA, fromB := a.got(fix.NewOrderSingle)-60, b.got(fix.NewOrderSingle); fromA+fromB < 198 || min(fromA, fromB) < 95 {
+	if fromA, fromB := a.got(fix.NewOrderSingle)-beforeA, b.got(fix.NewOrderSingle)-beforeB; fromA+fromB < 198 || min(fromA, fromB) < 95 {
 		t.Errorf("of 200 slots A got %d and B %d", fromA, fromB)
 	}
 }

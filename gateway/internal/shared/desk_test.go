@@ -43,6 +43,7 @@ type arrival struct {
 	at      time.Duration
 	from    *node
 	msgType fix.Type
+	symbol  string
 }
 
 // onRedisAndModel runs a story on both, which keeps the model true.
@@ -176,7 +177,7 @@ type node struct {
 func (g *node) configure(limits string) {
 	const text = `
 		venue = [{ name = "exch", address = "127.0.0.1:1", begin_string = "FIX.4.4", sender_comp_id = "FIRM", target_comp_id = "EXCH", limits = [%s] }]
-		strategy = [{ name = "S", venue = "exch", embedded = true, max_wait = "1h" }]`
+		strategy = [{ name = "S", venue = "exch", embedded = true, max_wait = "1h" }, { name = "R", venue = "exch", embedded = true, on_limit = "reject" }]`
 	file := filepath.Join(g.dir, "sluice.toml")
 	fixtest.Check(g.desk, os.WriteFile(file, fmt.Appendf(nil, text, limits), 0o600))
 	var err error
@@ -271,14 +272,22 @@ func (g *node) answer(m *fix.Message) {
 		g.open = append(g.open, id)
 	}
 	if !m.Type().IsSession() {
-		g.desk.arrivals = append(g.desk.arrivals, arrival{g.desk.now, g, m.Type()})
+		g.desk.arrivals = append(g.desk.arrivals, arrival{g.desk.now, g, m.Type(), string(m.Get(fix.Symbol))})
 	}
 	g.rig.At(g.desk.now).FromVenue(0, g.parse(fix.Pipes(reply)))
 }
 
-func (g *node) submit(format string, args ...any) {
+// The strategies of each gateway.
+const (
+	queuer = iota
+	rejecter
+)
+
+func (g *node) submit(format string, args ...any) { g.submitAs(queuer, format, args...) }
+
+func (g *node) submitAs(strategy int, format string, args ...any) {
 	g.ids++
-	g.rig.At(g.desk.now).Submit(0, g.parse(fix.Pipes(fmt.Sprintf(format, args...)+fmt.Sprint("|11=", g.ids))), 0, 0)
+	g.rig.At(g.desk.now).Submit(strategy, g.parse(fix.Pipes(fmt.Sprintf(format, args...)+fmt.Sprint("|11=", g.ids))), 0, 0)
 }
 
 func (g *node) order(n int) { g.orderIn("ABC", n) }

@@ -18,6 +18,7 @@ const (
 	pacedDaily  = `{ max = 100, per = "1s" }, ` + daily
 	fiftyShared = `{ max = 50, per = "1s", shared = "second" }`
 	second      = time.Second
+	claimLapses = 5 * second // after which a strategy has no share of fiftyShared
 	aboutALease = lease + second
 )
 
@@ -258,7 +259,7 @@ func TestAnotherGatewaysUnprovedSlotsHoldUpACancelForASecondAtMost(t *testing.T)
 	onRedisAndModel(t, func(d *desk) {
 		a, b := d.openTwo(fiftyShared)
 		b.order(10)
-		d.wait(2 * second)
+		d.wait(claimLapses)
 		a.stalled = true
 		a.order(50)
 		d.wait(10 * ms)
@@ -296,7 +297,7 @@ func TestTheSlotsOfAClosedConnectionOrADeadGatewayComeBackAfterALease(t *testing
 func freezeWithAFullSocket(d *desk, limits string) (a, b *node) {
 	a, b = d.openTwo(limits)
 	b.order(10)
-	d.wait(2 * second)
+	d.wait(claimLapses)
 	a.stalled = true
 	a.order(50)
 	d.wait(10 * ms)
@@ -444,8 +445,9 @@ func TestAReloadWhileSlotsAreUnprovedLeavesNoneTaken(t *testing.T) {
 		a.reload(fiftyShared)
 		b.reload(fiftyShared)
 		a.stalled = false
+		d.wait(4 * second) // a's share has lapsed, but no lease would have
 		b.order(50)
-		b.expect(second+50*ms, 50, 0)
+		b.expect(50*ms, 50, 0)
 	})
 }
 

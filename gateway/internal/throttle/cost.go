@@ -130,7 +130,10 @@ func (c *Cost) kept(ch *Charge, open toCancel) int {
 func (c *Cost) Opens(ch *Charge, forOthers int) time.Duration {
 	session, w := c.sender.session, ch.Window.get()
 	at := w.opens(ch.Slots+c.kept(ch, w.toCancel)+forOthers, session, c.Urgency, session.clock.Now())
-	return max(at, w.grant.nextTry(ch.Slots, c.Urgency))
+	if w.pool.remote {
+		at = max(at, w.grantOf(c.sender).nextTry(ch.Slots, c.Urgency))
+	}
+	return at
 }
 
 // TooHeavy says why the message can never leave, if it cannot.
@@ -183,7 +186,7 @@ func (c *Cost) Take() (position uint64) {
 		if w.pool.countsFromSend {
 			w.confirm(ch.Slots, s.clock.Now())
 		}
-		s.spendGrant(ch, &w.grant)
+		s.spendGrant(ch, c.sender)
 	}
 	for _, place := range c.Places {
 		s.record(entry{sender: c.sender, msgType: c.Type, place: place, age: c.Age})
@@ -205,7 +208,9 @@ func (s *Sender) CountOpen(place Place, open, untried int) {
 		s.session.reserveRemotely(l, name.key, w.toCancel.all)
 		if min(open, untried) < 0 && w.toCancel.untried < l.Reserve+l.defaultReserve {
 			*s.eased = append(*s.eased, name)
-			clear(w.grant.retryAt[:])
+			for _, g := range w.grants {
+				clear(g.retryAt[:])
+			}
 		}
 	}
 }
@@ -298,7 +303,7 @@ func (s *Sender) Blocks(within time.Duration, claims Claims) string {
 	cost := s.Price(Message{Type: fix.NewOrderSingle, OpensOrder: true, Places: []Place{{}}}, nil)
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		opens := max(cost.Opens(ch, claims.against(ch)), ch.Window.get().grant.nextTry(ch.Slots, Ordinary))
+		opens := cost.Opens(ch, claims.against(ch))
 		if wait := opens - s.session.clock.Now(); wait > max(within, longestHold+longestHold/10) {
 			return fmt.Sprintf("limit %s is full for %v", ch.Limit.Label(), wait.Round(time.Second))
 		}

@@ -27,8 +27,8 @@ func (l *Limit) Name() string { return l.name }
 // Label names the limit for people, such as "50/1s of venue exch".
 func (l *Limit) Label() string { return l.label }
 
-// IsContested reports whether several strategies draw on the limit.
-func (l *Limit) IsContested() bool { return l.pool.senders > 1 }
+// IsContested reports whether several strategies may draw on the limit.
+func (l *Limit) IsContested() bool { return l.pool.senders > 1 || l.pool.remote }
 
 // Span returns for how long, at most, a slot is held after its proof.
 func (l *Limit) Span() time.Duration { return l.pool.span }

@@ -35,7 +35,13 @@ type Ask struct {
 	Want, Least, Keep int
 	KeepForOthers     int  // the most that it must leave free besides, for what other sessions Reserve
 	Cancel            bool // only known use may hold it up for long
+	Strategy          string
+	Claim             Claim // zero for a cancel of an open order, which leaves nobody a share
 }
+
+// Claim is what a strategy can count on in a window, before an equal share bounds it, and how much of
+// that it holds. The Remote divides the window, since only it knows all who draw on it.
+type Claim struct{ Wanted, Held int }
 
 // Grant answers an Ask. RetryAfter says when to ask again if N is less than was wanted.
 type Grant struct {
@@ -50,8 +56,8 @@ type Settlement struct {
 	Proved, Unused int
 }
 
-// grant is the part of a window that serves a limit held elsewhere. The window itself still counts
-// this session's own part.
+// grant is one strategy's part of a window that serves a limit held elsewhere. The window itself still
+// counts this session's own part.
 type grant struct {
 	credit  int     // granted slots; what one round of sending does not spend goes back
 	urgency Urgency // of the messages that they were granted for
@@ -60,8 +66,35 @@ type grant struct {
 	refused bool // the last Ask for orders got none, since the window is full
 }
 
+func (w *window) grantOf(s *Sender) *grant {
+	if w.grants == nil {
+		w.grants = map[*Sender]*grant{}
+	}
+	if w.grants[s] == nil {
+		w.grants[s] = new(grant)
+	}
+	return w.grants[s]
+}
+
+func (w *window) hasGrant(matches func(*grant) bool) bool {
+	for _, g := range w.grants {
+		if matches(g) {
+			return true
+		}
+	}
+	return false
+}
+
+// grantFor returns the sender's grant, which is empty if the limit is held here.
+func (c *Cost) grantFor(ch *Charge) grant {
+	if !ch.Limit.pool.remote {
+		return grant{}
+	}
+	return *ch.Window.get().grantOf(c.sender)
+}
+
 // nextTry returns when it is worth asking again for slots that are not at hand.
-func (g *grant) nextTry(slots int, u Urgency) time.Duration {
+func (g grant) nextTry(slots int, u Urgency) time.Duration {
 	if g.credit >= slots {
 		return 0
 	}
@@ -69,9 +102,9 @@ func (g *grant) nextTry(slots int, u Urgency) time.Duration {
 }
 
 // spendGrant uses the remote slots of the message that is about to enter the history.
-func (s *Session) spendGrant(ch *Charge, g *grant) {
+func (s *Session) spendGrant(ch *Charge, by *Sender) {
 	if ch.Limit.pool.remote {
-		g.credit -= ch.Slots
+		ch.Window.get().grantOf(by).credit -= ch.Slots
 		s.remote.unsettled.Push(spent{s.End(), Settlement{Window: ch.Limit.remoteWindow(ch.Key()), Proved: ch.Slots}})
 	}
 }
@@ -83,14 +116,22 @@ type spent struct {
 }
 
 // Trouble returns why the charge's limit cannot be checked at present, or nil.
-func (ch *Charge) Trouble() error { return ch.Window.get().grant.trouble }
+func (c *Cost) Trouble(ch *Charge) error { return c.grantFor(ch).trouble }
 
-// IsRefusedRemotely reports whether the charge's window was full elsewhere, when orders last asked.
-func (ch *Charge) IsRefusedRemotely() bool { return ch.Window.get().grant.refused }
+// IsRefusedRemotely reports whether the charge's window was full elsewhere, when the strategy's orders last asked.
+func (c *Cost) IsRefusedRemotely(ch *Charge) bool { return c.grantFor(ch).refused }
 
-// demand is what the queue would take from one remote window.
+// asker is one strategy, at one remote window.
+type asker struct {
+	window Window
+	sender *Sender
+}
+
+func (a asker) grant() *grant { return a.window.get().grantOf(a.sender) }
+
+// demand is what the queue would take for an asker.
 type demand struct {
-	window  Window
+	asker
 	urgency Urgency
 	Ask
 }
@@ -101,7 +142,7 @@ type asking struct {
 	limits []*Limit // those that it holds
 
 	wanted, asked, credited []demand
-	wantedAt                map[Window]int // index into wanted
+	wantedAt                map[asker]int // index into wanted
 	askedAt                 time.Duration
 	unsettled               deque.Deque[spent]
 }
@@ -109,7 +150,7 @@ type asking struct {
 func (a *asking) configure(limits []*Limit) {
 	a.limits = slices.DeleteFunc(slices.Clone(limits), func(l *Limit) bool { return !l.pool.remote })
 	a.wanted = nil
-	a.wantedAt = map[Window]int{}
+	a.wantedAt = map[asker]int{}
 	for i := range a.asked { // the answer is for windows that have been made afresh
 		d := &a.asked[i]
 		if at := slices.IndexFunc(a.limits, func(l *Limit) bool { return l.Shared == d.Window.Name }); at >= 0 {
@@ -128,10 +169,10 @@ func (l *Limit) remoteWindow(key string) RemoteWindow {
 
 // IsGranted reports whether a message that fits this gateway's own windows has its remote slots. If
 // not, it notes what is wanted for so many messages like it, which AskRemote then asks for.
-func (c *Cost) IsGranted(waiting int) bool {
+func (c *Cost) IsGranted(waiting int, claim func(*Charge) Claim) bool {
 	a, now := &c.sender.session.remote, c.sender.session.clock.Now()
 	lacks := func(ch Charge) bool {
-		g := &ch.Window.get().grant
+		g := c.grantFor(&ch)
 		return ch.Limit.pool.remote && (g.credit < ch.Slots || g.urgency > c.Urgency)
 	}
 	if len(a.limits) == 0 || !slices.ContainsFunc(c.Charges, lacks) {
@@ -144,22 +185,26 @@ func (c *Cost) IsGranted(waiting int) bool {
 	}
 	for i := range c.Charges {
 		if ch := &c.Charges[i]; ch.Limit.pool.remote {
-			a.want(ch, c.Urgency, waiting, c.Kept(ch))
+			a.want(c, ch, waiting, claim(ch))
 		}
 	}
 	return false
 }
 
-func (a *asking) want(ch *Charge, u Urgency, messages, keep int) {
-	i, ok := a.wantedAt[ch.Window]
+func (a *asking) want(c *Cost, ch *Charge, messages int, claim Claim) {
+	who, u := asker{ch.Window, c.sender}, c.Urgency
+	i, ok := a.wantedAt[who]
 	if !ok {
 		i = len(a.wanted)
-		a.wantedAt[ch.Window] = i
-		ask := Ask{Window: ch.Limit.remoteWindow(ch.Key()), Least: ch.Slots, Keep: keep, Cancel: u != Ordinary}
+		a.wantedAt[who] = i
+		ask := Ask{Window: ch.Limit.remoteWindow(ch.Key()), Least: ch.Slots, Keep: c.Kept(ch), Cancel: u != Ordinary, Strategy: c.sender.name}
 		if u != FirstCancel {
-			ask.KeepForOthers = max(ch.Limit.defaultReserve-keep, 0)
+			ask.KeepForOthers = max(ch.Limit.defaultReserve-ask.Keep, 0)
 		}
-		a.wanted = append(a.wanted, demand{ch.Window, u, ask})
+		if u < RepeatedCancel {
+			ask.Claim = Claim{claim.Wanted + ch.Slots, claim.Held} // the claim does not count this message yet
+		}
+		a.wanted = append(a.wanted, demand{who, u, ask})
 	}
 	// Cancels may dip into the reserve, so they ask alone.
 	if d := &a.wanted[i]; d.urgency == u {
@@ -171,7 +216,7 @@ func (a *asking) want(ch *Charge, u Urgency, messages, keep int) {
 func (c *Cost) AwaitsGrant() bool {
 	s := c.sender.session
 	isRemote := func(ch Charge) bool { return ch.Limit.pool.remote }
-	isRefused := func(ch Charge) bool { return ch.Window.get().grant.nextTry(ch.Slots, c.Urgency) > s.clock.Now() }
+	isRefused := func(ch Charge) bool { return c.grantFor(&ch).nextTry(ch.Slots, c.Urgency) > s.clock.Now() }
 	return s.remote.asked != nil && slices.ContainsFunc(c.Charges, isRemote) && !slices.ContainsFunc(c.Charges, isRefused)
 }
 
@@ -179,7 +224,7 @@ func (c *Cost) AwaitsGrant() bool {
 func (s *Session) AskRemote() {
 	a := &s.remote
 	for _, d := range a.credited {
-		g := &d.window.get().grant
+		g := d.grant()
 		if g.credit >= d.Least { // something else held the messages up, and these slots can be had again
 			clear(g.retryAt[:])
 		}
@@ -210,13 +255,13 @@ func (s *Session) Granted(grants []Grant) {
 	const afterTrouble = 100 * time.Millisecond
 	a, now := &s.remote, s.clock.Now()
 	for i, d := range a.asked {
-		w, g := d.window.get(), grants[i]
-		w.grant = grant{credit: g.N, urgency: d.urgency, trouble: g.Err, refused: g.N == 0 && g.Err == nil && d.urgency == Ordinary}
+		own, g := d.grant(), grants[i]
+		*own = grant{credit: g.N, urgency: d.urgency, trouble: g.Err, refused: g.N == 0 && g.Err == nil && d.urgency == Ordinary}
 		if g.Err != nil {
 			g.RetryAfter = max(g.RetryAfter, afterTrouble)
 		}
 		for u := Ordinary; u <= d.urgency && g.N < d.Want; u++ {
-			w.grant.retryAt[u] = now + max(g.RetryAfter, time.Millisecond)
+			own.retryAt[u] = now + max(g.RetryAfter, time.Millisecond)
 		}
 	}
 	a.credited = a.asked

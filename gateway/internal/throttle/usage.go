@@ -46,7 +46,7 @@ func (l *Limit) usage() status.Limit {
 			use.Key = key
 			use.Reserve = l.Admin + l.reserve(w.toCancel.all)
 			const recent = time.Second
-			isFullElsewhere := w.grant.refused && w.grant.nextTry(1, Ordinary)+recent > now
+			isFullElsewhere := w.hasGrant(func(g *grant) bool { return g.refused && g.nextTry(1, Ordinary)+recent > now })
 			use.Full = isFullElsewhere || use.Used+l.neededForOrder(w.toCancel.all) > l.Max
 		}
 	}

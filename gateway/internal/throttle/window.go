@@ -81,7 +81,7 @@ func (p *pool) prune() {
 	maps.DeleteFunc(p.windows, func(_ string, w *window) bool {
 		w.assumed = dropLapsed(w.assumed, now)
 		isEmpty := w.unproved == 0 && w.lastProof+p.span <= now && len(w.assumed) == 0
-		return w != p.whole && isEmpty && w.toCancel == (toCancel{}) && w.grant.credit == 0
+		return w != p.whole && isEmpty && w.toCancel == (toCancel{}) && !w.hasGrant(func(g *grant) bool { return g.credit > 0 })
 	})
 	p.pruneAt = 2*len(p.windows) + 1024
 }
@@ -109,7 +109,7 @@ type window struct {
 	lastProof time.Duration
 	atMost    int // no less than the slots that known holds, so that a status need not count every window
 	toCancel  toCancel
-	grant     grant
+	grants    map[*Sender]*grant // if the limit is held elsewhere
 }
 
 // toCancel is what it would cost to cancel the open orders that a window counts.

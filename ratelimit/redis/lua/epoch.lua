@@ -1,4 +1,4 @@
--- The script is these files joined: epoch, members, bucket, window, past, line, exchange. KEYS[1] is
+-- The script is these files joined: epoch, members, bucket, window, past, shares, line, exchange. KEYS[1] is
 -- the namespace's state, and the other keys are windows. ARGV[1] is a call (see wire.go). Times are
 -- microseconds.
 --

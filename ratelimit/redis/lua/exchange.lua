@@ -69,16 +69,21 @@ end
 local function decide(request)
   local holder = call.id .. request.holder
   local n = request.want
-  local indexes, fit = {}, {}
+  local indexes, fit, staked = {}, {}, {}
   for i, charge in ipairs(request.charges) do
     local w = windows[charge.key]
     local keep = charge.keep
     if call.member and charge.others then
       keep = keep + math.min(charge.others, reservedByOthers(w, request.holder))
     end
-    local place, index = enter(w, holder, keep, request.urgent)
+    local place, index = enter(w, holder, request.claimant, keep, request.urgent)
     place.want = request.want * charge.weight
     place.least = request.least * charge.weight
+    place.own, place.spared = nil, nil
+    if charge.claim then
+      staked[i] = stake(w, holder .. ':' .. (request.claimant or ''), charge.claim)
+      place.own, place.spared = unspent(w, staked[i], keep, place.least)
+    end
     indexes[i] = index
     fit[i] = math.floor(room(w, index) / charge.weight)
     n = math.min(n, fit[i])
@@ -95,6 +100,10 @@ local function decide(request)
       sooner = 1
     end
     w.used = w.used + slots
+    if staked[i] then
+      staked[i].held = staked[i].held + slots
+      staked[i].wanted = math.max(staked[i].wanted, staked[i].held)
+    end
     if n > 0 and request.hold then
       leases[i] = lend(w, slots, holder, now)
     elseif n > 0 then

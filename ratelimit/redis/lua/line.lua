@@ -4,25 +4,26 @@
 
 local GRACE = 0.25 * SECOND -- how late a holder may come back and still have its place
 local RECHECK = 0.02 * SECOND -- how long free slots may wait for a claim that was given up
+local REVIEW = 0.5 * SECOND -- or for a share that has shrunk, at most
 local LONGEST_LINE = 256
 
 -- enter drops those who did not come back, and returns the holder's place and its index. A new
 -- place is at the back, and counts only once leave has kept it. What a member keeps free may change
 -- while it waits.
-local function enter(w, holder, keep, urgent)
+local function enter(w, holder, claimant, keep, urgent)
   local line = {}
   local index
   for _, place in ipairs(w.line) do
     if place.expires > now then
       line[#line + 1] = place
-      if place.holder == holder and place.urgent == urgent and (call.member or place.keep == keep) then
+      if place.holder == holder and place.claimant == claimant and place.urgent == urgent and (call.member or place.keep == keep) then
         index = #line
       end
     end
   end
   if not index then
     index = #line + 1
-    line[index] = { holder = holder, urgent = urgent, since = now, served = 0 }
+    line[index] = { holder = holder, claimant = claimant, urgent = urgent, since = now, served = 0 }
   end
   line[index].keep = keep
   w.line = line
@@ -60,28 +61,34 @@ local function overtakes(place, other)
   return place.keep < other.keep or place.urgent and not other.urgent
 end
 
--- claims sums what the others claim, before index and after it.
+-- claims sums what the others in line claim, before index and after it. Last comes the part of the
+-- former that does not yield to a share: it is within its own, or has none.
 local function claims(w, index)
-  local ahead, behind = 0, 0
+  local ahead, behind, unyielding = 0, 0, 0
   for i, other in ipairs(w.line) do
     if i < index and not overtakes(w.line[index], other) then
       ahead = ahead + claim(w, other)
+      unyielding = unyielding + math.min(claim(w, other), other.own or math.huge)
     elseif i > index then
       behind = behind + claim(w, other)
     end
   end
-  return ahead, behind
+  return ahead, behind, unyielding
 end
 
--- room returns how many slots the holder at index may take now.
+-- room returns how many slots the holder at index may take now: by its turn, beside the shares that it
+-- has to spare, or within its own share.
 local function room(w, index)
   local place = w.line[index]
-  local ahead, behind = claims(w, index)
-  local open = math.floor(free(w, place.urgent)) - place.keep - ahead
-  if place.urgent and place.since + OVERDUE <= now and open < place.want then
-    open = open + overdue(w, place.holder)
+  local ahead, behind, unyielding = claims(w, index)
+  local usable = math.floor(free(w, place.urgent)) - place.keep
+  local taken = ahead + (place.spared or 0)
+  if place.urgent and place.since + OVERDUE <= now and usable - taken < place.want then
+    usable = usable + overdue(w, place.holder)
   end
-  return math.max(math.min(open, math.max(open - behind, claim(w, place))), 0)
+  local open = usable - taken
+  local byTurn = math.min(open, math.max(open - behind, claim(w, place)))
+  return math.max(byTurn, math.min(place.own or 0, usable - unyielding), 0)
 end
 
 -- leave ends a holder's visit, in which it took that many slots. If the window held it back, it
@@ -91,6 +98,7 @@ local function leave(w, index, took, heldBack)
   local wait = 0
   place.served = place.served + took
   place.want = place.want - took
+  place.own = place.own and math.max(place.own - took, 0)
   if heldBack then
     if shareLeft(w, place) <= 0 then
       table.insert(w.line, table.remove(w.line, index))
@@ -102,6 +110,9 @@ local function leave(w, index, took, heldBack)
     wait = opensIn(w, need, place.urgent)
     if ahead > 0 then
       wait = math.min(opensIn(w, need + ahead, place.urgent), wait + RECHECK)
+    end
+    if (place.spared or 0) > 0 and place.own < place.least then
+      wait = math.max(wait, math.min(opensIn(w, need + place.spared, place.urgent), w.span / 8, REVIEW))
     end
     place.expires = now + wait + GRACE
   end

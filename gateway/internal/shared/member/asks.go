@@ -97,7 +97,7 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 		a := m.waiting[0]
 		m.waiting = m.waiting[1:]
 		w := m.window(a.Window)
-		charge := redis.Charge{Limit: w.inRedis(), Keep: a.Keep, KeepForOthers: a.KeepForOthers}
+		charge := redis.Charge{Limit: w.inRedis(), Keep: a.Keep, KeepForOthers: a.KeepForOthers, Claim: redis.Claim(a.Claim)}
 		uncounted, why := m.uncounted(w, a.Cancel, now)
 		if charge.Bucket {
 			charge.Assumed = uncounted // there it does not lapse, but has to be regained
@@ -113,7 +113,7 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 		asks = append(asks, a)
 		requests = append(requests, redis.Request{
 			Charges: []redis.Charge{charge}, Want: a.Want, Least: a.Least,
-			Hold: true, Urgent: a.Cancel, Holder: w.account(a.of.Venue).holder(),
+			Hold: true, Urgent: a.Cancel, Holder: w.account(a.of.Venue).holder(), Claimant: a.Strategy,
 		})
 	}
 	return asks, requests

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
-// Model is what Redis does for members, in memory. It keeps no line, so whoever asks first is served
+// Model is what Redis does for members, in memory. It keeps no line and no shares, so whoever asks first is served
 // first. It takes the members to agree on each limit, and knows no buckets.
 type Model struct {
 	now   func() time.Duration
