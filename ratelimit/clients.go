@@ -3,23 +3,9 @@ package ratelimit
 import (
 	"sync"
 	"time"
-
-	"github.com/sluice/sluice/internal/deque"
 )
 
-const (
-	minTable = 8
-
-	// evictBatch is how many expired requests may wait to be evicted together. With many clients each
-	// eviction is a cache miss, and a batch waits for its misses side by side.
-	evictBatch = 64
-)
-
-// request is one that was allowed.
-type request struct {
-	ts    time.Duration
-	place int // of its client in the table
-}
+const minTable = 8
 
 // SlidingWindowLimiter gives each client a window of its own. It is safe for concurrent use.
 //
@@ -27,10 +13,9 @@ type request struct {
 // allowed. One log therefore serves every client, and a client is only a count. Memory
 // follows the requests in the window: idle clients are forgotten.
 type SlidingWindowLimiter struct {
-	mu sync.Mutex
-	rule
-	log     deque.Deque[request] // oldest first
-	clients table
+	mu         sync.Mutex
+	slidingLog // of the place of each allowed request's client
+	clients    table
 }
 
 // NewSlidingWindowLimiter returns a limiter that allows each client maxRequests in any window.
@@ -39,52 +24,64 @@ func NewSlidingWindowLimiter(window time.Duration, maxRequests int) (*SlidingWin
 	if err != nil {
 		return nil, err
 	}
-	return &SlidingWindowLimiter{rule: r, clients: newTable(minTable)}, nil
+	return &SlidingWindowLimiter{slidingLog: slidingLog{rule: r}, clients: newTable(minTable)}, nil
 }
 
 // Allow reports whether the client has a slot free at ts, and takes it if so. Time must not go back
 // even between different clients.
 func (l *SlidingWindowLimiter) Allow(clientID string, ts time.Duration) (bool, error) {
-	l.mu.Lock()
-	allowed, err := l.allow(clientID, ts)
-	l.mu.Unlock()
-	return allowed, err
+	return l.allow(clientID, ts, nil)
 }
 
-func (l *SlidingWindowLimiter) allow(id string, ts time.Duration) (bool, error) {
+// allow is the one decision, at ts, or at the clock's time if there is one. Like RateLimit.take, it locks
+// for itself.
+func (l *SlidingWindowLimiter) allow(id string, ts time.Duration, clock Clock) (bool, error) {
+	client := keyOf(id)
+	hash := client.scatter()
+	l.mu.Lock()
+	if clock != nil {
+		ts = clock()
+	}
 	if ts < l.now {
-		return false, l.misuse(1, ts)
+		err := l.misuse(1, ts)
+		l.mu.Unlock()
+		return false, err
 	}
 	l.now = ts
-	if l.hasExpired(evictBatch) {
+	if l.oldestExpired() && l.hasExpired(evictBatch) {
 		l.evict()
 		if l.clients.tooLargeFor(l.rowsNeeded()) {
 			l.rebuild()
 		}
 	}
-	place := l.clients.place(keyOf(id))
-	if used := &l.clients.rows[place].used; *used == l.max {
+	place := l.clients.place(client, hash)
+	used := &l.clients.rows[place].used
+	if *used == l.max && l.oldestExpired() {
 		l.evict()
-		if *used == l.max {
-			return false, nil
-		}
 	}
+	allowed := *used < l.max
+	if allowed {
+		l.charge(place)
+	}
+	l.mu.Unlock()
+	return allowed, nil
+}
+
+func (l *SlidingWindowLimiter) charge(place int) {
 	l.clients.charge(place)
-	l.log.Push(request{ts, place})
+	l.log.Push(entry{l.now, place})
 	if l.clients.crowded() {
 		l.rebuild()
 	}
-	return true, nil
-}
-
-// hasExpired reports whether at least n requests have left the window.
-func (l *SlidingWindowLimiter) hasExpired(n int) bool {
-	return l.log.Len() >= n && l.expired(l.log.At(l.log.First()+uint64(n-1)).ts)
 }
 
 func (l *SlidingWindowLimiter) evict() {
-	for l.hasExpired(1) {
-		l.clients.refund(l.log.Pop().place)
+	for l.oldestExpired() {
+		expired := l.expiredFront()
+		for _, e := range expired {
+			l.clients.refund(e.value)
+		}
+		l.log.Drop(len(expired))
 	}
 }
 
@@ -99,8 +96,9 @@ func (l *SlidingWindowLimiter) rebuild() {
 	old := l.clients.rows
 	l.clients = newTable(l.rowsNeeded())
 	for i := l.log.First(); i < l.log.End(); i++ {
-		r := l.log.At(i)
-		r.place = l.clients.place(old[r.place].key)
-		l.clients.charge(r.place)
+		e := l.log.At(i)
+		client := old[e.value].key
+		e.value = l.clients.place(client, client.scatter())
+		l.clients.charge(e.value)
 	}
 }

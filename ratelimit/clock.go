@@ -46,7 +46,5 @@ func (l *RateLimit) NextSlotNow(n int, now Clock) (at time.Duration, ok bool, er
 
 // AllowNow is Allow at the clock's time.
 func (l *SlidingWindowLimiter) AllowNow(clientID string, now Clock) (bool, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.allow(clientID, now())
+	return l.allow(clientID, 0, now)
 }

@@ -2,6 +2,7 @@ package ratelimit_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -76,6 +77,26 @@ func TestRateLimitAgreesWithBruteForce(t *testing.T) {
 			if got, err := l.Left(ts); got != model.left(ts) || err != nil {
 				t.Fatalf("seed %d, step %d: %d are left, %v; want %d", seed, step, got, err, model.left(ts))
 			}
+		}
+	}
+}
+
+// No other call evicts here, so the log holds expired slots, in a short ring and in many blocks.
+func TestCheckRateLimitAloneAgreesWithBruteForce(t *testing.T) {
+	for seed := range uint64(12) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		model := bruteForce{max: 2 << seed, window: 1 << seed}
+		l := newLimit(t, model.max, model.window)
+		var ts time.Duration
+		for step := range 6000 {
+			ts += time.Duration(random.IntN(2 + step/1000%2*4)) // by turns above the limit and below it
+			n := random.IntN(4)
+			model.slots = slices.DeleteFunc(model.slots, func(at time.Duration) bool { return at <= ts-model.window })
+			want := min(n, model.left(ts))
+			if got, err := l.CheckRateLimit(n, ts); got != want || err != nil {
+				t.Fatalf("seed %d, step %d: accepted %d, %v; want %d", seed, step, got, err, want)
+			}
+			model.add(want, ts)
 		}
 	}
 }

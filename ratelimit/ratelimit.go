@@ -13,8 +13,6 @@ import (
 	"math"
 	"sync"
 	"time"
-
-	"github.com/sluice/sluice/internal/deque"
 )
 
 // A call that returns one of these errors has changed nothing.
@@ -56,20 +54,13 @@ func (r *rule) expired(ts time.Duration) bool {
 	return uint64(r.now-ts) >= uint64(r.window)
 }
 
-// batch is a number of slots that count from ts.
-type batch struct {
-	ts    time.Duration
-	slots int
-}
-
 // RateLimit is one window of slots. It is safe for concurrent use. Its memory follows the calls
-// that took slots in the window, not the maximum.
+// that took slots in the window, not the maximum. That of a burst is given back within 512 more.
 type RateLimit struct {
-	mu sync.Mutex
-	rule
+	mu         sync.Mutex
+	slidingLog // of numbers of slots
 	options
-	log         deque.Deque[batch] // oldest first
-	used        int                // the sum of log, plus unconfirmed
+	used        int // the sum of log, plus unconfirmed
 	unconfirmed int
 }
 
@@ -97,7 +88,7 @@ func New(maxMsgCount int, window time.Duration, opts ...Option) (*RateLimit, err
 	if err != nil {
 		return nil, err
 	}
-	return &RateLimit{rule: r, options: newOptions(opts)}, nil
+	return &RateLimit{slidingLog: slidingLog{rule: r}, options: newOptions(opts)}, nil
 }
 
 // CheckRateLimit takes as many of n slots as are free at ts, and returns how many that is.
@@ -142,27 +133,36 @@ func (l *RateLimit) take(n int, ts time.Duration, clock Clock) (int, error) {
 		return 0, err
 	}
 	l.now = ts
-	for l.oldestExpired() { // evict, written out for speed
-		l.used -= l.log.Pop().slots
+	for n > l.max-l.used && l.oldestExpired() { // expired slots stay in the sum until they are in the way
+		l.used -= l.log.Pop().value
 	}
 	n = min(n, l.max-l.used)
 	l.used += n
 	if l.untilConfirmed {
 		l.unconfirmed += n
-	} else if n > 0 {
-		l.log.Push(batch{ts, n})
+	} else if n > 0 && !l.log.TryPush(entry{ts, n}) {
+		l.evictAndPush(entry{ts, n})
 	}
 	l.mu.Unlock()
 	return n, nil
 }
 
-func (l *RateLimit) oldestExpired() bool {
-	return l.log.Len() > 0 && l.expired(l.log.Oldest().ts)
+// evictAndPush lets the log grow rather than evict only a few entries, after which it would soon be full again.
+func (l *RateLimit) evictAndPush(e entry) {
+	if l.hasExpired(min(l.log.Len()/2+1, evictBatch)) {
+		l.evict()
+	}
+	l.log.Push(e)
 }
 
 func (l *RateLimit) evict() {
 	for l.oldestExpired() {
-		l.used -= l.log.Pop().slots
+		expired, slots := l.expiredFront(), 0
+		for _, e := range expired {
+			slots += e.value
+		}
+		l.used -= slots
+		l.log.Drop(len(expired))
 	}
 }
 
@@ -184,7 +184,7 @@ func (l *RateLimit) confirm(n int, ts time.Duration) error {
 		return err
 	}
 	l.unconfirmed -= n
-	l.log.Push(batch{ts, n})
+	l.log.Push(entry{ts, n})
 	return nil
 }
 
@@ -195,12 +195,12 @@ func (l *RateLimit) nextSlot(n int, ts time.Duration) (time.Duration, bool, erro
 	}
 	at := ts
 	for i := l.log.First(); free < n; i++ {
-		b := l.log.At(i)
-		if b.ts > math.MaxInt64-l.window {
+		e := l.log.At(i)
+		if e.ts > math.MaxInt64-l.window {
 			return 0, false, nil // later than a Duration can say
 		}
-		at = b.ts + l.window
-		free += b.slots
+		at = e.ts + l.window
+		free += e.value
 	}
 	return at, true, nil
 }

@@ -52,23 +52,35 @@ type row struct {
 type table struct {
 	rows   []row // a power of two
 	filled int
+	most   int // filled rows, before probing gets long
 	active int // rows with a positive count
 }
 
-// newTable returns a table that so many clients fill by half at most.
+// smallTable is a number of rows whose memory does not matter.
+const smallTable = 8192
+
+// newTable returns a table that so many clients fill by half at most. A small one is kept four times as
+// empty: it is in the cache, so the processor's wrong guess at a second probe is most of a look-up's cost.
 func newTable(clients int) table {
-	return table{rows: make([]row, 2<<bits.Len(uint(clients-1)))}
+	size := 2 << bits.Len(uint(clients-1))
+	size = max(size, min(4*size, smallTable))
+	t := table{rows: make([]row, size), most: size / 4 * 3}
+	if size < smallTable {
+		t.most /= 4
+	}
+	preferHugePages(t.rows)
+	return t
 }
 
 // tooLargeFor reports whether memory should be given back when there are so few clients. Small tables
 // stay, so that ordinary bursts allocate nothing.
 func (t *table) tooLargeFor(clients int) bool {
-	return len(t.rows) > 4096 && clients < len(t.rows)/8
+	return len(t.rows) > smallTable && clients < len(t.rows)/8
 }
 
-// place returns the index of a client's row, which it fills if there was none.
-func (t *table) place(k key) int {
-	for i := k.scatter(); ; i++ {
+// place returns the index of a client's row, which it fills if there was none. hash is k.scatter().
+func (t *table) place(k key, hash uint64) int {
+	for i := hash; ; i++ {
 		place := int(i & uint64(len(t.rows)-1))
 		switch r := &t.rows[place]; {
 		case r.key == k:
@@ -97,5 +109,5 @@ func (t *table) refund(place int) {
 
 // crowded reports whether probing is getting long, so that the table should be replaced.
 func (t *table) crowded() bool {
-	return t.filled > len(t.rows)/4*3
+	return t.filled > t.most
 }

@@ -50,6 +50,35 @@ func (d *Deque[T]) Push(item T) {
 	d.end++
 }
 
+// TryPush is Push if there is room without further work, as there mostly is. Unlike Push, it is inlined.
+func (d *Deque[T]) TryPush(item T) (pushed bool) {
+	if d.end == d.room {
+		return false
+	}
+	d.back[d.end&uint64(len(d.back)-1)] = item
+	d.end++
+	return true
+}
+
+// Front returns some of the oldest items, in order: at least one, unless there is none. It is good until the
+// queue changes.
+func (d *Deque[T]) Front() []T {
+	if d.first == d.end {
+		return nil
+	}
+	run := d.front[d.first&uint64(len(d.front)-1):]
+	return run[:min(len(run), d.Len())]
+}
+
+// Drop removes the first n items of Front.
+func (d *Deque[T]) Drop(n int) {
+	clear(d.Front()[:n])
+	d.first += uint64(n)
+	if n > 0 && d.first%blockSize == 0 && d.blocks != nil {
+		d.dropBlock()
+	}
+}
+
 // Pop removes and returns the oldest item.
 func (d *Deque[T]) Pop() T {
 	var zero T

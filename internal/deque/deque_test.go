@@ -17,8 +17,20 @@ func TestItemsKeepTheirNumbers(t *testing.T) {
 		for round := range 300 {
 			burst := 2 << (round / 20) // from a short queue to one of many blocks
 			for range random.IntN(burst) {
-				d.Push(end)
+				if round%2 == 0 || !d.TryPush(end) {
+					d.Push(end)
+				}
 				end++
+			}
+			for front := d.Front(); round%3 == 0 && len(front) > 0 && random.IntN(4) > 0; front = d.Front() {
+				n := min(random.IntN(2*len(front)), len(front))
+				for _, got := range front[:n] {
+					if got != first {
+						t.Fatalf("the front has %d, want %d", got, first)
+					}
+					first++
+				}
+				d.Drop(n)
 			}
 			for range min(random.Uint64N(uint64(burst+burst/4)), end-first) {
 				if got := d.Pop(); got != first {
