@@ -232,11 +232,12 @@ func TestLogOfDeribit(t *testing.T) {
 	l.each(7, 9, "35=F|11=o#|55=BTC-PERPETUAL")
 	l.each(1, 3, "35=AF|584=q#|585=7")
 	l.now = time.Minute
+	l.send("35=F|100010=some-label|55=BTC-PERPETUAL")
 	l.send("35=D|11=high|55=BTC-PERPETUAL|54=2|38=500|44=95|59=3") // meets order 10
 	l.send("35=D|11=low|55=BTC-PERPETUAL|54=2|38=20|44=90|59=3")   // and two of the three that were moved
 
 	l.audited("[{22 2} {3 0}]")
-	l.replayed(outcomes{Sent: 27, Refused: 2}, 6, 6)
+	l.replayed(outcomes{Sent: 28, Refused: 2}, 7, 6)
 }
 
 func TestLimitAnnouncedOnTheLogon(t *testing.T) {

@@ -37,8 +37,12 @@ func (s *orders) translateOne(b fix.Builder, session uint16, p *profile.Profile,
 
 	clientTag, venueTag := cmp.Or(r.ClOrdID, naming), cmp.Or(r.OrderID, fix.OrderID)
 	named := s.namedBy(session, fix.Find(fields, clientTag), orderID(p, fix.Find(fields, venueTag), fix.Find(fields, fix.Symbol)))
-	if named == nil {
-		return s.relabel(b, session, actsAs, s.standardise(p, fields, nil), nil)
+	if named == nil { // it names its order in a way that cannot be followed, as by a label
+		b = s.relabel(b, session, actsAs, s.standardise(p, fields, nil), nil)
+		if r.NoID {
+			b = b.Bytes(fix.ClOrdID, s.unique(nil))
+		}
+		return b
 	}
 	standard := s.standardise(p, fields, []fix.Tag{clientTag, venueTag}).Bytes(naming, named.clOrdID)
 	if r.NoID {
