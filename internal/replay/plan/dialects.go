@@ -11,18 +11,18 @@ import (
 
 // playDialect gives a venue session the types of request of a real venue, and returns them. All else stays
 // standard: the recording's IDs are new, so the venue's rules for IDs could not be kept, and they cost no slot.
-func playDialect(v *config.Venue, real *profile.Profile) profile.Requests {
-	if real.Name == profile.Standard {
+func playDialect(v *config.Venue, actual *profile.Profile) profile.Requests {
+	if actual.Name == profile.Standard {
 		return nil
 	}
 	played := *profile.BuiltIn(profile.Standard)
-	played.Name = real.Name + " as replayed"
+	played.Name = actual.Name + " as replayed"
 	played.Requests = profile.Requests{}
-	for t, r := range real.Requests {
+	for t, r := range actual.Requests {
 		played.Requests[t] = profile.Request{Does: r.Does, CountsOnce: r.CountsOnce, OnlyReduces: r.OnlyReduces, FailsWithCancel: r.FailsWithCancel}
 	}
 	v.SetDialect(&played)
-	v.NoStatusRequest = v.NoStatusRequest || real.Own.Status.Type == ""
+	v.NoStatusRequest = v.NoStatusRequest || actual.Own.Status.Type == ""
 	return played.Requests
 }
 
