@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/fixtest"
@@ -52,7 +53,9 @@ func TestReportsForAnAbsentStrategyWaitOnDisk(t *testing.T) {
 	peak := gateway.peakMiB()
 
 	gateway.kill()
+	killed := time.Now()
 	gateway = site.start(capped...)
+	t.Logf("the restart took %v", time.Since(killed))
 	var got atomic.Int64
 	alpha.Handle = func(m fixtest.Message) bool {
 		if m.Has("150=F") {

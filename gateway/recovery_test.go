@@ -146,15 +146,14 @@ func TestStrategyThatDoesNotReadHarmsOnlyItself(t *testing.T) {
 		b.exch.Send(fixtest.Fill("a", fmt.Sprint(i)) + "|58=" + strings.Repeat("x", 32<<10))
 	}
 	b.awaitHeard(reports + 1)
-	alpha.Send(fixtest.Order("mutes it"))
-	b.exch.Expect("11=mutes it")
-	alpha.Send("35=0") // ends the read that had begun
 	beta.place("b")
-	alpha.Send(fixtest.Order("unread"))
+	for _, id := range []string{"first", "second"} { // it is still read, however far behind
+		alpha.Send(fixtest.Order(id), fixtest.Cancel("cancel "+id, "a"))
+		b.exch.Expect("11=" + id)
+		b.exch.Expect("11=cancel " + id)
+	}
 	beta.place("c")
-	wantCount(t, b.exch.Peer, "11=unread", 0)
 
-	// The gateway is not reading it, so only a failed write shows that it is gone.
 	alpha.Deafen()
 	alpha.reads.Open()
 	alpha.Cut()
@@ -164,7 +163,7 @@ func TestStrategyThatDoesNotReadHarmsOnlyItself(t *testing.T) {
 			t.Fatalf("report %d is %s", i, m.Field(fix.ExecID))
 		}
 	}
-	alpha.Expect("11=unread|39=0")
+	alpha.Expect("11=second|39=0")
 }
 
 func TestUnwritableJournalSendsNothing(t *testing.T) {

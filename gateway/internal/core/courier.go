@@ -24,7 +24,6 @@ const (
 // whose answer proves all that came before it.
 type courier struct {
 	loggedOn, flowing bool
-	muted             bool // it sent a request to a full mailbox, and is not read until there is room
 	shutOut           bool // it was refused on a full disk, and is not read until there is room
 	compareClocks     bool // a TestRequest is wanted for the time in its answer
 
@@ -66,7 +65,9 @@ func (s *strategy) takeReceipt(heartbeat *fix.Message) (asked time.Duration, ok 
 	if cr.receiptID == "" || !heartbeat.Is(fix.TestReqID, cr.receiptID) {
 		return 0, false
 	}
+	unproved := s.box.UnprovedBytes()
 	s.box.Prove(cr.receiptCovers)
+	s.overrun = max(s.overrun-(unproved-s.box.UnprovedBytes()), 0)
 	cr.forgetReceipt()
 	cr.compareClocks = false
 	return cr.askedAt, true
@@ -118,7 +119,7 @@ func (c *Core) nextWaiting(s *strategy) []byte {
 }
 
 func (s *strategy) canTakeReport() bool {
-	return s.courier.loggedOn && s.courier.flowing && s.box.Waiting() > 0
+	return s.courier.loggedOn && s.courier.flowing && s.box.Waiting() > 0 && !s.box.AwaitsReceipt()
 }
 
 func (s *strategy) owesReceipt() bool { return s.courier.loggedOn && s.box.UnprovedBytes() > 0 }
@@ -133,6 +134,9 @@ func (c *Core) scheduleReceipt(s *strategy) {
 		cr.receiptAt = min(cr.receiptAt, now+receiptAfter)
 	}
 	if cr.receiptAt <= now {
+		if cr.receiptID != "" && s.box.AwaitsReceipt() {
+			c.opts.Logger.Warn("a strategy gets no more reports until it answers a TestRequest", "strategy", s.cfg.Name)
+		}
 		cr.receiptID = ""
 	}
 	if cr.receiptAt <= now || cr.compareClocks || s.box.UnprovedBytes() > receiptAfterBytes {
@@ -180,8 +184,7 @@ func (c *Core) releaseStrategy(s *strategy) {
 		return
 	}
 	cr.flowing = s.session.Release()
-	cr.muted = cr.muted && s.box.IsFull()
-	s.session.Pause(cr.muted || cr.shutOut)
+	s.session.Pause(cr.shutOut)
 	if s.canTakeReport() {
 		c.mailAt = c.clock.Now()
 	}

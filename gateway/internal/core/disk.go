@@ -55,12 +55,25 @@ func (c *Core) refused(s *strategy) {
 	}
 }
 
+func (c *Core) mailboxBytes() int { return cmp.Or(c.opts.MailboxBytes, DefaultMailboxBytes) }
+
+// countOverrun follows a request from a strategy whose mailbox is over the bound. It is still read, for its cancels
+// and its receipts. But each answer takes room on the disk, so it may not go on asking for more than it takes.
+func (c *Core) countOverrun(s *strategy, bytes int) {
+	const oneIn = 8
+	s.overrun += bytes
+	if s.overrun > c.mailboxBytes()/oneIn {
+		s.disconnect("it keeps sending requests, and does not take its reports")
+	}
+}
+
 // watchMailbox halts a strategy that takes too few of its reports, and cancels the orders that would bring
 // more. Those that still come are kept.
 func (c *Core) watchMailbox(s *strategy) {
-	most := cmp.Or(c.opts.MailboxBytes, DefaultMailboxBytes)
+	most := c.mailboxBytes()
 	if s.box.WaitingBytes() <= most {
 		s.overflowing = false
+		s.overrun = 0
 		return
 	}
 	if s.overflowing && s.halt.mode == noOrders {

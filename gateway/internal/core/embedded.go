@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/gateway/status"
 )
 
-// ErrBacklog is returned for a batch from a strategy whose mailbox is full.
+// ErrBacklog is returned for a batch from a strategy whose mailbox is full, unless it only cancels.
 var ErrBacklog = errors.New("too many reports are waiting: receive them first")
 
 // Attach connects the embedded strategy of that name, and returns its place and its FIX version. signal
@@ -109,10 +110,11 @@ func (b *batch) count(d Decision) {
 // SubmitBatch submits and dispatches an embedded strategy's messages.
 func (c *Core) SubmitBatch(strategy int, messages []fix.Message) (Result, error) {
 	const firstRef = 1 << 63 // apart from those that a driver gives to Submit
-	if c.strategies[strategy].box.IsFull() {
+	s := c.strategies[strategy]
+	if s.box.IsFull() && (s.overflowing || !s.onlyCancels(messages)) { // in the first case the gateway cancels its orders
 		return Result{}, ErrBacklog
 	}
-	if c.strategies[strategy].courier.shutOut {
+	if s.courier.shutOut {
 		return Result{}, errors.New(diskFull.Detail)
 	}
 	result := Result{Queued: len(messages)}
@@ -123,6 +125,16 @@ func (c *Core) SubmitBatch(strategy int, messages []fix.Message) (Result, error)
 	c.Dispatch()
 	c.batch.result = nil
 	return result, nil
+}
+
+func (s *strategy) onlyCancels(messages []fix.Message) bool {
+	d := s.venue.dialect
+	for i := range messages {
+		if m := &messages[i]; d.Kind(m.Type()) != dialect.Cancel && d.BulkCancel(m.Type(), m.AppendBare(nil)) == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Budget returns how many new orders for a symbol and account a strategy could send at once, and if

@@ -16,10 +16,11 @@ import (
 
 // peer is a session that holds what it is sent until Release, as the real one does.
 type peer struct {
-	numbers  core.Numbers
-	pending  []string
-	staged   int
-	released []string
+	numbers     core.Numbers
+	pending     []string
+	staged      int
+	released    []string
+	paused, cut bool
 }
 
 func (p *peer) Send(bare []byte) int {
@@ -40,8 +41,8 @@ func (p *peer) Release() bool {
 	return true
 }
 
-func (*peer) Pause(bool)        {}
-func (*peer) Disconnect(string) {}
+func (p *peer) Pause(paused bool) { p.paused = paused }
+func (p *peer) Disconnect(string) { p.cut = true }
 
 func (p *peer) count(text string) int { return strings.Count(strings.Join(p.released, "\n"), text) }
 
@@ -78,7 +79,7 @@ type floor struct {
 	strategies [2]*peer
 }
 
-func newFloor(t *testing.T, limit config.Limit, sync config.Sync) *floor {
+func newFloor(t *testing.T, limit config.Limit, sync config.Sync, edits ...func(*config.Config, *core.Options)) *floor {
 	cfg := &config.Config{
 		Sync: sync, Listen: config.Listen{FIX: "127.0.0.1:1"},
 		Venues: []config.Venue{{
@@ -86,16 +87,22 @@ func newFloor(t *testing.T, limit config.Limit, sync config.Sync) *floor {
 		}},
 		Strategies: []config.Strategy{{Name: "A", PasswordEnv: "A"}, {Name: "B", PasswordEnv: "B"}},
 	}
-	fixtest.Check(t, cfg.Validate())
 	newPeer := func() *peer { return &peer{numbers: core.Numbers{NextOut: 1, NextIn: 1, Epoch: 1}} }
 	f := &floor{t: t, disk: &slowDisk{Journal: coretest.NewJournal()}, venue: newPeer(), strategies: [2]*peer{newPeer(), newPeer()}}
+	opts := core.Options{Journal: f.disk}
+	for _, edit := range edits {
+		edit(cfg, &opts)
+	}
+	fixtest.Check(t, cfg.Validate())
 	var err error
-	f.Core, err = core.Open(cfg, core.Options{Journal: f.disk}, 0)
+	f.Core, err = core.Open(cfg, opts, 0)
 	fixtest.Check(t, err)
 	f.ConnectVenue(0, f.venue)
 	f.VenueLoggedOn(0, 1)
 	for i, p := range f.strategies {
-		f.ConnectStrategy(i, p)
+		if !cfg.Strategies[i].Embedded {
+			f.ConnectStrategy(i, p)
+		}
 	}
 	f.flush()
 	f.FromVenue(0, f.parse("35=0|112="+f.venue.lastTestReqID()))

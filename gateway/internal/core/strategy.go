@@ -28,6 +28,7 @@ type strategy struct {
 	halt        halt
 	removed     bool // by a reload; it keeps its place and its IDs until a restart
 	overflowing bool // its mailbox is over the bound
+	overrun     int  // since then: the bytes of its requests and their answers, less those that it has taken
 
 	owner   *orders.Owner
 	desk    *intake.Desk

@@ -33,10 +33,11 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 	case fix.Logout: // no receipt: the strategy may close without reading on
 		s.courier.loggedOn = false
 	default:
+		waiting := s.box.WaitingBytes()
 		c.Submit(strategy, m, 0, age)
-		// More requests would only bring more reports. A strategy that returns to a full mailbox is not
-		// muted before it has asked for what it missed.
-		s.courier.muted = s.courier.muted || s.box.IsFull() && !m.Type().IsSession()
+		if s.overflowing && !m.Type().IsSession() {
+			c.countOverrun(s, len(m.Bytes())+s.box.WaitingBytes()-waiting)
+		}
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// unprovedBytes bounds what is kept for a strategy that reads but never answers a TestRequest.
-	// It is more than the sockets' buffers hold.
+	// unprovedBytes may be sent ahead of the strategy's receipts. They stay in memory, for resends. It is more
+	// than the sockets' buffers hold, so it does not slow a strategy that answers.
 	unprovedBytes = 24 << 20
 	// backlogBytes of unsent reports make a mailbox full.
 	backlogBytes = 32 << 20
@@ -80,7 +80,10 @@ func (b *Mailbox) WaitingBytes() int { return b.waitingBytes + b.spill.bytes }
 // UnprovedBytes returns the size of those that were sent, and may not have arrived.
 func (b *Mailbox) UnprovedBytes() int { return b.unprovedBytes }
 
-// IsFull reports whether so much waits that the strategy's requests should not be taken.
+// AwaitsReceipt reports whether so much is unproved that no more should be sent.
+func (b *Mailbox) AwaitsReceipt() bool { return b.unprovedBytes >= unprovedBytes }
+
+// IsFull reports whether the strategy is far behind.
 func (b *Mailbox) IsFull() bool { return b.WaitingBytes() > backlogBytes }
 
 // Next returns the oldest report that waits, which must exist. It fails if the disk cannot be read.
@@ -112,9 +115,6 @@ func (b *Mailbox) MarkSent(seq int, at time.Time) {
 	}
 	b.waitingBytes -= len(r.bare)
 	b.unprovedBytes += len(r.bare)
-	for b.unprovedBytes > unprovedBytes {
-		b.Prove(b.proved + 1)
-	}
 }
 
 // Prove notes that the strategy has the reports below a number.
