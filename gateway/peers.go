@@ -67,6 +67,9 @@ func (g *Gateway) openVenues(c *core.Core) {
 		cfg := &c.Config().Venues[i]
 		v := newVenuePeer(cfg, i)
 		v.config.Sign = func(logon *fix.Message) (fix.Builder, error) { return g.credentials.Load().venues[i].sign(logon) }
+		for _, held := range c.TakeHeldReports(i) {
+			v.config.Held = append(v.config.Held, session.Held(held))
+		}
 		g.venues = append(g.venues, v)
 		c.ConnectVenue(i, g.openSession(c.Config(), &v.peer, "venue", cmp.Or(c.VenueNumbers(i), firstNumbers(cfg.FirstNumbers))))
 	}
@@ -88,8 +91,8 @@ func newVenuePeer(cfg *config.Venue, index int) *venuePeer {
 	v.peer = peer{name: cfg.Name, index: index, hasOutput: (*core.Core).VenueHasOutput}
 	v.config = session.Config{
 		Version: cfg.BeginString, ApplVerID: cfg.DefaultApplVerID, Settings: map[string]string{}, Handler: v, Store: v,
-		LogonFields: cfg.Logon.Fields,
-		Sender:      cfg.SenderCompID, SenderSub: cfg.SenderSubID, SenderLoc: cfg.SenderLocationID,
+		LogonFields: cfg.Logon.Fields, Hold: v.hold,
+		Sender: cfg.SenderCompID, SenderSub: cfg.SenderSubID, SenderLoc: cfg.SenderLocationID,
 		Target: cfg.TargetCompID, TargetSub: cfg.TargetSubID, TargetLoc: cfg.TargetLocationID,
 	}
 	for key, value := range cfg.QuickFIX {
@@ -111,6 +114,10 @@ func (v *venuePeer) LoggedOut(*session.Session) {
 
 func (v *venuePeer) Received(_ *session.Session, m *fix.Message) {
 	v.loop.received(&v.peer, func(c *core.Core) { c.FromVenue(v.index, m) })
+}
+
+func (v *venuePeer) hold(epoch int64, m *fix.Message) {
+	v.loop.step(func(c *core.Core) { c.VenueHolds(v.index, epoch, m) })
 }
 
 // Sent returns nothing: an order is never replayed to a venue.

@@ -78,12 +78,35 @@ type heldReports struct {
 	fromBeforeReset []*arrival // their numbers mean nothing now, and no resend will bring them
 }
 
-func (h *heldReports) note(a *arrival, expected int) {
+// note reports whether it has kept the arrival.
+func (h *heldReports) note(a *arrival, expected int) (kept bool) {
 	h.expect(expected)
 	t := a.Type()
 	isReport := t != "" && !t.IsSession() || t == fix.Reject
-	if a.behindGap && isReport && !h.isFull() {
+	kept = a.behindGap && isReport && !h.isFull()
+	if kept {
 		h.add(a)
+	}
+	return kept
+}
+
+// Held is an application message that an earlier run held behind a gap.
+type Held struct {
+	Epoch int64 // of its MsgSeqNum
+	Frame []byte
+}
+
+// restore holds such messages again. epoch is the session's.
+func (h *heldReports) restore(all []Held, epoch int64) {
+	for _, held := range all {
+		a := &arrival{behindGap: true}
+		a.load(held.Frame, time.Now())
+		if held.Epoch == epoch {
+			a.epoch = epoch
+			h.add(a)
+		} else {
+			h.fromBeforeReset = append(h.fromBeforeReset, a)
+		}
 	}
 }
 

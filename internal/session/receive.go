@@ -17,9 +17,10 @@ func (g *guard) advance() {
 	a := g.inbox.advance(expected)
 	a.epoch = s.info.Epoch
 	patience := clientPatience
+	isHeld := false
 	if !s.acceptor {
 		patience = venuePatience
-		s.held.note(a, expected)
+		isHeld = s.held.note(a, expected)
 	}
 	if a.Type() == fix.Logon {
 		g.handshake.answered = true
@@ -30,6 +31,9 @@ func (g *guard) advance() {
 	}
 	hopeless := a.behindGap && g.inbox.gap.isHopeless(patience)
 	s.mu.Unlock()
+	if isHeld && !a.Type().IsSession() && s.cfg.Hold != nil {
+		s.cfg.Hold(a.epoch, &a.Message)
+	}
 	if hopeless {
 		g.abort(fmt.Errorf("the peer does not resend message %d", expected))
 	}

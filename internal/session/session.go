@@ -35,6 +35,10 @@ type Config struct {
 	// Store makes the session durable. Without one, messages leave as they are sent, and the
 	// latest are kept in memory for resends.
 	Store Store
+	// Hold, if set, is shown each application message from a venue that must wait behind a gap, so that the owner
+	// can save it. Held gives back those that the last run had yet to deliver.
+	Hold func(epoch int64, m *fix.Message)
+	Held []Held
 	// Sign returns fields to add to each outgoing Logon. It runs under the engine's send lock.
 	Sign func(logon *fix.Message) (fix.Builder, error)
 	// Trace sees every frame that crosses the socket, secrets included. It must not block for long.
@@ -144,6 +148,7 @@ func New(cfg Config) *Session {
 	if s.info.Epoch == 0 {
 		s.info.Numbers = firstNumbers()
 	}
+	s.held.restore(cfg.Held, s.info.Epoch)
 	return s
 }
 

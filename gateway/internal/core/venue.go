@@ -25,6 +25,7 @@ type venue struct {
 	name       string
 	strategies []*strategy
 	halt       halt
+	held       heldReports
 
 	dialect  *dialect.Dialect
 	limits   *throttle.Session
@@ -73,6 +74,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, forget func(*orders.Owner) bool) []*orders.Request {
 	tailLost := c.opts.Journal.TailLost()
 	c.restoreLeg(&v.leg, store, in, venueSessionName(c.venueConfig(v)))
+	v.held.restore(store, in, v.name, v.numbers)
 	v.halt.restore(store, in, "halt/"+v.name)
 	v.limits.Restore(store, in, v.name)
 	if tailLost {
@@ -147,6 +149,7 @@ func (v *venue) notify(headline, text string) {
 // FromVenue takes any message from a venue but a Logon.
 func (c *Core) FromVenue(venue int, m *fix.Message) {
 	v := c.venues[venue]
+	v.held.delivered(m)
 	v.taps.pass(m.Bytes())
 	report := v.router.Read(m)
 	if report.Reason == dialect.Throttled {
