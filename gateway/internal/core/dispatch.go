@@ -180,7 +180,8 @@ func (c *Core) sendTestRequest(v *venue) {
 }
 
 // reconcile lets the venue be asked about its open orders: at a tenth of the rate that the limits allow,
-// and only while nothing is queued and half of each window would stay free. It returns when to go on.
+// and only while nothing of the order's strategy waits for slots, and half of each window would stay free. It
+// returns when to go on.
 func (c *Core) reconcile(v *venue) time.Duration {
 	const oneIn = 10
 	if !v.recovery.IsReconciling() || v.gate != queue.Open || c.stopping {
@@ -188,9 +189,10 @@ func (c *Core) reconcile(v *venue) time.Duration {
 	}
 	next := v.recovery.Reconcile(func(o *orders.Order) (time.Duration, bool) {
 		question := throttle.Message{Type: v.dialect.StatusType(), Places: []throttle.Place{throttle.Place(o.Terms().Place)}}
-		cost := c.strategies[o.Owner().Index].limits.Price(question, nil)
+		s := c.strategies[o.Owner().Index]
+		cost := s.limits.Price(question, nil)
 		interval, halfFree := cost.Spare(oneIn)
-		return interval, halfFree && c.waitingForSlots(v) == 0
+		return interval, halfFree && s.line.Len() == s.line.Paced(c.clock.Now())
 	})
 	c.settle(v)
 	return next

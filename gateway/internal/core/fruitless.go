@@ -133,12 +133,3 @@ func (c *Core) retryAllAtOnce(s *strategy) {
 		c.retryAtOnce(s, s.owner.Order(key))
 	}
 }
-
-// waitingForSlots returns how many of a venue's tickets wait for something other than an allowance.
-func (c *Core) waitingForSlots(v *venue) int {
-	waiting := v.queued
-	for _, s := range v.strategies {
-		waiting -= s.line.Paced(c.clock.Now())
-	}
-	return waiting
-}

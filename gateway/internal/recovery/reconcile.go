@@ -18,7 +18,6 @@ const (
 type reconciliation struct {
 	due      bool   // a pass is to begin, once the present one is over
 	pass     []part // of the strategies that the present pass has yet to finish
-	next     orders.Key
 	question *orders.Request
 	nextAt   time.Duration
 	// excused is how many of the venue's messages since the session was last synchronised are known to
@@ -29,6 +28,7 @@ type reconciliation struct {
 type part struct {
 	owner  *orders.Owner
 	cursor *orders.Cursor
+	next   orders.Key
 }
 
 // gapFilled calls for a pass if the venue has skipped more than its session messages.
@@ -52,7 +52,7 @@ func (t *Tracker) takeBackQuestion() {
 	t.book.End(rc.question)
 	rc.nextAt = 0
 	if len(rc.pass) > 0 && rc.pass[0].owner == rc.question.Owner() {
-		rc.next = rc.question.Order().Key()
+		rc.pass[0].next = rc.question.Order().Key()
 	}
 }
 
@@ -89,11 +89,15 @@ func (t *Tracker) Reconcile(pace Pace) time.Duration {
 		return rc.nextAt
 	}
 	interval, spare := pace(o)
-	rc.nextAt = now + max(interval, reconcileFastest)
-	if spare {
-		rc.next = 0
+	switch {
+	case spare:
+		rc.pass[0].next = 0
 		rc.question = t.book.QueueOwnStatusRequest(o, o.ID())
+	case len(rc.pass) > 1: // a busy strategy must not hold up the others
+		rc.pass = append(rc.pass[1:], rc.pass[0])
+		interval = min(interval, time.Second)
 	}
+	rc.nextAt = now + max(interval, reconcileFastest)
 	return rc.nextAt
 }
 
@@ -105,17 +109,17 @@ func (t *Tracker) nextToReconcile() *orders.Order {
 	if len(rc.pass) == 0 {
 		rc.due = false
 		for _, owner := range t.book.Owners() {
-			rc.pass = append(rc.pass, part{owner, owner.Cursor()})
+			rc.pass = append(rc.pass, part{owner: owner, cursor: owner.Cursor()})
 		}
 	}
 	for n := 0; len(rc.pass) > 0 && n < mostPassedOver; n++ {
-		owner := rc.pass[0].owner
-		o := owner.Peek(rc.next)
+		p := &rc.pass[0]
+		o := p.owner.Peek(p.next)
 		if o != nil && o.IsOpen() && o.Opening() == nil && !o.IsUnknown() && !o.NeedsCancel() && t.dialect.CanAsk(o.OrderID()) {
-			return owner.Order(rc.next)
+			return p.owner.Order(p.next)
 		}
 		var more bool
-		rc.next, more = rc.pass[0].cursor.Next()
+		p.next, more = p.cursor.Next()
 		if !more {
 			rc.pass = rc.pass[1:]
 		}

@@ -126,7 +126,7 @@ func (t *Tracker) QuestionRefused(why dialect.Reason) {
 	case why == dialect.UnsupportedType:
 		t.reconcile = reconciliation{}
 	case q.repeatAt == clock.Never:
-		q.delay = min(max(2*q.delay, time.Second), time.Minute)
+		q.delay = min(max(2*q.delay, time.Second), time.Hour) // once a minute would use up a small daily limit
 		q.repeatAt = t.clock.Now() + q.delay
 	}
 }
