@@ -17,6 +17,9 @@ func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
 	switch {
 	case report.IsRefusal && report.Exec == dialect.StatusAnswer && report.Reason != dialect.UnknownOrder:
 		rt.questionRefused(o, report)
+	case report.IsRefusal && isAmendment && report.Exec == dialect.StatusAnswer && r.Stage() == orders.Sent:
+		rt.deliverIfAsked(o, report) // the venue does not know the request's ID, which says nothing of the order
+		rt.book.EndStatusRequests(o, report)
 	case report.IsRefusal && isAmendment:
 		rt.book.EndStatusRequests(o, report)
 		if r.Stage() == orders.Unknown && report.Exec == dialect.StatusAnswer {
