@@ -46,7 +46,9 @@ func timeHalt(b *testing.B, open int) {
 	go func() { done <- g.Run(ctx) }()
 	defer func() {
 		stop()
-		<-done
+		if err := <-done; err != nil {
+			b.Error(err)
+		}
 	}()
 	large, other := must(g.Attach("LARGE")), must(g.Attach("OTHER"))
 	_ = large.Ready(ctx)
