@@ -131,10 +131,16 @@ func SameNumber(a, b []byte) bool {
 }
 
 func significant(number []byte) []byte {
-	if bytes.IndexByte(number, '.') >= 0 {
-		number = bytes.TrimSuffix(bytes.TrimRight(number, "0"), []byte("."))
+	for len(number) > 0 && number[0] == '0' {
+		number = number[1:]
 	}
-	return bytes.TrimLeft(number, "0")
+	end := len(number)
+	if point := slices.Index(number, '.'); point >= 0 {
+		for end > point && (number[end-1] == '0' || end-1 == point) {
+			end--
+		}
+	}
+	return number[:end]
 }
 
 // Amount reads a quantity or a price. One that is missing or malformed is zero.
