@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/sluice/sluice/internal/textfile"
 )
 
 // CheckCertificates fails if a certificate that the configuration names has expired or is not valid yet, and
@@ -69,7 +71,7 @@ func ofBundle(authorities []validity, now time.Time) validity {
 
 // validities returns that of each certificate in a PEM file.
 func validities(path string) (all []validity) {
-	text, _ := readText(path)
+	text, _ := textfile.Read(path)
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
 			all = append(all, validity{certificate.NotBefore, certificate.NotAfter})

@@ -29,7 +29,8 @@ func (v *Venue) checkLimits(t table, shared sharedLimits) {
 		t.fail("limits", `a venue needs at least one, such as [{ max = 50, per = "1s" }]`)
 	}
 	for i := range v.Limits {
-		l, t := &v.Limits[i], t.item("limits", i, fmt.Sprint("limit ", i+1))
+		l := &v.Limits[i]
+		t := t.item("limits", i, fmt.Sprint("limit ", i+1))
 		l.check(t)
 		if l.Admin > 0 && (l.By != "" || l.Shared != "") {
 			t.fail("admin", "cannot go with by or shared: session messages belong to one session, and have no symbol or account")

@@ -5,26 +5,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/sluice/sluice/internal/textfile"
 )
 
-const (
-	maxFileSize = 1 << 20 // of the configuration, and of the secrets that it names
-	maxKeys     = 20_000  // the decoder's time grows with the square of the unknown ones
-)
+const maxKeys = 20_000 // the decoder's time grows with the square of the unknown ones
 
 // Load reads and validates a configuration file, and makes its paths absolute. It reads no secret.
 // Each line of an error names the file, the line, the key and the cause.
 func Load(path string) (*Config, error) {
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -69,20 +64,6 @@ func (c *Config) paths() []*string {
 		}
 	}
 	return paths
-}
-
-// readText returns a file as UTF-8, whichever byte order mark an editor gave it.
-func readText(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
-	}
-	return text, err
 }
 
 // explain restates the decoder's error in the file's terms. It never quotes a line, which might

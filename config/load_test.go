@@ -192,7 +192,9 @@ func TestOtherWaysToWriteTheSameFile(t *testing.T) {
 		"limits as table": edit(t, "limits = ["+baseLimit+"]", "[[venue.limits]]\nmax = 50\nper = '1000ms'"),
 	} {
 		got := load(t, text)
-		if got.Path, got.DataDir = want.Path, want.DataDir; !reflect.DeepEqual(got, want) {
+		got.Path = want.Path
+		got.DataDir = want.DataDir
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

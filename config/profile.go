@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/profile"
+	"github.com/sluice/sluice/internal/textfile"
 )
 
 // Profiles returns the names of the built-in profiles.
@@ -70,7 +71,7 @@ func (v *Venue) readProfile(t table) {
 	}
 	path, err := filepath.Abs(path)
 	if err == nil {
-		v.own, err = profile.Parse(path, readText)
+		v.own, err = profile.Parse(path, textfile.Read)
 	}
 	if err != nil {
 		t.fail("profile", "%v", err)
@@ -133,7 +134,8 @@ func (v *Venue) profileWarnings(strategies []Strategy) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("strategy %q: id_prefix: %s", strategies[i].Name, why))
 		}
 	}
-	session, given := &v.Dialect().Session, string(v.QuickFIX["ReconnectInterval"])
+	session := &v.Dialect().Session
+	given := string(v.QuickFIX["ReconnectInterval"])
 	pause, err := time.ParseDuration(given)
 	if err != nil {
 		pause, _ = time.ParseDuration(given + "s")

@@ -7,23 +7,16 @@ import (
 	"strings"
 )
 
-// Reloadable returns nil if a running gateway can go from c to next, and otherwise names the first
-// key whose change needs a restart. Both must be valid.
-func (c *Config) Reloadable(next *Config) error {
-	for _, change := range c.changes(next) {
+// Changes lists by key what differs in next. If a running gateway cannot go from c to next, it names the
+// first key whose change needs a restart. Both must be valid.
+func (c *Config) Changes(next *Config) (keys []string, err error) {
+	for _, change := range slices.Concat(c.topChanges(next), c.venueChanges(next), c.strategyChanges(next)) {
 		if change.needsRestart {
-			return fmt.Errorf("%s: this change needs a restart", change.what)
+			return nil, fmt.Errorf("%s: this change needs a restart", change.what)
 		}
+		keys = append(keys, change.what)
 	}
-	return nil
-}
-
-// Changes lists what differs in next, by key. Both must be valid.
-func (c *Config) Changes(next *Config) (list []string) {
-	for _, change := range c.changes(next) {
-		list = append(list, change.what)
-	}
-	return list
+	return keys, nil
 }
 
 // The keys that a reload can change. Any other needs a restart, so a new one is safe by default.
@@ -39,7 +32,8 @@ var (
 		"tls.cert_file", "tls.key_file", "tls.ca_file", "tls.server_name",
 	}
 	reloadableOfStrategy = []string{
-		"password_env", "password_file", "no_password", "limits", "on_limit", "max_wait", "max_queue", "cancel_on_disconnect", "notify",
+		"password_env", "password_file", "no_password", "limits", "on_limit", "max_wait", "max_queue",
+		"stale_replace", "cancel_on_disconnect", "notify",
 		"max_order_qty", "max_order_notional", "max_open_orders", "max_position", "max_exposure", "price_band", "halt_after",
 	}
 )
@@ -49,10 +43,11 @@ type change struct {
 	needsRestart bool
 }
 
-func (c *Config) changes(next *Config) []change {
-	before, after := *c, *next
-	before.Venues, before.Strategies = next.Venues, next.Strategies // they are compared by name
-	return slices.Concat(changesOf("", before, after, reloadableTop), c.venueChanges(next), c.strategyChanges(next))
+func (c *Config) topChanges(next *Config) []change {
+	before := *c
+	before.Venues = next.Venues // they are compared by name
+	before.Strategies = next.Strategies
+	return changesOf("", before, *next, reloadableTop)
 }
 
 func (c *Config) venueChanges(next *Config) (list []change) {

@@ -21,6 +21,12 @@ max_wait = "1s"
 max_queue = 1
 max_order_qty = 1
 max_order_notional = 1
+max_open_orders = 1
+max_position = 1
+max_exposure = 1
+price_band = "1%"
+halt_after = "1/1s"
+stale_replace = "cancel"
 cancel_on_disconnect = true
 notify = true`}},
 		{change: []string{"#top", `sync = "interval"`}},
@@ -39,7 +45,7 @@ notify = true`}},
 		{change: []string{`"ALPHA"`, `"BETA"`}},
 	} {
 		before := append([]string{`data_dir = "data"`, dataDir}, c.before...)
-		err := load(t, edit(t, before...)).Reloadable(load(t, edit(t, append(before, c.change...)...)))
+		_, err := load(t, edit(t, before...)).Changes(load(t, edit(t, append(before, c.change...)...)))
 		if c.want != "" {
 			wantError(t, err, c.want)
 		} else if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/textfile"
 )
 
 // CheckSecrets reads the TLS files and the passwords of the strategies and of Redis, and lists
@@ -69,7 +70,7 @@ func readSecret(kind, env, file string) (string, error) {
 		}
 	case file != "":
 		origin = fmt.Sprintf("%s_file: %s", kind, file)
-		text, err := readText(file)
+		text, err := textfile.Read(file)
 		if err != nil {
 			return "", fmt.Errorf("%s_file: %w", kind, err)
 		}

@@ -78,7 +78,8 @@ func (s *source) addKey(path string, node *unstable.Node) string {
 		if opens {
 			e.tables++
 		}
-		if s.entries[path] = e; e.tables > 0 {
+		s.entries[path] = e
+		if e.tables > 0 {
 			path = child(path, strconv.Itoa(e.tables-1))
 		}
 		if opens {

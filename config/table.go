@@ -35,7 +35,8 @@ func (t table) fail(key, format string, args ...any) {
 }
 
 func (t table) sub(key string) table {
-	t.path, t.label = child(t.path, key), t.label+key+"."
+	t.path = child(t.path, key)
+	t.label += key + "."
 	return t
 }
 
@@ -44,7 +45,8 @@ func (t table) item(key string, i int, label string) table {
 	if _, listed := t.file.entries[child(child(t.path, key), strconv.Itoa(i))]; listed {
 		key = child(key, strconv.Itoa(i)) // else the file has [key] for a list of one
 	}
-	t.path, t.label = child(t.path, key), t.label+label+": "
+	t.path = child(t.path, key)
+	t.label += label + ": "
 	return t
 }
 
@@ -79,14 +81,16 @@ func oneOf[T ~string](t table, key string, value *T, choices ...T) {
 
 // count checks a whole number. A fallback below least makes the key mandatory.
 func (t table) count(key string, n *int, least, fallback int) {
-	if orDefault(t, key, n, fallback); *n < least || *n > maxCount {
+	orDefault(t, key, n, fallback)
+	if *n < least || *n > maxCount {
 		t.fail(key, "must be a whole number from %d to %d", least, maxCount)
 	}
 }
 
 // duration checks a positive duration. A zero fallback makes the key mandatory.
 func (t table) duration(key string, d *Duration, fallback time.Duration) {
-	if orDefault(t, key, d, Duration(fallback)); *d == 0 {
+	orDefault(t, key, d, Duration(fallback))
+	if *d == 0 {
 		t.fail(key, `must be a duration above zero, such as "1s"`)
 		return
 	}

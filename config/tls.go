@@ -4,6 +4,8 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+
+	"github.com/sluice/sluice/internal/textfile"
 )
 
 // Server reads the files for a listener. With CAFile, each client must show a certificate that one
@@ -47,11 +49,12 @@ func (t *TLS) read() (certificates []tls.Certificate, authorities *x509.CertPool
 		certificates = append(certificates, pair)
 	}
 	if t.CAFile != "" {
-		pem, err := readText(t.CAFile)
+		pem, err := textfile.Read(t.CAFile)
 		if err != nil {
 			return nil, nil, fmt.Errorf("ca_file: %w", err)
 		}
-		if authorities = x509.NewCertPool(); !authorities.AppendCertsFromPEM(pem) {
+		authorities = x509.NewCertPool()
+		if !authorities.AppendCertsFromPEM(pem) {
 			return nil, nil, fmt.Errorf("ca_file: %s holds no PEM certificate", t.CAFile)
 		}
 	}

@@ -116,7 +116,9 @@ func (c *Config) checkVenues(top table) {
 	if len(c.Venues) == 0 {
 		top.fail("venue", "is missing: add a [[venue]] table")
 	}
-	names, sessions, shared := nameSet{}, map[identity]string{}, sharedLimits{}
+	names := nameSet{}
+	sessions := map[identity]string{}
+	shared := sharedLimits{}
 	for i := range c.Venues {
 		v := &c.Venues[i]
 		t := top.named("venue", i, v.Name)
@@ -233,7 +235,8 @@ func (c *Config) checkStrategies(top table) {
 	for _, v := range c.Venues {
 		venues = append(venues, v.Name)
 	}
-	names, connects := nameSet{}, false
+	names := nameSet{}
+	connects := false
 	for i := range c.Strategies {
 		s := &c.Strategies[i]
 		t := top.named("strategy", i, s.Name)
@@ -284,7 +287,8 @@ func (s *Strategy) check(t table) {
 	t.field("id_prefix", s.IDPrefix)
 	s.checkRisk(t)
 	for i := range s.Limits {
-		l, t := &s.Limits[i], t.item("limits", i, fmt.Sprint("limit ", i+1))
+		l := &s.Limits[i]
+		t := t.item("limits", i, fmt.Sprint("limit ", i+1))
 		l.check(t)
 		if l.Admin != 0 {
 			t.fail("admin", "is only for a venue's limits")

@@ -56,7 +56,8 @@ func (g *Gateway) reconfigure(next *config.Config) (changes []string, err error)
 	if err := next.Validate(); err != nil {
 		return nil, err
 	}
-	if err := present.Reloadable(next); err != nil {
+	keys, err := present.Changes(next)
+	if err != nil {
 		return nil, err
 	}
 	fresh, err := readCredentials(next, g.signers)
@@ -64,11 +65,12 @@ func (g *Gateway) reconfigure(next *config.Config) (changes []string, err error)
 		return nil, err
 	}
 	old := g.credentials.Load()
+	certificates := old.newCertificates(fresh, next)
 	// A certificate that has run out in use is no reason to refuse a change of limits.
-	if _, expired := next.CheckCertificates(time.Now()); expired != nil && len(old.newCertificates(fresh, next)) > 0 {
+	if _, expired := next.CheckCertificates(time.Now()); expired != nil && len(certificates) > 0 {
 		return nil, expired
 	}
-	changes = slices.Concat(present.Changes(next), old.newSecrets(fresh, next), old.newCertificates(fresh, next))
+	changes = slices.Concat(keys, old.newSecrets(fresh, next), certificates)
 	if err := g.apply(present, next); err != nil {
 		return nil, err
 	}
@@ -79,13 +81,7 @@ func (g *Gateway) reconfigure(next *config.Config) (changes []string, err error)
 // apply has the core take a configuration.
 func (g *Gateway) apply(present, next *config.Config) error {
 	change := func() error {
-		return g.command(func(c *core.Core) error {
-			if err := c.SetStrategies(next); err != nil {
-				return err
-			}
-			c.Reload(next)
-			return nil
-		})
+		return g.command(func(c *core.Core) error { return c.Reconfigure(next) })
 	}
 	if slices.ContainsFunc(next.Strategies, func(s config.Strategy) bool { return present.Strategy(s.Name) == nil }) {
 		return g.disk.journal.Reread(change)

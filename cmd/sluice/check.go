@@ -15,30 +15,6 @@ import (
 	"github.com/sluice/sluice/ratelimit/redis"
 )
 
-const defaultConfig = "sluice.toml"
-
-// configFlag gives a command the --config flag.
-func configFlag(cmd *cobra.Command) *string {
-	path := cmd.Flags().StringP("config", "c", defaultConfig, "the configuration `file`")
-	_ = cmd.MarkFlagFilename("config", "toml") // fails only if the flag is missing
-	return path
-}
-
-// configArg lets a command take the configuration's path as its argument, or from --config.
-func configArg(cmd *cobra.Command) *string {
-	path := configFlag(cmd)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 1 || len(args) == 1 && cmd.Flags().Changed("config") {
-			return fmt.Errorf("%s takes one configuration file", cmd.Name())
-		}
-		if len(args) == 1 {
-			*path = args[0]
-		}
-		return nil
-	}
-	return path
-}
-
 func init() {
 	cmd := &cobra.Command{
 		Use:   "check [FILE]",

@@ -40,6 +40,14 @@ func failed(err error) error {
 	return failure{err}
 }
 
+// breached returns an error if the simulated venue had to refuse anything.
+func breached(breaches int) error {
+	if breaches == 0 {
+		return nil
+	}
+	return fmt.Errorf("the venue's limit was breached; messages refused: %d", breaches)
+}
+
 func main() {
 	abortOnCrash()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -59,16 +67,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, `"sluice init" writes a configuration, and --config names another.`)
 	}
 	os.Exit(2)
-}
-
-// complete tells the shell which values a flag takes.
-func complete[T ~string](cmd *cobra.Command, flag string, values ...T) {
-	words := make([]string, len(values))
-	for i, value := range values {
-		words[i] = string(value)
-	}
-	// This fails only if the flag is missing.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func version() string {

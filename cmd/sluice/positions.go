@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
@@ -92,16 +90,4 @@ func setPriceCommand() *cobra.Command {
 		set := api.SetPrice{Venue: args[0], Symbol: args[1], Price: *price}
 		return perform(cmd, gateway, set, fmt.Sprintf("The reference price of %s at %s is %s.", set.Symbol, set.Venue, *price))
 	})
-}
-
-// decimalFlag takes an exact number. As an argument, a negative one would be read as a flag.
-func decimalFlag(cmd *cobra.Command, name, usage string) *json.Number {
-	number := new(json.Number)
-	cmd.Flags().Func(name, usage+": a `decimal`", func(text string) error {
-		var d config.Decimal
-		err := d.UnmarshalText([]byte(text))
-		*number = json.Number(d.String())
-		return err
-	})
-	return number
 }

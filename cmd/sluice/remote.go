@@ -2,15 +2,12 @@ package main
 
 import (
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/config"
-	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
 )
@@ -57,49 +54,6 @@ func remote(cmd *cobra.Command, run func(gateway *client.Client, args []string) 
 		return failed(run(gateway, args))
 	}
 	return cmd
-}
-
-// scopesFlags lets cmd be narrowed to some venues or some strategies. The function that it returns lists
-// them, or else the one scope that covers everything.
-func scopesFlags(cmd *cobra.Command) func() []status.Scope {
-	var scopes []status.Scope
-	addScopeFlags(cmd, "; may be repeated", func(scope status.Scope) error {
-		if !slices.Contains(scopes, scope) {
-			scopes = append(scopes, scope)
-		}
-		return nil
-	})
-	return func() []status.Scope {
-		if scopes == nil {
-			return []status.Scope{{}}
-		}
-		return scopes
-	}
-}
-
-// scopeFlags lets cmd be narrowed to one venue or one strategy.
-func scopeFlags(cmd *cobra.Command, scope *status.Scope) {
-	addScopeFlags(cmd, "", func(given status.Scope) error {
-		if *scope != (status.Scope{}) && *scope != given {
-			return errors.New("this command takes only one venue or strategy")
-		}
-		*scope = given
-		return nil
-	})
-}
-
-func addScopeFlags(cmd *cobra.Command, note string, take func(status.Scope) error) {
-	add := func(kind string, scopeOf func(name string) status.Scope) {
-		cmd.Flags().Func(kind, "only the "+kind+" with this `name`"+note, func(name string) error {
-			if name == "" { // an unset shell variable must not widen the scope to everything
-				return fmt.Errorf("--%s is empty", kind)
-			}
-			return take(scopeOf(name))
-		})
-	}
-	add("venue", func(name string) status.Scope { return status.Scope{Venue: name} })
-	add("strategy", func(name string) status.Scope { return status.Scope{Strategy: name} })
-	cmd.MarkFlagsMutuallyExclusive("venue", "strategy")
 }
 
 // perform does an action, and prints a line once the gateway has accepted it.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/outfile"
 	"github.com/sluice/sluice/internal/replay"
 	"github.com/sluice/sluice/internal/replay/report"
 )
@@ -99,13 +100,13 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	files := newOutputs(append(args, f.config))
-	defer files.close()
-	html := files.open("--html", f.html)
-	plot := files.open("--plot", f.plot)
-	trace := files.open("--trace", f.trace)
-	if files.err != nil {
-		return files.err
+	files := outfile.NewSet(append(args, f.config))
+	defer files.Close()
+	html := files.Open("--html", f.html)
+	plot := files.Open("--plot", f.plot)
+	trace := files.Open("--trace", f.trace)
+	if err := files.Err(); err != nil {
+		return err
 	}
 	f.Config = opts.Config
 	rec, err := f.load(cmd, args)
@@ -129,7 +130,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if trace == nil {
 		err = play(nil)
 	} else {
-		err = trace.fill(play)
+		err = trace.Fill(play)
 	}
 	if err != nil {
 		return failed(err)
@@ -138,5 +139,5 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if f.json {
 		write = found.WriteJSON
 	}
-	return failed(cmp.Or(write(cmd.OutOrStdout()), html.fill(found.WriteHTML), plot.fill(found.WritePlot), breached(found.Breaches)))
+	return failed(cmp.Or(write(cmd.OutOrStdout()), html.Fill(found.WriteHTML), plot.Fill(found.WritePlot), breached(found.Breaches)))
 }

@@ -7,17 +7,15 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/textfile"
 	"github.com/sluice/sluice/sim"
 )
 
@@ -154,47 +152,20 @@ func (f *simFlags) settleProfile(cmd *cobra.Command) error {
 	)
 }
 
-// readCredential reads a file, if one is named, without the byte order mark and line end that editors add.
+// readCredential reads a file, if one is named, without the line end that editors add.
 func readCredential(flag, path string, into *string) error {
 	if path == "" {
 		return nil
 	}
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
 	}
-	*into = strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	*into = strings.TrimSpace(string(text))
 	if *into == "" {
 		return fmt.Errorf("%s: %s is empty", flag, path)
 	}
 	return nil
-}
-
-// addVenueFlags gives cmd the flags that shape a simulated venue and the way to it.
-func addVenueFlags(cmd *cobra.Command, throttle *sim.Throttle, network *sim.Network) {
-	flags := cmd.Flags()
-	flags.StringVar((*string)(&throttle.Style), "throttle", string(sim.Sliding), "how the venue counts: sliding, clock, first or bucket")
-	flags.StringVar((*string)(&throttle.RejectBy), "reject-by", string(sim.ByReport), "MsgType of the venue's refusals: 8, j, 3, or j8 for j with 380=8")
-	complete(cmd, "throttle", sim.Sliding, sim.Clock, sim.First, sim.Bucket)
-	flags.IntVar(&throttle.LogoutAfter, "logout-after", 0, "the venue logs out at the `N`th refusal within a window (0: never)")
-	flags.DurationVar(&network.Latency, "latency", 0, "network delay, each way")
-	flags.DurationVar(&network.Jitter, "jitter", 0, "further random delay of up to this much, each way")
-	flags.DurationVar(&network.Stalls.Longest, "stall", 0, "the venue stops reading for up to this long")
-	flags.DurationVar(&network.Stalls.Every, "stall-every", 2*time.Second, "one stall falls in each period of this length")
-	flags.DurationVar(&network.Outages.Longest, "outage", 0, "the connection is down for up to this long")
-	flags.DurationVar(&network.Outages.Every, "outage-every", 5*time.Minute, "one outage falls in each period of this length")
-}
-
-func parseLimits(texts []string) ([]config.Limit, error) {
-	limits := make([]config.Limit, len(texts))
-	for i, text := range texts {
-		limit, err := config.ParseLimit(text)
-		if err != nil {
-			return nil, err
-		}
-		limits[i] = limit
-	}
-	return limits, nil
 }
 
 func printClients(w io.Writer, clients []sim.ClientStats, asJSON bool) (err error) {
@@ -215,12 +186,4 @@ func printClients(w io.Writer, clients []sim.ClientStats, asJSON bool) (err erro
 		err = table.Flush()
 	}
 	return failed(cmp.Or(err, breached(breaches)))
-}
-
-// breached returns an error if the simulated venue had to refuse anything.
-func breached(breaches int) error {
-	if breaches == 0 {
-		return nil
-	}
-	return fmt.Errorf("the venue's limit was breached; messages refused: %d", breaches)
 }

@@ -52,7 +52,7 @@ func (g *gateway) cancelOne() {
 func (g *gateway) reload(cfg *config.Config) {
 	g.adopt(cfg)
 	if g.journal != nil {
-		g.at().Reload(g.toldConfig())
+		must(g.at().Reconfigure(g.toldConfig()))
 		g.concludeCommand()
 	}
 }

@@ -107,14 +107,10 @@ func (g *Gateway) Reconfigure(next *config.Config) error {
 		return err
 	}
 	return g.world.Do(func(c *core.Core) error {
-		if err := c.Config().Reloadable(next); err != nil {
+		if _, err := c.Config().Changes(next); err != nil {
 			return err
 		}
-		if err := c.SetStrategies(next); err != nil {
-			return err
-		}
-		c.Reload(next)
-		return nil
+		return c.Reconfigure(next)
 	})
 }
 

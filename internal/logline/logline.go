@@ -35,6 +35,21 @@ func Start(b []byte, at time.Time, kind Kind) []byte {
 	return append(b, ' ')
 }
 
+// KindOfStart returns the kind of a line if text is just what Start appends, and otherwise "". It tells the
+// gateway's lines from those of other programs.
+func KindOfStart(text []byte) Kind {
+	const day, shortest, longest = "2027-01-04", "2027-01-04T14:30:00Z", "2027-01-04T14:30:00.123456789Z"
+	if len(text) <= len(shortest) || text[len(day)] != 'T' || text[len(text)-1] != ' ' {
+		return ""
+	}
+	line, _ := Parse(text)
+	isStamped := len(line.stamp) >= len(shortest) && len(line.stamp) <= len(longest) && bytes.HasSuffix(line.stamp, []byte("Z"))
+	if !isStamped || len(line.Text) > 0 {
+		return ""
+	}
+	return line.Kind
+}
+
 // AppendHold appends a whole line of kind Held.
 func AppendHold(b []byte, at time.Time, seq int, limit string) []byte {
 	b = Start(append(b, comment...), at, Held)

@@ -44,7 +44,7 @@ func (r *Resting) Read(log io.Reader) error {
 	}
 	var m fix.Message
 	_, err = r.scanner.Scan(text, func(found *fixlog.Message) error {
-		t := fix.Type(found.Peek("\x0135="))
+		t := fix.Type(found.Peek(fixlog.MsgType))
 		if t != fix.ExecutionReport && t != fix.NewOrderSingle {
 			return nil
 		}

@@ -4,17 +4,13 @@ package movein
 
 import (
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/ini.v1"
-)
 
-const maxSettingsSize = 1 << 20
+	"github.com/sluice/sluice/internal/textfile"
+)
 
 // settings are one session's, with the defaults filled in. The keys are in lower case.
 type settings map[string]string
@@ -38,17 +34,9 @@ func (s settings) String() string {
 
 // readSettings returns the sessions of a settings file of QuickFIX, QuickFIX/J, QuickFIX/n or QuickFIX/Go.
 func readSettings(path string) (sessions []settings, err error) {
-	f, err := os.Open(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxSettingsSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxSettingsSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxSettingsSize>>20)
 	}
 	file, err := ini.LoadSources(ini.LoadOptions{
 		Insensitive: true, AllowNonUniqueSections: true, SkipUnrecognizableLines: true, KeyValueDelimiters: "=",

@@ -1,6 +1,10 @@
 package recording
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/sluice/sluice/internal/logline"
+)
 
 // PacedAdvice says what to give in place of flow that is [Recording.Paced].
 const PacedAdvice = "this is the gateway's own log of a venue session, so its flow has been through a limit already: " +
@@ -15,18 +19,12 @@ const (
 	outbound
 )
 
-// wayOf recognises the start of a line of the gateway's own log, as in "2027-01-04T14:30:00.001Z out ".
-// It goes by content, since files get renamed, joined and piped.
+// wayOf reads what precedes a message. It goes by content, since files get renamed, joined and piped.
 func wayOf(prefix []byte) way {
-	line := prefix[bytes.LastIndexByte(prefix, '\n')+1:]
-	stamp, rest, _ := bytes.Cut(line, []byte("Z "))
-	if len(stamp) < len("2027-01-04T14:30:00") || len(stamp) > len("2027-01-04T14:30:00.123456789") || stamp[len("2027-01-04")] != 'T' {
-		return otherLog
-	}
-	switch string(rest) {
-	case "in ":
+	switch logline.KindOfStart(prefix[bytes.LastIndexByte(prefix, '\n')+1:]) {
+	case logline.In:
 		return inbound
-	case "out ":
+	case logline.Out:
 		return outbound
 	default:
 		return otherLog

@@ -12,19 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
-// Fields as fixlog.Message.Peek takes them.
-const (
-	clOrdIDField     = "\x0111="
-	msgTypeField     = "\x0135="
-	orderIDField     = "\x0137="
-	ordStatusField   = "\x0139="
-	origClOrdIDField = "\x0141="
-	senderField      = "\x0149="
-	sendingTimeField = "\x0152="
-	symbolField      = "\x0155="
-	targetField      = "\x0156="
-)
-
 // logFile turns the messages of one FIX log into records. Its errors quote nothing, since any part
 // of a log may be a secret.
 type logFile struct {
@@ -74,7 +61,7 @@ func (f *logFile) take(m *fixlog.Message) error {
 	if f.Options.LogTime {
 		logTimeErr = f.readLogTime(m)
 	}
-	t := f.messageType(m.Peek(msgTypeField))
+	t := f.messageType(m.Peek(fixlog.MsgType))
 	if t != nil && t.mayAnnounce {
 		f.takeAnnouncement(m)
 	}
@@ -97,7 +84,7 @@ func (f *logFile) take(m *fixlog.Message) error {
 // readLogTime sets lastLogTime from the text before a message: on its own line or, as screen logs
 // have it, on the line above. Messages back to back share one timestamp.
 func (f *logFile) readLogTime(m *fixlog.Message) error {
-	sent, _ := f.sendingTimes.Parse(m.Peek(sendingTimeField))
+	sent, _ := f.sendingTimes.Parse(m.Peek(fixlog.SendingTime))
 	near := cmp.Or(sent, f.lastLogTime)
 	above, line := cutLastLine(m.Prefix)
 	t, err := f.logTimes.Find(line, near)

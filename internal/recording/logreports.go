@@ -11,7 +11,7 @@ import (
 
 // takeOther counts a message that is never played. It still shows which side is the venue.
 func (f *logFile) takeOther(m *fixlog.Message, t *messageType) error {
-	d, err := f.directions.get(m.Peek(senderField), m.Peek(targetField), wayOf(m.Prefix))
+	d, err := f.directions.get(m.Peek(fixlog.SenderCompID), m.Peek(fixlog.TargetCompID), wayOf(m.Prefix))
 	if errors.Is(err, errLongCell) {
 		f.unreadable++
 		return nil
@@ -26,10 +26,10 @@ func (f *logFile) takeOther(m *fixlog.Message, t *messageType) error {
 	if p := f.profileOfVenue(d); p != nil {
 		return f.takeDialectReport(m, d, p)
 	}
-	if d.reverse == nil || !isFinal(m.Peek(ordStatusField)) {
+	if d.reverse == nil || !isFinal(m.Peek(fixlog.OrdStatus)) {
 		return nil
 	}
-	return f.takeEnd(m, d.reverse, m.Peek(clOrdIDField))
+	return f.takeEnd(m, d.reverse, m.Peek(fixlog.ClOrdID))
 }
 
 // profileOfVenue returns the dialect of a sender of reports, or nil for the standard.
@@ -54,21 +54,21 @@ func (f *logFile) takeDialectReport(m *fixlog.Message, venue *direction, p *prof
 			return err
 		}
 	}
-	id, venuesID := m.Peek(clOrdIDField), m.Peek(orderIDField)
+	id, venuesID := m.Peek(fixlog.ClOrdID), m.Peek(fixlog.OrderID)
 	if p.Reports.Swapped {
-		id, venuesID = m.Peek(origClOrdIDField), id
+		id, venuesID = m.Peek(fixlog.OrigClOrdID), id
 	}
-	if isFinal(m.Peek(ordStatusField)) {
+	if isFinal(m.Peek(fixlog.OrdStatus)) {
 		return f.takeEnd(m, client, id)
 	}
-	venuesID = orderID(p, venuesID, m.Peek(symbolField))
+	venuesID = orderID(p, venuesID, m.Peek(fixlog.Symbol))
 	if len(id) == 0 || len(venuesID) == 0 || max(len(id), len(venuesID)) > maxCell {
 		return nil
 	}
 	// Whatever the two clocks say, the report lies between the requests that are logged around it.
 	at := f.lastOrder
 	if at == 0 {
-		at, _ = f.timeOf(m.Peek(sendingTimeField))
+		at, _ = f.timeOf(m.Peek(fixlog.SendingTime))
 	}
 	return f.addRow(client, record{time: at, msgType: newOrder, kind: acknowledgement}, &row{id: id, origID: venuesID})
 }
@@ -80,7 +80,7 @@ func (f *logFile) takeEnd(m *fixlog.Message, client *direction, id []byte) error
 	if len(id) == 0 || len(id) > maxCell {
 		return nil
 	}
-	at, _ := f.timeOf(m.Peek(sendingTimeField))
+	at, _ := f.timeOf(m.Peek(fixlog.SendingTime))
 	// The venue's clock may be behind the sender's, but its report still follows the order.
 	return f.finishOrder(client, max(at, f.lastOrder)+grace, id)
 }

@@ -67,7 +67,7 @@ type Announcement struct {
 // takeAnnouncement keeps the limits that a message tells of, if they are news.
 func (f *logFile) takeAnnouncement(m *fixlog.Message) {
 	const most = 10_000
-	to := Session{Sender: printable(m.Peek(targetField), defaultSender), Target: printable(m.Peek(senderField), defaultTarget)}
+	to := Session{Sender: printable(m.Peek(fixlog.TargetCompID), defaultSender), Target: printable(m.Peek(fixlog.SenderCompID), defaultTarget)}
 	venue, _ := to.VenueIn(f.Options.Config)
 	var message fix.Message
 	_ = message.Parse(m.Raw) // an entry that cannot be read announces nothing
@@ -75,7 +75,7 @@ func (f *logFile) takeAnnouncement(m *fixlog.Message) {
 	if len(limits) == 0 || len(f.Announcements) == most {
 		return
 	}
-	at, err := f.timeOf(m.Peek(sendingTimeField))
+	at, err := f.timeOf(m.Peek(fixlog.SendingTime))
 	if err != nil {
 		at = f.lastOrder
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/logline"
+	"github.com/sluice/sluice/internal/recording/fixlog"
 )
 
 // leg is the logs of one session.
@@ -50,8 +51,8 @@ func (l leg) addEarlierIDs(text []byte, clOrdIDs ids) {
 		start := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
 		line, ok := logline.Parse(text[start:])
 		text = text[:start]
-		if ok && l.isRequest(line) && clOrdIDs[string(peek(line.Text, clOrdIDField))] {
-			clOrdIDs.add(peek(line.Text, origClOrdIDField))
+		if ok && l.isRequest(line) && clOrdIDs[string(fixlog.ClOrdID.In(line.Text))] {
+			clOrdIDs.add(fixlog.OrigClOrdID.In(line.Text))
 		}
 	}
 }
@@ -64,23 +65,6 @@ func (set ids) add(id []byte) {
 
 func (l leg) isRequest(line logline.Line) bool {
 	return line.Kind != logline.Held && (line.Kind == logline.In) == l.requestsComeIn
-}
-
-// Fields as peek takes them.
-const (
-	clOrdIDField     = "\x0111="
-	seqNumField      = "\x0134="
-	orderIDField     = "\x0137="
-	origClOrdIDField = "\x0141="
-	refSeqNumField   = "\x0145="
-	refIDField       = "\x01379="
-)
-
-// peek finds a field far more quickly than a parse, which a day's logs need.
-func peek(message []byte, field string) []byte {
-	_, rest, _ := bytes.Cut(message, []byte(field))
-	value, _, _ := bytes.Cut(rest, []byte{fix.SOH})
-	return value
 }
 
 // trail collects the messages about one order, as a log is read from its start.
@@ -102,7 +86,7 @@ func (t *trail) follow(text []byte) {
 	case t.isRequest(line):
 		t.followRequest(line)
 	case t.isAnswer(line.Text):
-		if id := peek(line.Text, orderIDField); string(id) != "NONE" {
+		if id := fixlog.OrderID.In(line.Text); string(id) != "NONE" {
 			t.orderIDs.add(id)
 		}
 		t.keep(line, "")
@@ -110,13 +94,13 @@ func (t *trail) follow(text []byte) {
 }
 
 func (t *trail) followRequest(line logline.Line) {
-	seq := peek(line.Text, seqNumField)
+	seq := fixlog.MsgSeqNum.In(line.Text)
 	heldBy := t.holds[string(seq)]
 	delete(t.holds, string(seq))
 	delete(t.seqNums, string(seq)) // after a reset it names another message
-	namesOrder := t.clOrdIDs[string(peek(line.Text, origClOrdIDField))] || t.namesByOrderID(line.Text)
+	namesOrder := t.clOrdIDs[string(fixlog.OrigClOrdID.In(line.Text))] || t.namesByOrderID(line.Text)
 	if namesOrder {
-		t.clOrdIDs.add(peek(line.Text, clOrdIDField))
+		t.clOrdIDs.add(fixlog.ClOrdID.In(line.Text))
 	}
 	if namesOrder || t.hasClOrdID(line.Text) {
 		t.seqNums.add(seq)
@@ -126,16 +110,14 @@ func (t *trail) followRequest(line logline.Line) {
 
 // hasClOrdID looks at each ClOrdID(11) of a message, since a list has many.
 func (t *trail) hasClOrdID(message []byte) bool {
-	for {
-		at := bytes.Index(message, []byte(clOrdIDField))
-		if at < 0 {
-			return false
-		}
-		if t.clOrdIDs[string(peek(message[at:], clOrdIDField))] {
+	for len(message) > 0 {
+		var id []byte
+		id, message = fixlog.ClOrdID.Cut(message)
+		if t.clOrdIDs[string(id)] {
 			return true
 		}
-		message = message[at+1:]
 	}
+	return false
 }
 
 // namesByOrderID reports whether a message has nothing but the venue's ID to name the order by. Some
@@ -144,16 +126,16 @@ func (t *trail) namesByOrderID(message []byte) bool {
 	if len(t.orderIDs) == 0 {
 		return false
 	}
-	origID := peek(message, origClOrdIDField)
+	origID := fixlog.OrigClOrdID.In(message)
 	if len(origID) == 0 {
-		return t.orderIDs[string(peek(message, orderIDField))]
+		return t.orderIDs[string(fixlog.OrderID.In(message))]
 	}
-	return t.orderIDs[string(origID)] && len(peek(message, clOrdIDField)) == 0
+	return t.orderIDs[string(origID)] && len(fixlog.ClOrdID.In(message)) == 0
 }
 
 func (t *trail) isAnswer(message []byte) bool {
-	return t.hasClOrdID(message) || t.clOrdIDs[string(peek(message, origClOrdIDField))] || t.namesByOrderID(message) ||
-		t.clOrdIDs[string(peek(message, refIDField))] || t.seqNums[string(peek(message, refSeqNumField))]
+	return t.hasClOrdID(message) || t.clOrdIDs[string(fixlog.OrigClOrdID.In(message))] || t.namesByOrderID(message) ||
+		t.clOrdIDs[string(fixlog.BusinessRejectRefID.In(message))] || t.seqNums[string(fixlog.RefSeqNum.In(message))]
 }
 
 func (t *trail) keep(line logline.Line, heldBy string) {

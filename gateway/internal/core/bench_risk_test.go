@@ -34,7 +34,7 @@ var riskKeys = []struct {
 }
 
 // setChecks reloads with one more key set, or with "all".
-func (b *bench) setChecks(name string) {
+func (b *bench) setChecks(tb testing.TB, name string) {
 	cfg := *b.Config()
 	cfg.Strategies = slices.Clone(cfg.Strategies)
 	for _, key := range riskKeys {
@@ -42,7 +42,9 @@ func (b *bench) setChecks(name string) {
 			key.set(&cfg.Strategies[0])
 		}
 	}
-	b.Reload(&cfg)
+	if err := b.Reconfigure(&cfg); err != nil {
+		tb.Fatal(err)
+	}
 }
 
 // trader takes orders through their lives at a venue that spells numbers its own way.
@@ -68,7 +70,7 @@ func newTrader(tb testing.TB, key string) *trader {
 	if err := p.SetPrice("X", fmt.Sprint(benchBase), decimal.NewFromInt(585)); err != nil {
 		tb.Fatal(err)
 	}
-	p.setChecks(key)
+	p.setChecks(tb, key)
 	return p
 }
 
@@ -228,7 +230,7 @@ func BenchmarkRiskChecks(b *testing.B) {
 			})
 		}
 		measure("none")
-		p.setChecks("all")
+		p.setChecks(b, "all")
 		measure("all")
 	}
 }

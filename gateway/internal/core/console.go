@@ -92,14 +92,11 @@ func (c *Core) Adopt(strategy string, reports []fix.Message, onlyCheck bool) (fo
 		if !report.ShowsLiveOrder() {
 			continue
 		}
+		id, obstacle := v.router.Adopt(s.owner, &report, onlyCheck)
 		adoption := describeReport(i, &reports[i])
-		adoption.ClOrdID = s.owner.OwnID(v.router.LatestClOrdID(&report))
+		adoption.ClOrdID = s.owner.OwnID(id)
 		adoption.OrderID = report.OrderID
-		adoption.Obstacle = v.router.ObstacleToAdopting(s.owner, &report)
-		if adoption.Obstacle == "" && !onlyCheck {
-			v.router.Adopt(s.owner, &report)
-			v.recovery.ReconcileAll() // in case the report is old
-		}
+		adoption.Obstacle = obstacle
 		found = append(found, adoption)
 	}
 	c.touch(v)

@@ -167,19 +167,6 @@ func (c *Core) restore() error {
 	return nil
 }
 
-// Reload takes the limits, checks and policies of cfg, which must be valid and list the same venues, and
-// no strategy but those of the start or of SetStrategies. No window is forgotten.
-func (c *Core) Reload(cfg *config.Config) {
-	c.cfg = cfg
-	c.configure()
-	for _, s := range c.strategies {
-		c.recheck(s)
-		if why := c.blocked(s); why != "" {
-			c.opts.Logger.Warn("after the reload no order can leave", "strategy", s.cfg.Name, "why", why)
-		}
-	}
-}
-
 func (c *Core) configure() {
 	byPlace := *c.withAnnounced()
 	byPlace.Strategies = nil

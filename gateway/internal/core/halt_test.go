@@ -150,10 +150,10 @@ var (
 		"mass cancel of a symbol": func(d *desk) { d.submit(0, "35=q|11=all|530=1|55=ABC") },
 		"disconnect": func(d *desk) {
 			d.cfg.Strategies[0].CancelOnDisconnect = true
-			d.Reload(d.cfg)
+			d.check(d.Reconfigure(d.cfg))
 			d.StrategyLoggedOut(0)
 			d.cfg.Strategies[0].CancelOnDisconnect = false
-			d.Reload(d.cfg)
+			d.check(d.Reconfigure(d.cfg))
 		},
 	}
 )
@@ -215,7 +215,7 @@ func TestAFullWindowOfOneSymbolHoldsUpNoCancelOfAnother(t *testing.T) {
 		d.wait(0)
 		if first.By == "" {
 			d.cfg.Venues[0].Limits = []config.Limit{bySymbol}
-			d.Reload(d.cfg)
+			d.check(d.Reconfigure(d.cfg))
 			d.wait(0)
 		}
 		if d.cancels["last"] != 1 || len(d.cancels) != bySymbol.Max+1 {

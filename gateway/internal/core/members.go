@@ -23,9 +23,26 @@ func (c *Core) StrategyIndex(name string) int {
 	return slices.IndexFunc(c.strategies, func(s *strategy) bool { return s.cfg.Name == name })
 }
 
-// SetStrategies adds and removes strategies to match next, or else changes nothing. Reload must follow.
-// To add one, the journal's tables must be readable, since an earlier run may have known it.
-func (c *Core) SetStrategies(next *config.Config) error {
+// Reconfigure takes the strategies, limits, checks and policies of next, or else changes nothing. next must
+// be valid, and differ only as Config.Changes allows. No window is forgotten. To add a strategy, the
+// journal's tables must be readable, since an earlier run may have known it.
+func (c *Core) Reconfigure(next *config.Config) error {
+	if err := c.setStrategies(next); err != nil {
+		return err
+	}
+	c.cfg = next
+	c.configure()
+	for _, s := range c.strategies {
+		c.recheck(s)
+		if why := c.blocked(s); why != "" {
+			c.opts.Logger.Warn("after the reload no order can leave", "strategy", s.cfg.Name, "why", why)
+		}
+	}
+	return nil
+}
+
+// setStrategies adds and removes strategies to match next, or else changes nothing.
+func (c *Core) setStrategies(next *config.Config) error {
 	for _, s := range c.strategies {
 		if err := s.mayBecome(next.Strategy(s.cfg.Name)); err != nil {
 			return fmt.Errorf("strategy %q: %w", s.cfg.Name, err)

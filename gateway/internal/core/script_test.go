@@ -231,7 +231,7 @@ func (s *script) command(verb string, args []string) error {
 		s.now += time.Second
 		s.open()
 	case "reload":
-		s.p.At(s.now).Reload(s.config())
+		s.must(s.p.At(s.now).Reconfigure(s.config()))
 	case "stop":
 		s.p.At(s.now).Stop()
 	case "drained":

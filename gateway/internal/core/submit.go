@@ -60,8 +60,8 @@ func (c *Core) submit(s *strategy, m *fix.Message, ref uint64, age time.Duration
 	s.counts.received++
 	posted := s.box.Posted()
 	arrival := c.arrival(s, m, ref, age)
-	if candidate := s.desk.Take(arrival); candidate.Request != nil {
-		c.admit(s, candidate, arrival.MayHaveLeft)
+	if r := s.desk.Take(arrival); r != nil {
+		c.admit(s, r, arrival.MayHaveLeft)
 	}
 	c.touch(v)
 	c.settle(v)
@@ -87,8 +87,8 @@ func (c *Core) arrival(s *strategy, m *fix.Message, ref uint64, age time.Duratio
 }
 
 // admit runs the last checks on a request, and queues it.
-func (c *Core) admit(s *strategy, candidate intake.Candidate, mayHaveLeft bool) {
-	r, book := candidate.Request, s.venue.book
+func (c *Core) admit(s *strategy, r *orders.Request, mayHaveLeft bool) {
+	book := s.venue.book
 	switch {
 	case mayHaveLeft && !r.IsCancel() && r.Kind() != dialect.StatusRequest: // those do no harm twice
 		c.doubt(s.venue, r)

@@ -38,7 +38,7 @@ func (b *bulkCancels) isFirst(bulk *dialect.BulkCancel) bool {
 }
 
 // bulkCancel takes a mass cancel, or a cancel of a list, of quotes or of a cross.
-func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) Candidate {
+func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) *orders.Request {
 	isMassCancel := in.Message.Type() == fix.OrderMassCancelRequest
 	switch {
 	case isMassCancel && (!in.has(fix.MassCancelRequestType) || bulk.LacksScope()):
@@ -59,7 +59,7 @@ func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) Candi
 	namesOwn := bulk.IsSessionWide() || bulk.Target == dialect.Batch || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
 	r := in.standInRequest(message, true)
 	in.book.TreatAsCancel(r, namesOwn && in.bulk.isFirst(bulk))
-	return Candidate{Request: r}
+	return r
 }
 
 // withdrawList withdraws a list that has not left, and reports whether there was one.
@@ -103,7 +103,7 @@ func (in *submission) withdrawNamed(bulk *dialect.BulkCancel) {
 }
 
 // cancelSingly carries out a mass cancel on a shared session, so that it cannot reach the orders of others.
-func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) Candidate {
+func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) *orders.Request {
 	if !bulk.IsJudged() || !in.dialect.HasMassCancelReport() {
 		return in.refuse(status.Invalid, "this kind of mass cancel cannot be confined to one strategy's orders")
 	}
@@ -112,5 +112,5 @@ func (in *submission) cancelSingly(bulk *dialect.BulkCancel, message []byte) Can
 	in.book.Tell(in.owner, in.dialect.MassCancelReport(r.ID(), in.Message.Char(fix.MassCancelRequestType), covered, r.Order().Terms().Fields()))
 	in.book.Net(r)
 	in.book.EndUnsent(r)
-	return Candidate{}
+	return nil
 }

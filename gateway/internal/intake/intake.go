@@ -45,11 +45,6 @@ type Arrival struct {
 	MayHaveLeft bool
 }
 
-// Candidate is a request that is ready for the checks.
-type Candidate struct {
-	Request *orders.Request
-}
-
 // submission is an arrival on its way to becoming a request.
 type submission struct {
 	*Desk
@@ -59,14 +54,14 @@ type submission struct {
 	clOrdID string
 }
 
-// Take returns the request that a message has become. If the message is settled already, it has none.
-func (d *Desk) Take(a Arrival) Candidate {
+// Take returns the request that a message has become. If the message is settled already, that is nil.
+func (d *Desk) Take(a Arrival) *orders.Request {
 	m := a.Message
 	layout := d.dialect.Layout(m.Type())
 	in := submission{Desk: d, Arrival: a, layout: layout, kind: layout.Kind, clOrdID: d.owner.VenueID(m.Get(layout.ID))}
 	switch {
 	case !in.isWellFormed() || !in.isNew():
-		return Candidate{}
+		return nil
 	case in.kind == dialect.NewOrder:
 		return in.newOrder()
 	case in.kind == dialect.Other:
@@ -77,20 +72,20 @@ func (d *Desk) Take(a Arrival) Candidate {
 }
 
 // refuse answers a message that is not to become a request, and whose ID stays as it was.
-func (in *submission) refuse(cause status.Cause, detail string) Candidate {
+func (in *submission) refuse(cause status.Cause, detail string) *orders.Request {
 	id := in.clOrdID
 	if in.layout.IsList || id == "" {
 		id = cmp.Or(in.listID(), in.id(fix.ClOrdID))
 	}
 	t := in.Message.Type()
 	in.book.Refuse(in.owner, t[:min(len(t), maxID)], id[:min(len(id), maxID)], in.Origin, orders.Because(cause, detail))
-	return Candidate{}
+	return nil
 }
 
 // drop settles a message that needs neither to leave nor to be answered.
-func (in *submission) drop() Candidate {
+func (in *submission) drop() *orders.Request {
 	in.book.Drop(in.owner, in.Origin)
-	return Candidate{}
+	return nil
 }
 
 // id returns one of the message's IDs as the venue would see it.

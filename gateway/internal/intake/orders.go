@@ -10,25 +10,25 @@ import (
 )
 
 // newOrder takes a new order or a list.
-func (in *submission) newOrder() Candidate {
+func (in *submission) newOrder() *orders.Request {
 	if !in.ownsNamed(in.alsoCancelled()) {
 		return in.refuse(status.UnknownOrder, namesAnother)
 	}
 	m, message := in.Message, in.forVenue()
-	var c Candidate
+	var r *orders.Request
 	if in.layout.IsList {
-		c = in.newList(message)
+		r = in.newList(message)
 	} else {
 		o := in.book.NewOrder(in.owner, orders.Details{
 			ID: in.clOrdID, Terms: in.book.TermsOf(message), Price: priceOf(m.Get(fix.Price)), GTC: dialect.IsGTC(m.Get(fix.TimeInForce)),
 		})
-		c = Candidate{in.book.NewRequest(o, in.draft(message))}
+		r = in.book.NewRequest(o, in.draft(message))
 	}
-	in.book.Remember(c.Request.Order(), fix.ListID, in.listID())
+	in.book.Remember(r.Order(), fix.ListID, in.listID())
 	if in.layout.AlsoCancels {
-		in.rememberCancel(c.Request.Order(), message)
+		in.rememberCancel(r.Order(), message)
 	}
-	return c
+	return r
 }
 
 // alsoCancelled returns the strategy's own order that a new one cancels first, if any.
@@ -60,7 +60,7 @@ func priceOf(value []byte) string {
 	return string(value)
 }
 
-func (in *submission) newList(message []byte) (c Candidate) {
+func (in *submission) newList(message []byte) *orders.Request {
 	common, each := fix.Split(message, fix.ClOrdID)
 	forAll := fix.Builder(nil).Copy(common, fix.Tag.IsRouting).String(fix.ListID, in.listID())
 	var last *orders.Request
@@ -77,11 +77,11 @@ func (in *submission) newList(message []byte) (c Candidate) {
 			last = in.book.NewListPart(last, o)
 		}
 	}
-	return Candidate{last.Lead()}
+	return last.Lead()
 }
 
 // aboutOrder takes a replace, a cancel or a status request.
-func (in *submission) aboutOrder() Candidate {
+func (in *submission) aboutOrder() *orders.Request {
 	if tag := in.dialect.Unfollowed(in.Message); tag != 0 && in.isSessionShared() {
 		return in.refuse(status.Invalid, fmt.Sprintf("tag %d: %s", tag, reachesOthers))
 	}
@@ -105,17 +105,17 @@ func (in *submission) aboutOrder() Candidate {
 	switch {
 	case !isOwn:
 		in.book.Reject(r, orders.Unheld("the venue holds no such order of this strategy"))
-		return Candidate{}
+		return nil
 	case in.kind == dialect.StatusRequest && o.State() == orders.Queued:
 		in.book.ReportQueued(r)
-		return Candidate{}
+		return nil
 	case in.kind == dialect.Cancel:
 		return in.cancel(r, queuedCancel)
 	case in.kind == dialect.Replace && queuedCancel != nil && !in.MayHaveLeft:
 		in.book.Reject(r, orders.Superseded(fix.RefusedPending, "a cancel of the order is queued"))
-		return Candidate{}
+		return nil
 	default:
-		return Candidate{Request: r}
+		return r
 	}
 }
 
@@ -132,21 +132,21 @@ func (in *submission) misnames(o *orders.Order) bool {
 
 // cancel takes a strategy's cancel. queued is an earlier one of the order that still waits, or nil.
 // Only an open order's first cancel has priority, so that repeating one cannot starve other strategies.
-func (in *submission) cancel(r, queued *orders.Request) Candidate {
+func (in *submission) cancel(r, queued *orders.Request) *orders.Request {
 	o := r.Order()
 	in.book.TreatAsCancel(r, o.IsOpen() && !o.IsCancelTried())
 	if queued != nil && !queued.IsGatewayMade() {
 		in.book.Reject(r, orders.Superseded(fix.RefusedPending, "a cancel of the order is already queued"))
-		return Candidate{}
+		return nil
 	}
 	if queued != nil {
 		in.book.EndUnsent(queued)
 	}
 	if o.State() == orders.Queued && !in.dialect.Layout(o.Opening().Type()).IsList { // a list is never split
 		in.book.Withdraw(o, r)
-		return Candidate{}
+		return nil
 	}
 	in.book.DropQueuedReplaces(o)
 	in.cancels.Nudge(o) // if the gateway is cancelling the order, it must watch this cancel too
-	return Candidate{Request: r}
+	return r
 }

@@ -12,7 +12,7 @@ import (
 const reachesOthers = "the message could reach other strategies' orders on this venue session"
 
 // other takes a message that is no order, and concerns no single one.
-func (in *submission) other() Candidate {
+func (in *submission) other() *orders.Request {
 	m, message := in.Message, in.forVenue()
 	if bulk := in.dialect.BulkCancel(m.Type(), message); bulk != nil {
 		return in.bulkCancel(bulk, message)
@@ -28,7 +28,7 @@ func (in *submission) other() Candidate {
 	}
 	r := in.standInRequest(message, false)
 	in.book.Remember(r.Order(), orders.Fingerprint, hash)
-	return Candidate{Request: r}
+	return r
 }
 
 func (in *submission) isSessionShared() bool { return len(in.book.Owners()) > 1 }

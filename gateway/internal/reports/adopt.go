@@ -8,25 +8,21 @@ import (
 	"github.com/sluice/sluice/gateway/internal/orders"
 )
 
-// LatestClOrdID returns the ID of the live order that a report shows. The report may be from a log, and the
-// venue may have told of a replace since.
-func (rt *Router) LatestClOrdID(report *dialect.Report) string {
-	id := report.PresentClOrdID()
-	if _, isCurrent := rt.external.live[id]; isCurrent || report.OrderID == "" {
-		return id
+// Adopt gives a strategy the live order that a report shows, unless it is only to check. It returns the
+// order's ClOrdID, and why the strategy cannot have it, if it cannot.
+func (rt *Router) Adopt(owner *orders.Owner, report *dialect.Report, onlyCheck bool) (id, obstacle string) {
+	id = rt.external.latestClOrdID(report)
+	obstacle = rt.obstacleToAdopting(owner, id, report)
+	if obstacle == "" && !onlyCheck {
+		rt.book.Adopt(owner, id, report)
+		rt.external.forget(id)
+		rt.external.forgetAll(report)
+		rt.recovery.ReconcileAll() // in case the report is old
 	}
-	symbol := string(dialect.Instrument(report.Message.Body()))
-	for _, shown := range rt.external.live {
-		if shown.OrderID == report.OrderID && shown.Symbol == symbol && shown.ClOrdID != "" {
-			return shown.ClOrdID
-		}
-	}
-	return id
+	return id, obstacle
 }
 
-// ObstacleToAdopting says why a strategy cannot be given the live order that a report shows, if it cannot.
-func (rt *Router) ObstacleToAdopting(owner *orders.Owner, report *dialect.Report) string {
-	id := rt.LatestClOrdID(report)
+func (rt *Router) obstacleToAdopting(owner *orders.Owner, id string, report *dialect.Report) string {
 	known := rt.book.Lookup(fix.ClOrdID, id)
 	if known.Order == nil && !known.EndedOrder() {
 		known = rt.book.LookupOrderID(report.OrderID, report.Message.Get(fix.Symbol))
@@ -46,12 +42,4 @@ func (rt *Router) ObstacleToAdopting(owner *orders.Owner, report *dialect.Report
 		return "its ClOrdID lacks the strategy's id_prefix"
 	}
 	return ""
-}
-
-// Adopt gives a strategy an order to which there is no obstacle.
-func (rt *Router) Adopt(owner *orders.Owner, report *dialect.Report) {
-	id := rt.LatestClOrdID(report)
-	rt.book.Adopt(owner, id, report)
-	rt.external.forget(id)
-	rt.external.forgetAll(report)
 }

@@ -14,10 +14,14 @@ import (
 // external lists the orders that reports have shown to be live, and that the gateway does not hold. A
 // halt cannot cancel them, and must say so.
 type external struct {
-	live  map[string]listed // by ClOrdID, or failing that OrderID
-	made  uint64            // numbers them
-	table record.Table
+	live   map[string]listed    // by ClOrdID, or failing that OrderID
+	latest map[venueName]string // the ClOrdIDs of those that have an OrderID too
+	made   uint64               // numbers them
+	table  record.Table
 }
+
+// venueName is how the venue knows an order. Some venues count OrderIDs for each symbol.
+type venueName struct{ symbol, orderID string }
 
 type listed struct {
 	number uint64
@@ -54,13 +58,29 @@ func (x *external) shown(report *dialect.Report, owner *orders.Owner) {
 	if owner != nil {
 		entry.Strategy = owner.Name
 	}
-	key := keyOf(entry.ClOrdID, entry.OrderID)
-	if _, known := x.live[key]; known || len(x.live) >= mostExternal {
+	if _, known := x.live[keyOf(entry.ClOrdID, entry.OrderID)]; known || len(x.live) >= mostExternal {
 		return
 	}
 	x.made++
-	x.live[key] = listed{x.made, entry}
+	x.add(listed{x.made, entry})
 	x.table.Put(x.made, record.Writer(nil).String(entry.ClOrdID).String(entry.OrderID).String(entry.Symbol).String(entry.Strategy))
+}
+
+func (x *external) add(entry listed) {
+	x.live[keyOf(entry.ClOrdID, entry.OrderID)] = entry
+	if entry.ClOrdID != "" && entry.OrderID != "" {
+		x.latest[venueName{entry.Symbol, entry.OrderID}] = entry.ClOrdID
+	}
+}
+
+// latestClOrdID returns the ID of the live order that a report shows. The report may be from a log, and the
+// venue may have told of a replace since.
+func (x *external) latestClOrdID(report *dialect.Report) string {
+	id := report.PresentClOrdID()
+	if _, isCurrent := x.live[id]; isCurrent {
+		return id
+	}
+	return cmp.Or(x.latest[venueName{string(dialect.Instrument(report.Message.Body())), report.OrderID}], id)
 }
 
 func (x *external) forgetAll(report *dialect.Report) {
@@ -73,19 +93,24 @@ func (x *external) forgetAll(report *dialect.Report) {
 
 func (x *external) forget(key string) bool {
 	entry, known := x.live[key]
-	if known {
-		delete(x.live, key)
-		x.table.Delete(entry.number)
+	if !known {
+		return false
 	}
-	return known
+	delete(x.live, key)
+	x.table.Delete(entry.number)
+	if name := (venueName{entry.Symbol, entry.OrderID}); x.latest[name] == key {
+		delete(x.latest, name)
+	}
+	return true
 }
 
 func (x *external) restore(table record.Table, in *record.Decoder) {
 	x.table = table
 	x.live = map[string]listed{}
+	x.latest = map[venueName]string{}
 	for number := range in.All(table) {
 		entry := status.ExternalOrder{ClOrdID: in.Text(), OrderID: in.Text(), Symbol: in.Text(), Strategy: in.Text()}
-		x.live[keyOf(entry.ClOrdID, entry.OrderID)] = listed{number, entry}
+		x.add(listed{number, entry})
 		x.made = number
 	}
 }

@@ -187,7 +187,9 @@ func (g *node) configure(limits string) {
 
 func (g *node) reload(limits string) {
 	g.configure(limits)
-	g.rig.At(g.desk.now).Reload(g.cfg)
+	if err := g.rig.At(g.desk.now).Reconfigure(g.cfg); err != nil {
+		g.desk.Fatal(err)
+	}
 }
 
 func (g *node) start() {

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/sluice/sluice/fix"
 )
 
 const (
@@ -27,13 +25,6 @@ type Message struct {
 	BadLength, BadChecksum bool
 
 	translated []byte // holds Raw, if the log spells SOH another way
-}
-
-// Peek returns the value of a field, given as SOH, tag and "=", far more quickly than a parse. A data
-// field that precedes the real one could mislead it.
-func (m *Message) Peek(field string) []byte {
-	_, rest, _ := bytes.Cut(m.Raw, []byte(field))
-	return rest[:max(bytes.IndexByte(rest, fix.SOH), 0)]
 }
 
 // Lines counts the lines that hold no message.
