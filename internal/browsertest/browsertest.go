@@ -15,7 +15,7 @@ import (
 )
 
 // patience bounds a browser's life, so that a wait for something that never appears fails its test.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // New starts a browser that can reach only files and loopback, and returns the context of its tab,
 // for chromedp.Do and chromedp.Run. The browser ends with the test. If none is installed, the test

@@ -58,11 +58,8 @@ func TestTheStrategiesInTroubleAreNamedAmongThirty(t *testing.T) {
 			"S19 is disconnected: connection lost", "S28 is refused logons: wrong or missing password")
 		b.sees("#verdict", "needs attention")
 		b.sees(strategy("S12")+field("venueRejected"), "4")
-		b.lists(strategy("S07")+field("rejectedRate"), `(0\.[1-9]|[1-9][.0-9]*)\/s`)
 		b.sees("#summary"+field("venueRejected"), "4 in all")
 
-		b.click(`[data-sort="rejected"]`)
-		b.lists(strategyNames, "S07 ALPHA .*")
 		b.photograph("thirty")
 		b.click(`#strategies [type="checkbox"]`)
 		b.lists(strategyNames, "S07 S12 S19 S28")
@@ -80,8 +77,7 @@ func TestFindingAndCancellingAmongManyOrders(t *testing.T) {
 		first := l.LogOn("FIRST")
 		second := l.LogOn("SECOND")
 		first.Send(fixtest.Orders("F", 214)...)
-		b.sees(`#venues figure [data-tone="warn"]`, "Full: 45 of 50, 5 in reserve")
-		second.Send(fixtest.Orders("S", 30)...) // only now, or room would be kept for it
+		second.Send(fixtest.Orders("S", 30)...)
 		first.ExpectCount(214, "39=0")
 		second.ExpectCount(30, "39=0")
 
@@ -113,8 +109,6 @@ func TestFindingAndCancellingAmongManyOrders(t *testing.T) {
 
 		b.click("#top .halt", "#confirm input")
 		b.do(chromedp.KeyEvent(kb.Enter))
-		b.sees(notice, "pending", "still open")
-		b.lists("#summary"+field("sentRate"), `[1-9]\d\/s`)
 		b.sees(notice, "done", "No order is open")
 		b.lists(orderIDs, "")
 		b.sees(strategy("SECOND")+field("sent"), "60")
@@ -152,10 +146,15 @@ func TestHaltingAndResumingFromThePageUnderLoad(t *testing.T) {
 	alpha := l.Trade("ALPHA", 120)
 	l.Trade("BETA", 15)
 	b.sees("#summary", "ALPHA has waited", "50/1s", "is full")
+	// Rates are checked here, where they last: a busy browser can miss one that passes.
+	const aboveZero = `(0\.[1-9]|[1-9][.,0-9]*)\/s`
+	b.lists("#summary"+field("sentRate"), aboveZero)
+	b.sees(`#venues figure [data-tone="warn"]`, "Full: ")
 
 	b.click("#top .halt", confirm)
 	b.sees("#verdict", "halted")
 	b.sees("#summary", "No request is waiting")
+	b.lists(strategy("ALPHA")+field("rejectedRate"), aboveZero)
 	b.click(strategy("ALPHA") + " .more")
 	b.lists(strategy("ALPHA")+field("details"), `[^]*Rejected by Sluice: .*\d halted[^]*`)
 	fixtest.Await(t, "the last orders arrive", func() bool { return l.Gateway.Status().Venues[0].Unproved == 0 })

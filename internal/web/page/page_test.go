@@ -53,6 +53,39 @@ func TestThePageShowsTroubleAsText(t *testing.T) {
 	})
 }
 
+func TestNoTroubleIsHiddenWithoutAWord(t *testing.T) {
+	const cutOff = `[...document.querySelectorAll("#troubles p")].filter((line) =>
+		line.getBoundingClientRect().bottom > document.querySelector("#troubles").getBoundingClientRect().bottom + 1).length`
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		g := webtest.NewFake()
+		b := screen.open(t, webtest.Serve(t, g, web.Options{}).URL)
+		b.sees("#more-troubles", "more")
+		b.until(`document.querySelector("#more-troubles").textContent === "Show " + ` + cutOff + ` + " more"`)
+		b.photographScreen("some-troubles")
+		b.click("#more-troubles")
+		b.sees("#more-troubles", "Show fewer")
+		b.until(cutOff + " === 0")
+		b.eval(`scrollTo(0, 0), ""`)
+		b.photographScreen("all-troubles")
+		b.click("#more-troubles")
+		g.Change(func() { g.State.Strategies = nil })
+		b.until(`document.querySelector("#more-troubles").hidden && ` + cutOff + " === 0")
+	})
+}
+
+func TestPlotsFollowTheWidthOfTheScreen(t *testing.T) {
+	const allFit = `[...document.querySelectorAll("figure")].every((figure) => figure.querySelector("canvas").clientWidth === figure.clientWidth)`
+	s := webtest.Serve(t, webtest.NewFake(), web.Options{})
+	b := desktop.open(t, s.URL)
+	b.click(strategyNames)
+	b.sees("#strategies canvas")
+	b.until(allFit)
+	s.Stop() // so that no refresh draws them anew
+	b.sees("#verdict", "no contact")
+	b.do(chromedp.EmulateViewport(phone.width, phone.height))
+	b.until("innerWidth === 390 && " + allFit)
+}
+
 func TestAFreshPageShowsWhatHappenedBeforeIt(t *testing.T) {
 	g := webtest.NewFake()
 	s := webtest.Serve(t, g, web.Options{})

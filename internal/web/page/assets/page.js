@@ -32,7 +32,26 @@ function showTroubles(gateway, troubles) {
   sync($("#troubles"), "trouble", [...shown.entries()], ([i]) => String(i), (line, [, [name, text, tone]]) => {
     fill(line, { name: [name, tone], text });
   });
+  showMoreTroubles();
 }
+
+// The box keeps its size unless it is asked to grow, so it must say how much it hides.
+function showMoreTroubles() {
+  const list = $("#troubles");
+  const button = $("#more-troubles");
+  const isExpanded = button.ariaExpanded === "true";
+  const room = list.clientHeight + button.offsetHeight; // that it would have without the button
+  const top = list.getBoundingClientRect().top - list.scrollTop;
+  const below = (height) => [...list.children].filter((line) => line.getBoundingClientRect().bottom - top > height + 1).length;
+  button.hidden = !isExpanded && below(room) === 0;
+  write(button, isExpanded ? "Show fewer" : `Show ${count(below(list.clientHeight))} more`);
+}
+
+$("#more-troubles").addEventListener("click", ({ currentTarget: button }) => {
+  button.ariaExpanded = String(button.ariaExpanded !== "true");
+  showMoreTroubles();
+});
+addEventListener("resize", showMoreTroubles);
 
 function showTotals({ venues, strategies, activity }) {
   const second = activity["1s"];

@@ -55,13 +55,11 @@ export function showPlots(parent, plots, now) {
   sync(parent, "plot", plots, (plot) => plot.key, (figure, plot) => {
     fill(figure, { title: plot.title, value: plot.value, fullest: plot.fullest });
     figure.chart ??= newChart($(".canvas", figure), plot.colour);
+    draw(figure.chart, plot, now);
   });
-  // Widths are known only once every figure is in place.
-  const widths = [...parent.children].map((figure) => figure.clientWidth);
-  plots.forEach((plot, i) => draw(parent.children[i].chart, widths[i], plot, now));
 }
 
-function draw(chart, width, plot, now) {
+function draw(chart, plot, now) {
   const span = Math.min(Math.max((now - oldest) / 1000, shortestSpan), longestSpan);
   const start = now - 1000 * span;
   const past = (points.get(plot.key) ?? []).filter(([time]) => start < time && time < now);
@@ -69,7 +67,6 @@ function draw(chart, width, plot, now) {
   const values = series.map(([, value]) => value);
   const level = (slots) => values.map(() => slots ?? null);
   chart.batch(() => {
-    if (chart.width !== width) chart.setSize({ width, height });
     chart.setData([series.map(([time]) => (time - now) / 1000), values, level(plot.max), level(plot.forOrders)], false);
     chart.setScale("x", { min: -span, max: 0 });
     chart.setScale("y", { min: 0, max: 1.1 * Math.max(plot.max ?? 5, ...values) });
@@ -83,7 +80,7 @@ function newChart(parent, colour) {
   const theme = (name, alpha = "") => () => getComputedStyle(document.body).getPropertyValue(name) + alpha;
   const axis = { stroke: theme("--muted"), font: "11px system-ui", ticks: { show: false }, grid: { stroke: theme("--line"), width: 1 } };
   const ago = (seconds) => (seconds === 0 ? "now" : seconds % 60 ? `${seconds} s` : `${seconds / 60} min`);
-  return new uPlot({
+  const chart = new uPlot({
     width: 0,
     height,
     padding: [6, 14, 0, 18],
@@ -107,4 +104,7 @@ function newChart(parent, colour) {
       { stroke: theme("--warn"), dash: [2, 3], points: { show: false } },
     ],
   }, [[], [], [], []], parent);
+  // It follows its figure at once, as when a phone is turned, and also while the gateway does not answer.
+  new ResizeObserver(() => chart.setSize({ width: parent.clientWidth, height })).observe(parent);
+  return chart;
 }
