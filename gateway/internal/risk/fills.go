@@ -2,6 +2,7 @@ package risk
 
 import (
 	"cmp"
+	"hash/maphash"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -10,6 +11,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/internal/deque"
+	"github.com/sluice/sluice/internal/intmap"
 )
 
 // tally is how much of one order has been filled. It is measured in two ways, and the larger holds:
@@ -31,6 +33,12 @@ type tally struct {
 // name is how the venue knows an order. Some venues count OrderIDs for each symbol.
 type name struct{ symbol, orderID string }
 
+var seed = maphash.MakeSeed()
+
+func (n name) hash() uint64 {
+	return 3*maphash.String(seed, n.symbol) + maphash.String(seed, n.orderID)
+}
+
 func (o *tally) filled() decimal.Decimal { return decimal.Max(o.summed, o.reported) }
 
 // execution names a fill, a bust or a correction. An ExecID alone may come again on another day.
@@ -48,16 +56,16 @@ type entry struct {
 type ledger struct {
 	entries      deque.Deque[entry]
 	most         int
-	byKey        map[orders.Key]*tally
-	byName       map[name]*tally
-	executions   map[execution]uint64 // the latest entry of each
-	hasRevisions bool                 // there has been a bust or a correction
+	byKey        intmap.Map[orders.Key, *tally]
+	byName       intmap.Map[uint64, *tally] // by its hash
+	executions   map[execution]uint64       // the latest entry of each, unless that is its tally's last
+	hasRevisions bool                       // there has been a bust or a correction
 	table        record.Table
 	buf          record.Writer
 }
 
 func newLedger(most int) ledger {
-	l := ledger{most: most, byKey: map[orders.Key]*tally{}, byName: map[name]*tally{}, executions: map[execution]uint64{}, table: record.Discard{}}
+	l := ledger{most: most, executions: map[execution]uint64{}, table: record.Discard{}}
 	l.entries.StartAt(1) // so that a tally's first is 0 until it is entered
 	return l
 }
@@ -89,7 +97,7 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 // isRepeat reports whether an execution has been counted. A fill that shows more to be filled is a new one,
 // though the venue has used its ExecID before. After a bust or correction an old fill shows more too.
 func (l *ledger) isRepeat(o *tally, t *orders.Trade) bool {
-	_, isKnown := l.executions[execution{o, t.ExecID}]
+	isKnown := l.entryOf(o, t.ExecID) != nil
 	switch {
 	case t.Kind == dialect.Bust && t.IsResent && l.isBusted(o, t.RefID): // a copy may have a new ExecID
 		return true
@@ -103,8 +111,31 @@ func (l *ledger) isRepeat(o *tally, t *orders.Trade) bool {
 }
 
 func (l *ledger) isBusted(o *tally, execID string) bool {
-	number, isKnown := l.executions[execution{o, execID}]
-	return isKnown && l.entries.At(number).qty.IsZero()
+	e := l.entryOf(o, execID)
+	return e != nil && e.qty.IsZero()
+}
+
+// entryOf returns the latest entry of an execution, or nil. Most orders have only one, and need no index.
+func (l *ledger) entryOf(o *tally, execID string) *entry {
+	last := l.lastOf(o)
+	switch {
+	case last == nil || execID == "":
+		return nil
+	case last.id == execID:
+		return last
+	}
+	if number, isKnown := l.executions[execution{o, execID}]; isKnown {
+		return l.entries.At(number)
+	}
+	return nil
+}
+
+// lastOf returns a tally's last entry, if it has one that is remembered.
+func (l *ledger) lastOf(o *tally) *entry {
+	if o.last < l.entries.First() {
+		return nil
+	}
+	return l.entries.At(o.last)
 }
 
 // isOutdated reports whether a trade is a bust or correction that has been counted, or a fill from before one.
@@ -134,9 +165,10 @@ func (o *tally) add(t *orders.Trade) {
 // revise takes a bust or a correction, or an audit which shows that one was lost.
 func (l *ledger) revise(o *tally, t *orders.Trade, now time.Duration) {
 	var stands, change decimal.Decimal
-	number, isKnown := l.executions[execution{o, t.RefID}]
+	revised := l.entryOf(o, t.RefID)
+	isKnown := revised != nil
 	if isKnown {
-		stands = l.entries.At(number).qty
+		stands = revised.qty
 	} else if t.Kind == dialect.Correct || !t.CumQty.Valid {
 		stands = t.Qty
 	}
@@ -163,9 +195,9 @@ func (l *ledger) revise(o *tally, t *orders.Trade, now time.Duration) {
 
 // find returns the tally of a trade's order, or nil.
 func (l *ledger) find(t *orders.Trade) *tally {
-	o := l.byKey[t.Key]
+	o := l.byKey.Get(t.Key)
 	if o == nil || o.at < t.Since {
-		o = l.byName[name{t.Symbol, t.OrderID}]
+		o = l.byName.Get(name{t.Symbol, t.OrderID}.hash())
 	}
 	if o == nil || o.at < t.Since {
 		return nil
@@ -213,19 +245,19 @@ func filledBefore(t *orders.Trade) decimal.Decimal {
 
 func (l *ledger) list(o *tally) {
 	if o.key != 0 {
-		l.byKey[o.key] = o
+		l.byKey.Put(o.key, o)
 	}
 	if o.orderID != "" {
-		l.byName[o.name] = o
+		l.byName.Put(o.hash(), o)
 	}
 }
 
 func (l *ledger) unlist(o *tally) {
-	if l.byKey[o.key] == o {
-		delete(l.byKey, o.key)
+	if l.byKey.Get(o.key) == o {
+		l.byKey.Delete(o.key)
 	}
-	if l.byName[o.name] == o {
-		delete(l.byName, o.name)
+	if hash := o.hash(); l.byName.Get(hash) == o {
+		l.byName.Delete(hash)
 	}
 }
 
@@ -259,10 +291,10 @@ func (s *speller) of(number decimal.Decimal) string {
 }
 
 func (l *ledger) push(e entry) {
-	e.of.last = l.entries.End()
-	if e.id != "" {
-		l.executions[e.execution] = e.of.last
+	if before := l.lastOf(e.of); before != nil && before.id != "" {
+		l.executions[before.execution] = e.of.last
 	}
+	e.of.last = l.entries.End()
 	l.entries.Push(e)
 	l.list(e.of)
 }
@@ -271,11 +303,10 @@ func (l *ledger) forgetOldest() {
 	for l.entries.Len() > l.most {
 		number := l.entries.First()
 		e := l.entries.Pop()
-		if l.executions[e.execution] == number {
-			delete(l.executions, e.execution)
-		}
 		if e.of.last == number {
 			l.unlist(e.of)
+		} else if l.executions[e.execution] == number {
+			delete(l.executions, e.execution)
 		}
 		l.table.Trim(number + 1)
 	}
@@ -283,7 +314,7 @@ func (l *ledger) forgetOldest() {
 
 // filledOf returns how much of an order that is held has been filled, if that is remembered.
 func (l *ledger) filledOf(key orders.Key) (filled decimal.Decimal, ok bool) {
-	if o := l.byKey[key]; o != nil {
+	if o := l.byKey.Get(key); o != nil {
 		return o.filled(), true
 	}
 	return filled, false
@@ -291,14 +322,14 @@ func (l *ledger) filledOf(key orders.Key) (filled decimal.Decimal, ok bool) {
 
 func (l *ledger) restore(table record.Table, in *record.Decoder) {
 	l.table = table
-	tallies := map[uint64]*tally{}
+	var tallies intmap.Map[uint64, *tally]
 	for number := range in.All(table) {
 		record.Continues(in, &l.entries, number)
 		first := uint64(in.Int())
-		o := cmp.Or(tallies[first], new(tally))
-		tallies[first] = o
+		o := cmp.Or(tallies.Get(first), new(tally))
+		tallies.Put(first, o)
 		l.unlist(o)
-		*o = tally{first: first, name: name{in.Text(), in.Text()}, key: orders.Key(in.Int()), direction: dialect.Buy}
+		*o = tally{first: first, last: o.last, name: name{in.Text(), in.Text()}, key: orders.Key(in.Int()), direction: dialect.Buy}
 		if in.Bool() {
 			o.direction = dialect.Sell
 		}
