@@ -20,12 +20,14 @@ func (b *bench) scale() error {
 	if err != nil {
 		return err
 	}
-	err = b.with(sluice, setup{clients: 200, venues: 20}, func(r *rig) error {
-		wide, err := r.cost(1_000_000)
+	// So many orders are in flight that on a busy machine some would expire.
+	wide := setup{clients: 200, venues: 20, strategy: `max_wait = "1m"`}
+	err = b.with(sluice, wide, func(r *rig) error {
+		cost, err := r.cost(1_000_000)
 		if err != nil {
 			return err
 		}
-		showRatio("200 strategies, 20 venues, 1,000,000 orders that rest: cost", wide/resting, atMost(1.5))
+		showRatio("200 strategies, 20 venues, 1,000,000 orders that rest: cost", cost/resting, atMost(1.5))
 		return r.showMemory()
 	})
 	if err != nil {
