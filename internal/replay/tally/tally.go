@@ -2,6 +2,7 @@
 package tally
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
@@ -9,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/recording"
 	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
+	"github.com/sluice/sluice/sim"
 )
 
 // liveNoise is how long a request may take through a real gateway without having been held up.
@@ -184,6 +186,11 @@ func (t *Tally) unsent(k *ticket, held report.Held, track int, now time.Duration
 func (t *Tally) Queued(n int, now time.Duration) {
 	t.result.MostQueued = max(t.result.MostQueued, n)
 	t.traffic.queued(n, now)
+}
+
+// FollowsTraffic reports whether Arrived matters, and Queued when the number has not changed.
+func (t *Tally) FollowsTraffic() bool {
+	return t.plan.Charts || slices.ContainsFunc(t.traffic.sent.byVenue, func(meters []*sim.Meter) bool { return len(meters) > 0 })
 }
 
 // Arrived sees each message as it reaches a venue session.
