@@ -23,6 +23,21 @@ type scanner struct {
 // next returns the next field's tag and the bounds of its value. For a malformed field the tag is
 // 0 and the bounds cover all of it.
 func (s *scanner) next() (tag Tag, from, to int) {
+	rest := s.raw[s.pos:]
+	if len(rest) > 2 && rest[2] == '=' && s.dataTag == 0 { // most tags have two digits
+		tens, ones := rest[0]-'0', rest[1]-'0'
+		tag = Tag(tens*10 + ones)
+		end := endOfValue(rest, 3)
+		if tens-1 < 9 && ones <= 9 && !tag.has(dataLength) && end < len(rest) {
+			start := s.pos
+			s.pos += end + 1
+			return tag, start + 3, start + end
+		}
+	}
+	return s.nextOfAnyForm()
+}
+
+func (s *scanner) nextOfAnyForm() (tag Tag, from, to int) {
 	const maxTagDigits = 9
 	raw := s.raw
 	start := s.pos

@@ -4,6 +4,7 @@ package framing
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strconv"
 )
 
@@ -91,9 +92,20 @@ func SetCheckSum(frame []byte) {
 
 // trailerOf returns the CheckSum(10) field that follows the given bytes.
 func trailerOf(raw []byte) [TrailerSize]byte {
-	var sum byte
+	sum := sumOf(raw)
+	return [...]byte{'1', '0', '=', '0' + sum/100, '0' + sum/10%10, '0' + sum%10, soh}
+}
+
+// sumOf adds up bytes, modulo 256. It takes eight at a time, into four sums that lie side by side in a word.
+func sumOf(raw []byte) (sum byte) {
+	const everyOther = 0x00ff00ff00ff00ff
+	var sums uint64
+	for ; len(raw) >= 8; raw = raw[8:] {
+		word := binary.LittleEndian.Uint64(raw)
+		sums = (sums + word&everyOther + word>>8&everyOther) & everyOther
+	}
 	for _, c := range raw {
 		sum += c
 	}
-	return [...]byte{'1', '0', '=', '0' + sum/100, '0' + sum/10%10, '0' + sum%10, soh}
+	return sum + byte(sums+sums>>16+sums>>32+sums>>48)
 }

@@ -126,11 +126,17 @@ func (f *lobsterFile) readOrder(r *row) (err error) {
 	if err != nil {
 		return err
 	}
-	f.price = appendShifted(f.price[:0], price, 4)
-	r.price = f.price
+	if !f.loader.Options.TimesOnly {
+		f.price = appendShifted(f.price[:0], price, 4)
+		r.price = f.price
+	}
 
-	side, _ := f.numbers.Plain(f.cell(sideColumn))
-	switch string(sheet.TrimPointZero(side)) {
+	side := f.cell(sideColumn)
+	if string(side) != "1" && string(side) != "-1" {
+		plain, _ := f.numbers.Plain(side)
+		side = sheet.TrimPointZero(plain)
+	}
+	switch string(side) {
 	case "1":
 		r.side = buy
 	case "-1":

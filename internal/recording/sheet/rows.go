@@ -87,9 +87,8 @@ func (r *Rows) cut(data []byte) (cells [][]byte, end, lines int, closed bool) {
 	separator := r.separator
 	cells = r.Cells[:0]
 	lines = 1
-	for i, c := range data {
-		switch {
-		case c > '"' && c != separator: // most bytes
+	for i := skipPlain(data, 0, separator); i < len(data); i = skipPlain(data, i+1, separator) {
+		switch c := data[i]; {
 		case c == '"' && (isQuoted || len(Trim(data[start:i])) == 0):
 			isQuoted = true
 			inQuotes = !inQuotes
@@ -106,6 +105,15 @@ func (r *Rows) cut(data []byte) (cells [][]byte, end, lines int, closed bool) {
 		}
 	}
 	return append(cells, data[start:]), len(data), lines, !inQuotes
+}
+
+// skipPlain returns the place of the next byte that may end a cell, or be a quote. In a loop of its own
+// most bytes cost half as much.
+func skipPlain(data []byte, i int, separator byte) int {
+	for uint(i) < uint(len(data)) && data[i] > '"' && data[i] != separator {
+		i++
+	}
+	return i
 }
 
 // unquote trims the cells, takes their quotes off, and drops the empty ones at the end.

@@ -2,7 +2,7 @@ package timestamp
 
 import (
 	"cmp"
-	"strconv"
+	"math"
 )
 
 // Count reads a time that is a plain number of units. A unit of 0 stands for seconds from some
@@ -53,23 +53,25 @@ func unitOfLarge(n uint64, given Time) Time {
 
 // cutNumber reads the digits that text starts with.
 func cutNumber(text []byte) (n uint64, rest []byte, ok bool) {
+	const tooLarge = math.MaxUint64 / 10 // for another digit, and for any time
 	end := 0
-	for end < len(text) && isDigit(text[end]) {
-		end++
+	for ; end < len(text) && isDigit(text[end]) && n < tooLarge; end++ {
+		n = n*10 + uint64(text[end]-'0')
 	}
-	n, err := strconv.ParseUint(string(text[:end]), 10, 64)
-	return n, text[end:], err == nil
+	rest = text[end:]
+	return n, rest, end > 0 && (len(rest) == 0 || !isDigit(rest[0]))
 }
 
 // cutFraction reads the digits that follow a decimal mark as a part of unit. A float would round
 // them, and so could move a message across the edge of a window.
 func cutFraction(text []byte, unit Time) (t Time, rest []byte) {
-	for len(text) > 0 && isDigit(text[0]) {
-		unit /= 10
-		t += Time(text[0]-'0') * unit
-		text = text[1:]
+	end := 0
+	left := uint64(unit) // a tenth for each digit
+	for ; end < len(text) && isDigit(text[end]); end++ {
+		left /= 10
+		t += Time(uint64(text[end]-'0') * left)
 	}
-	return t, text
+	return t, text[end:]
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
