@@ -79,6 +79,19 @@ func (m *Map[K, V]) Delete(key K) {
 	}
 }
 
+// Reserve makes room for so many keys in all, which is far quicker than growing to that size.
+func (m *Map[K, V]) Reserve(keys int) {
+	if keys < max(splitAt, 2*m.len) {
+		return
+	}
+	next := Map[K, V]{parts: new([shards]shard[K, V])}
+	for i := range next.parts {
+		const unevenness = 16 // a shard may get this fraction more than its share
+		next.parts[i].resize(keys/shards + keys/shards/unevenness)
+	}
+	m.moveTo(next)
+}
+
 // All yields the keys and values in no order. The map must not change meanwhile.
 func (m *Map[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
@@ -117,7 +130,7 @@ func (m *Map[K, V]) grow(key K) *shard[K, V] {
 		m.moveTo(Map[K, V]{parts: new([shards]shard[K, V])})
 	}
 	s := m.shardOf(key)
-	s.resize(s.used)
+	s.resize(withSpare(s.used))
 	return s
 }
 
@@ -127,10 +140,10 @@ func (m *Map[K, V]) shrink(s *shard[K, V]) {
 	switch {
 	case m.parts != nil && m.len < splitAt/4:
 		var joined Map[K, V]
-		joined.whole.resize(m.len)
+		joined.whole.resize(withSpare(m.len))
 		m.moveTo(joined)
 	case len(s.slots) > alwaysKept && s.used < len(s.slots)/16:
-		s.resize(s.used)
+		s.resize(withSpare(s.used))
 	}
 }
 
@@ -141,10 +154,13 @@ func (m *Map[K, V]) moveTo(next Map[K, V]) {
 	*m = next
 }
 
-// resize leaves room for a quarter more than so many keys.
+// withSpare returns how many keys to make room for, when there are so many.
+func withSpare(keys int) int { return keys + keys/4 + 4 }
+
+// resize makes room for so many keys.
 func (s *shard[K, V]) resize(keys int) {
 	old := s.slots
-	s.slots = make([]slot[K, V], slotsFor(keys+keys/4+4))
+	s.slots = make([]slot[K, V], slotsFor(keys))
 	for i := range old {
 		if key := old[i].key; key != 0 {
 			s.slots[s.seek(key)] = old[i]

@@ -22,6 +22,7 @@ func TestAgreesWithGoMap(t *testing.T) {
 		want := map[uint64]int{}
 		var keys []uint64
 		for _, goal := range []int{20_000, 100, 20_000, 0} {
+			m.Reserve(goal * random.IntN(2))
 			for step := 1; len(keys) != goal; step++ {
 				key := newKey()
 				if grows := (len(keys) < goal) == (random.IntN(4) > 0); grows || len(keys) == 0 {

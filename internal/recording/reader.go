@@ -2,7 +2,6 @@ package recording
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording/spool"
@@ -27,19 +26,29 @@ type Event struct {
 // Reader plays a recording once. It prepares its events on another goroutine.
 type Reader struct {
 	batches *ahead[batch]
+	types   []*messageType
 	next    int // in the current batch
+	event   Event
 }
 
 type batch struct {
-	events   []Event
+	events   []packedEvent
 	messages []byte
 	err      error // that follows the events
+}
+
+// packedEvent is an Event on its way to another core, where each byte counts.
+type packedEvent struct {
+	time                    Time
+	from, to                int32 // its message in the batch
+	session, msgType, slots uint16
+	isResend                bool
 }
 
 // Read starts at the first event. Close the Reader before the Recording.
 func (r *Recording) Read() *Reader {
 	p := &player{Recording: r, records: r.spool.Merge(), orders: newOrders(r)}
-	return &Reader{batches: readAhead(context.Background(), p.fill)}
+	return &Reader{batches: readAhead(context.Background(), p.fill), types: r.types}
 }
 
 // Next returns the next event, which is valid until the next call, or io.EOF after the last.
@@ -53,8 +62,20 @@ func (r *Reader) Next() (*Event, error) {
 		}
 		r.next = 0
 	}
+	b := r.batches.current
+	e := &b.events[r.next]
 	r.next++
-	return &r.batches.current.events[r.next-1], nil
+	t := r.types[e.msgType]
+	r.event = Event{
+		Time:    e.time,
+		Session: int(e.session),
+		Type:    t.name,
+		Slots:   int(e.slots),
+		IsOrder: t.class.isOrder(),
+		Resend:  e.isResend,
+		Message: b.messages[e.from:e.to:e.to],
+	}
+	return &r.event, nil
 }
 
 // Close ends the reading.
@@ -95,13 +116,13 @@ func (p *player) play(b *batch, session int, rec *record) {
 	if !rec.kind.isMessage() {
 		return
 	}
-	b.events = append(b.events, Event{
-		Time:    rec.time,
-		Session: session,
-		Type:    rec.msgType.name,
-		Slots:   max(rec.orders, 1),
-		IsOrder: rec.msgType.class.isOrder(),
-		Resend:  rec.kind == resend,
-		Message: slices.Clip(b.messages[start:]),
+	b.events = append(b.events, packedEvent{
+		time:     rec.time,
+		from:     int32(start),
+		to:       int32(len(b.messages)),
+		session:  uint16(session),
+		msgType:  rec.msgType.index,
+		slots:    uint16(max(rec.orders, 1)),
+		isResend: rec.kind == resend,
 	})
 }

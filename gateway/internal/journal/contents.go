@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"os"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,17 +32,8 @@ type contents struct {
 
 type tableContents struct {
 	snapshot []frame // sorted by id
-	updates  []update
-	floor    uint64
+	updates  updates
 	index    index
-}
-
-// update is a change in a log. It names its value by position, so that the collector need not scan it.
-type update struct {
-	id     uint64
-	offset int64
-	length int32 // negative: deleted
-	file   int32
 }
 
 func (c *contents) table(number uint64) *tableContents {
@@ -96,6 +87,7 @@ func (c *contents) readSnapshot(path string) error {
 		for ch := range changes(&c.in, t.snapshot[len(t.snapshot)-1]) {
 			t.index.next = ch.id + 1
 		}
+		t.updates.inSnapshot = t.index.next
 	}
 	return err
 }
@@ -138,26 +130,13 @@ func (c *contents) readFrames(path string, file []byte, each func(f frame, from,
 func (c *contents) apply(t *tableContents, ch change, file []byte) {
 	switch ch.op {
 	case opPut:
-		t.add(update{id: ch.id, offset: offsetOf(ch.value, file), length: int32(len(ch.value)), file: int32(len(c.files) - 1)})
+		t.updates.add(update{id: ch.id, offset: offsetOf(ch.value, file), length: int32(len(ch.value)), file: int32(len(c.files) - 1)})
 	case opDelete:
-		t.add(update{id: ch.id, length: -1})
+		t.updates.add(update{id: ch.id, length: -1})
 	case opTrim:
-		t.floor = max(t.floor, ch.id)
-		for len(t.updates) > 0 && t.updates[0].id < t.floor {
-			t.updates = t.updates[1:]
-		}
+		t.updates.trim(ch.id)
 	case opMark:
 	}
-}
-
-// add notes an update. A record that is written over and over, such as a session's numbers, takes
-// one place.
-func (t *tableContents) add(u update) {
-	if last := len(t.updates) - 1; last >= 0 && t.updates[last].id == u.id {
-		t.updates[last] = u
-		return
-	}
-	t.updates = append(t.updates, u)
 }
 
 // offsetOf returns where part, which was sliced from whole, begins.
@@ -167,12 +146,10 @@ func offsetOf(part, whole []byte) int64 { return int64(cap(whole) - cap(part)) }
 func (c *contents) all(number uint64) iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		t := c.table(number)
-		updates := t.latestUpdates()
-		// yieldUpdate passes on the first of the updates, and reports whether to go on.
-		yieldUpdate := func() bool {
-			u := updates[0]
-			updates = updates[1:]
-			if u.length < 0 || u.id < t.floor {
+		updates, floor := t.updates.cursor(), t.updates.floor
+		// yieldUpdate reports whether to go on.
+		yieldUpdate := func(u *update) bool {
+			if u.deletes() || u.id < floor {
 				return true
 			}
 			c.touched(int(u.length) + logStride)
@@ -182,38 +159,25 @@ func (c *contents) all(number uint64) iter.Seq2[uint64, []byte] {
 		for _, f := range t.snapshot {
 			for ch := range changes(&in, f) {
 				replaced := false
-				for len(updates) > 0 && updates[0].id <= ch.id {
-					replaced = updates[0].id == ch.id
-					if !yieldUpdate() {
+				for u := updates.takeUpTo(ch.id); u != nil; u = updates.takeUpTo(ch.id) {
+					replaced = u.id == ch.id
+					if !yieldUpdate(u) {
 						return
 					}
 				}
-				if !replaced && ch.id >= t.floor && !yield(ch.id, ch.value) {
+				if !replaced && ch.id >= floor && !yield(ch.id, ch.value) {
 					return
 				}
 			}
 			c.touched(f.size())
 		}
 		c.in.Err = cmp.Or(c.in.Err, in.Err)
-		for len(updates) > 0 {
-			if !yieldUpdate() {
+		for u := updates.takeUpTo(math.MaxUint64); u != nil; u = updates.takeUpTo(math.MaxUint64) {
+			if !yieldUpdate(u) {
 				return
 			}
 		}
 	}
-}
-
-// latestUpdates sorts the updates by id, and keeps the last of each.
-func (t *tableContents) latestUpdates() []update {
-	slices.SortStableFunc(t.updates, func(a, b update) int { return cmp.Compare(a.id, b.id) })
-	kept := t.updates[:0]
-	for i, u := range t.updates {
-		if i+1 == len(t.updates) || t.updates[i+1].id != u.id {
-			kept = append(kept, u)
-		}
-	}
-	t.updates = kept
-	return kept
 }
 
 func (c *contents) close() error {

@@ -210,5 +210,6 @@ func (b *Book) retire(o *Order, kind fix.Tag, id string, m marks) {
 		}
 	}
 	o.owner.savePastID(kind, id, c, hourOf(b.clock.Now()))
+	b.ids.claims.Put(hash, c)
 	b.keepPast(o.owner, pastID{hash, c})
 }

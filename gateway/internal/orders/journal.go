@@ -178,8 +178,17 @@ func (owner *Owner) savePastID(kind fix.Tag, id string, c claim, hour int) {
 // Restore reads back a venue session's orders, and returns the messages that are queued or in flight,
 // oldest first for each strategy. Those of strategies for which drop holds are deleted instead.
 func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, drop func(*Owner) bool) (messages []*Request) {
+	ids := 0
 	for _, owner := range b.owners {
 		b.restorePast(owner, store, in, venue)
+		ids += owner.past.Len()
+		for range owner.tables.orders.All() {
+			ids += 2 // a ClOrdID and an OrderID
+		}
+	}
+	b.ids.claims.Reserve(ids)
+	for _, owner := range b.owners {
+		b.indexPast(owner)
 	}
 	for _, owner := range b.owners {
 		if !drop(owner) {
@@ -195,6 +204,7 @@ func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, dro
 func (b *Book) RestoreLater(owner *Owner, store record.Store, in *record.Decoder, venue string) {
 	DeleteStored(store, venue, owner.Name)
 	b.restorePast(owner, store, in, venue)
+	b.indexPast(owner)
 }
 
 func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder, venue string) {
@@ -211,13 +221,19 @@ func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder,
 		if in.More() {
 			of.status = dialect.OrdStatus(in.Int())
 		}
-		c := newClaim(&of, m, hour)
 		owner.store.lastKey = max(owner.store.lastKey, of.key)
-		// An ID may have gone from one strategy to another, and the later claim holds.
-		rival := b.ids.claims.Get(hash)
-		b.keepPast(owner, pastID{hash, c})
-		if rival.exists() && rival.owner() != c.owner() && b.isLater(rival, c) {
-			b.ids.claims.Put(hash, rival)
+		b.keepPast(owner, pastID{hash, newClaim(&of, m, hour)})
+	}
+}
+
+// indexPast enters the IDs that restorePast has read. An ID may have gone from one strategy to another,
+// and the later claim holds.
+func (b *Book) indexPast(owner *Owner) {
+	for n := owner.past.First(); n < owner.past.End(); n++ {
+		id := owner.past.At(n)
+		rival := b.ids.claims.Get(id.hash)
+		if !rival.exists() || rival.owner() == id.owner() || !b.isLater(rival, id.claim) {
+			b.ids.claims.Put(id.hash, id.claim)
 		}
 	}
 }

@@ -29,7 +29,6 @@ func (owner *Owner) load() int { return max(owner.ended*idsPerOrder, owner.past.
 
 func (b *Book) keepPast(owner *Owner, id pastID) {
 	m := b.memory
-	b.ids.claims.Put(id.hash, id.claim)
 	owner.past.Push(id)
 	m.count(owner, id, +1)
 	for m.ended > m.bound || m.ids > idsPerOrder*m.bound {

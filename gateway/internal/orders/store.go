@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,7 +19,8 @@ type store struct {
 	unpack  func(Key, []byte) *Order
 	lastKey Key
 	packAt  int // how many orders may be active before the next packing
-	buf     record.Writer
+
+	buf, addition record.Writer // an order, and all that a page is to get
 }
 
 const (
@@ -126,17 +128,22 @@ func (s *store) pack() {
 	if s.active.Len() < s.packAt {
 		return
 	}
-	var resting []*Order
+	resting := make([]*Order, 0, s.active.Len())
 	for key, o := range s.active.All() {
 		isSettled := o.tracking&(changed|unsaved) == 0
 		if s.lastKey-key >= keptActive && o.IsOpen() && !o.isBusy() && isSettled {
 			resting = append(resting, o)
 		}
 	}
-	for _, o := range resting {
+	slices.SortFunc(resting, func(a, b *Order) int { return cmp.Compare(a.key, b.key) })
+	for i, o := range resting {
 		s.buf = o.encode(s.buf[:0])
-		s.pages[o.key/pageKeys] = s.pages[o.key/pageKeys].Int(int64(o.key)).Bytes(s.buf)
+		s.addition = s.addition.Int(int64(o.key)).Bytes(s.buf)
 		s.active.Delete(o.key)
+		if page := o.key / pageKeys; i+1 == len(resting) || resting[i+1].key/pageKeys != page {
+			s.pages[page] = slices.Concat(s.pages[page], s.addition) // with no room to spare
+			s.addition = s.addition[:0]
+		}
 	}
 	s.packAt = 2*s.active.Len() + keptActive
 }

@@ -68,6 +68,11 @@ func (r *Reader) Len() int { return len(r.rest) }
 
 // Int reads a number.
 func (r *Reader) Int() int64 {
+	if len(r.rest) > 0 && r.rest[0] < 0x80 { // most take one byte, whose lowest bit is the sign
+		b := int64(r.rest[0])
+		r.rest = r.rest[1:]
+		return b>>1 ^ -(b & 1)
+	}
 	n, size := binary.Varint(r.rest)
 	if size <= 0 {
 		r.fail()

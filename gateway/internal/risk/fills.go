@@ -20,9 +20,9 @@ import (
 type tally struct {
 	summed   decimal.Decimal // of the fills, each ExecID once
 	reported decimal.Decimal // the highest CumQty since the last bust or correction
-	revised  bool            // there has been one of those
 
 	name
+	revised   bool // there has been a bust or correction
 	direction dialect.Direction
 	key       orders.Key // or 0
 
@@ -323,12 +323,23 @@ func (l *ledger) filledOf(key orders.Key) (filled decimal.Decimal, ok bool) {
 func (l *ledger) restore(table record.Table, in *record.Decoder) {
 	l.table = table
 	var tallies intmap.Map[uint64, *tally]
+	stored := 0
+	for range table.All() {
+		stored++
+	}
+	tallies.Reserve(stored)
+	l.byKey.Reserve(stored)
+	l.byName.Reserve(stored)
 	for number := range in.All(table) {
 		record.Continues(in, &l.entries, number)
 		first := uint64(in.Int())
-		o := cmp.Or(tallies.Get(first), new(tally))
-		tallies.Put(first, o)
-		l.unlist(o)
+		o := tallies.Get(first)
+		if o == nil {
+			o = new(tally)
+			tallies.Put(first, o)
+		} else {
+			l.unlist(o)
+		}
 		*o = tally{first: first, last: o.last, name: name{in.Text(), in.Text()}, key: orders.Key(in.Int()), direction: dialect.Buy}
 		if in.Bool() {
 			o.direction = dialect.Sell
