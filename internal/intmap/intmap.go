@@ -14,6 +14,8 @@ type Map[K Key, V any] struct {
 	whole shard[K, V]
 	parts *[shards]shard[K, V] // in place of whole once that is large, so that no growth takes long
 	len   int
+
+	fetched K // keeps the compiler from dropping Prefetch
 }
 
 const (
@@ -90,6 +92,14 @@ func (m *Map[K, V]) Reserve(keys int) {
 		next.parts[i].resize(keys/shards + keys/shards/unevenness)
 	}
 	m.moveTo(next)
+}
+
+// Prefetch starts to load a key's slot into the processor's cache. Look-ups in a large map wait for
+// memory one after another, but a run of these waits only once.
+func (m *Map[K, V]) Prefetch(key K) {
+	if s := m.shardOf(key); len(s.slots) > 0 {
+		m.fetched = s.slots[s.home(key)].key
+	}
 }
 
 // All yields the keys and values in no order. The map must not change meanwhile.

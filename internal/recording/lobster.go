@@ -152,8 +152,8 @@ func (f *lobsterFile) readOrder(r *row) (err error) {
 
 // integer returns the digits of a value that must be a whole number.
 func (f *lobsterFile) integer(c column) ([]byte, error) {
-	if sheet.IsDigits(f.cell(c)) {
-		return f.cell(c), nil
+	if cell := f.cell(c); sheet.IsDigits(cell) {
+		return cell, nil
 	}
 	plain, err := f.number(c)
 	if err != nil {

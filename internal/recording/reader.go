@@ -2,6 +2,7 @@ package recording
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording/spool"
@@ -66,15 +67,13 @@ func (r *Reader) Next() (*Event, error) {
 	e := &b.events[r.next]
 	r.next++
 	t := r.types[e.msgType]
-	r.event = Event{
-		Time:    e.time,
-		Session: int(e.session),
-		Type:    t.name,
-		Slots:   int(e.slots),
-		IsOrder: t.class.isOrder(),
-		Resend:  e.isResend,
-		Message: b.messages[e.from:e.to:e.to],
-	}
+	r.event.Time = e.time
+	r.event.Session = int(e.session)
+	r.event.Type = t.name
+	r.event.Slots = int(e.slots)
+	r.event.IsOrder = t.class.isOrder()
+	r.event.Resend = e.isResend
+	r.event.Message = b.messages[e.from:e.to:e.to]
 	return &r.event, nil
 }
 
@@ -93,7 +92,7 @@ type player struct {
 
 func (p *player) fill(b *batch) (more bool) {
 	const maxEvents, maxBytes = 4096, 512 << 10
-	b.events = b.events[:0]
+	b.events = slices.Grow(b.events[:0], maxEvents)
 	b.messages = b.messages[:0]
 	for len(b.events) < maxEvents && len(b.messages) < maxBytes {
 		at, data, err := p.records.Next()
@@ -116,13 +115,14 @@ func (p *player) play(b *batch, session int, rec *record) {
 	if !rec.kind.isMessage() {
 		return
 	}
-	b.events = append(b.events, packedEvent{
-		time:     rec.time,
-		from:     int32(start),
-		to:       int32(len(b.messages)),
-		session:  uint16(session),
-		msgType:  rec.msgType.index,
-		slots:    uint16(max(rec.orders, 1)),
-		isResend: rec.kind == resend,
-	})
+	// Filled in place, since the copy of a literal would wait for the other core to give up the last one.
+	b.events = b.events[:len(b.events)+1]
+	e := &b.events[len(b.events)-1]
+	e.time = rec.time
+	e.from = int32(start)
+	e.to = int32(len(b.messages))
+	e.session = uint16(session)
+	e.msgType = rec.msgType.index
+	e.slots = uint16(max(rec.orders, 1))
+	e.isResend = rec.kind == resend
 }

@@ -88,6 +88,7 @@ type Core struct {
 // restart is a disconnect of every strategy.
 func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	opts.Remember = cmp.Or(opts.Remember, 1_000_000)
 	opts.SeqLease = cmp.Or(opts.SeqLease, seqLease)
 	opts.CancelStep = cmp.Or(opts.CancelStep, cancels.DefaultStep)
 	if opts.Journal == nil {
@@ -109,7 +110,7 @@ func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 
 // wire makes the parts of each venue and strategy.
 func (c *Core) wire() {
-	shared := orders.NewShared(c.clock, cmp.Or(c.opts.Remember, 1_000_000))
+	shared := orders.NewShared(c.clock, c.opts.Remember)
 	ids := dialect.NewIDs(c.clock.Wall)
 	for i := range c.cfg.Venues {
 		c.venues = append(c.venues, c.newVenue(i, shared, ids))

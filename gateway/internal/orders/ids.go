@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/internal/deque"
 	"github.com/sluice/sluice/internal/intmap"
 )
 
@@ -23,6 +24,17 @@ func newIndex() index { return index{seed: maphash.MakeSeed()} }
 func (x *index) hash(kind fix.Tag, id string) uint64 {
 	const scatter = 0x9e3779b97f4a7c15 // odd, so no two spaces coincide
 	return maphash.String(x.seed, id) + uint64(kind)*scatter
+}
+
+// prefetch speeds up a walk through a list of IDs, which has come to the one numbered n.
+func (x *index) prefetch(ids *deque.Deque[hashedID], n uint64) {
+	const run = 32
+	if n%run != 0 {
+		return
+	}
+	for end := min(n+run, ids.End()); n < end; n++ {
+		x.claims.Prefetch(ids.At(n).hash)
+	}
 }
 
 // Three kinds of entry are notes rather than IDs, and borrow tags that are no kind of their own.
@@ -211,5 +223,5 @@ func (b *Book) retire(o *Order, kind fix.Tag, id string, m marks) {
 	}
 	o.owner.savePastID(kind, id, c, hourOf(b.clock.Now()))
 	b.ids.claims.Put(hash, c)
-	b.keepPast(o.owner, pastID{hash, c})
+	b.keepPast(o.owner, hashedID{hash, c})
 }

@@ -222,7 +222,7 @@ func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder,
 			of.status = dialect.OrdStatus(in.Int())
 		}
 		owner.store.lastKey = max(owner.store.lastKey, of.key)
-		b.keepPast(owner, pastID{hash, newClaim(&of, m, hour)})
+		b.keepPast(owner, hashedID{hash, newClaim(&of, m, hour)})
 	}
 }
 
@@ -230,6 +230,7 @@ func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder,
 // and the later claim holds.
 func (b *Book) indexPast(owner *Owner) {
 	for n := owner.past.First(); n < owner.past.End(); n++ {
+		b.ids.prefetch(&owner.past, n)
 		id := owner.past.At(n)
 		rival := b.ids.claims.Get(id.hash)
 		if !rival.exists() || rival.owner() == id.owner() || !b.isLater(rival, id.claim) {
@@ -246,6 +247,19 @@ func (b *Book) isLater(c, than claim) bool {
 }
 
 func (b *Book) restoreOrders(owner *Owner, in *record.Decoder) {
+	const run = 16
+	var unindexed []*Order
+	indexAll := func() {
+		for _, o := range unindexed {
+			b.ids.claims.Prefetch(b.ids.hash(fix.ClOrdID, o.id))
+			b.ids.claims.Prefetch(b.ids.hash(fix.OrderID, o.orderID))
+		}
+		for _, o := range unindexed {
+			b.claimIDs(o)
+		}
+		unindexed = unindexed[:0]
+	}
+	defer indexAll()
 	for key := range in.All(owner.tables.orders) {
 		if !in.Require(key > 0 && key <= math.MaxUint32) {
 			return
@@ -254,8 +268,11 @@ func (b *Book) restoreOrders(owner *Owner, in *record.Decoder) {
 		owner.store.add(o)
 		owner.store.lastKey = max(owner.store.lastKey, o.key)
 		owner.tally(o, +1)
-		b.claimIDs(o)
 		owner.store.pack()
+		unindexed = append(unindexed, o)
+		if len(unindexed) == run {
+			indexAll()
+		}
 	}
 }
 

@@ -2,8 +2,8 @@ package orders
 
 import "time"
 
-// pastID is an ID that is done with.
-type pastID struct {
+// hashedID is an entry of the ID index.
+type hashedID struct {
 	hash uint64
 	claim
 }
@@ -27,7 +27,7 @@ type remembering struct {
 // load is how much of the memory a strategy takes, in IDs.
 func (owner *Owner) load() int { return max(owner.ended*idsPerOrder, owner.past.Len()) }
 
-func (b *Book) keepPast(owner *Owner, id pastID) {
+func (b *Book) keepPast(owner *Owner, id hashedID) {
 	m := b.memory
 	owner.past.Push(id)
 	m.count(owner, id, +1)
@@ -36,7 +36,7 @@ func (b *Book) keepPast(owner *Owner, id pastID) {
 	}
 }
 
-func (m *memory) count(owner *Owner, id pastID, by int) {
+func (m *memory) count(owner *Owner, id hashedID, by int) {
 	m.ids += by
 	if id.marks()&endsOrder != 0 {
 		m.ended += by
@@ -64,6 +64,7 @@ func (m *memory) whoGivesWay(adding remembering) remembering {
 }
 
 func (m *memory) forgetOldest(of remembering) {
+	of.book.ids.prefetch(&of.owner.past, of.owner.past.First())
 	id := of.owner.past.Pop()
 	m.count(of.owner, id, -1)
 	if claims := &of.book.ids.claims; claims.Get(id.hash) == id.claim { // unless it has been used again since

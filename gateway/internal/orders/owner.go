@@ -25,8 +25,8 @@ type Owner struct {
 	number  uint16 // its place in the book, plus one
 
 	store  store
-	past   deque.Deque[pastID] // its IDs that are done with, oldest first
-	ended  int                 // how many of them were the last of an order
+	past   deque.Deque[hashedID] // its IDs that are done with, oldest first
+	ended  int                   // how many of them were the last of an order
 	tables tables
 
 	open, unknown int

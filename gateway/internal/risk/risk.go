@@ -56,12 +56,13 @@ type Checker struct {
 	order order // the one that is being checked
 }
 
-// NewChecker adds a strategy, which is one of so many in the gateway. It has no checks until Configure.
-func (m *Market) NewChecker(owner *orders.Owner, strategies int) *Checker {
-	const fillsForAll, leastFills = 200_000, 10_000 // that are remembered
+// NewChecker adds a strategy, whose equal share of the finished orders that are remembered is given. It has
+// no checks until Configure.
+func (m *Market) NewChecker(owner *orders.Owner, remembered int) *Checker {
+	const ordersPerFill, leastFills = 5, 10_000 // that are remembered
 	c := &Checker{
 		market: m, owner: owner, cfg: new(config.Strategy),
-		ledger:   newLedger(max(fillsForAll/strategies, leastFills)),
+		ledger:   newLedger(max(remembered/ordersPerFill, leastFills)),
 		holdings: holdings{bySymbol: map[string]*holding{}, prices: &m.prices, table: record.Discard{}},
 	}
 	m.checkers = append(m.checkers, c)

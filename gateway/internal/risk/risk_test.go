@@ -25,7 +25,7 @@ type desk struct {
 func newDesk(cfg config.Strategy) desk {
 	now := clock.New(0, nil)
 	book := orders.NewShared(now, 10).NewBook(dialect.New(&config.Venue{BeginString: fix.FIX44}, dialect.NewIDs(now.Wall)))
-	c := NewMarket(now).NewChecker(book.AddOwner(0, "A", ""), 100)
+	c := NewMarket(now).NewChecker(book.AddOwner(0, "A", ""), 0)
 	book.Restore(record.Discard{}, new(record.Decoder), "X", func(*orders.Owner) bool { return false })
 	c.Configure(&cfg, false)
 	return desk{c, book}
@@ -90,7 +90,7 @@ func TestFillsAreForgottenButStayCounted(t *testing.T) {
 		d.market.Count(orders.Trade{Trade: fill, Owner: d.owner, Symbol: "S", Direction: dialect.Buy, OrderID: strconv.Itoa(n), Key: orders.Key(n + 1), IsHeld: true})
 	}
 	l := &d.ledger
-	if kept := max(l.entries.Len(), len(l.byKey), len(l.byName), len(l.executions)); kept != l.most {
+	if kept := max(l.entries.Len(), l.byKey.Len(), l.byName.Len(), len(l.executions)); kept != l.most {
 		t.Errorf("%d are kept, want %d", kept, l.most)
 	}
 	if position := d.Positions(nil, "X")[0].Quantity; position.IntPart() != int64(fills) {

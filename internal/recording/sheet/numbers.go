@@ -133,7 +133,7 @@ func IsNumber(cell []byte) bool {
 // IsDigits reports whether text is one or more digits.
 func IsDigits(text []byte) bool {
 	for _, c := range text {
-		if c < '0' || c > '9' {
+		if c-'0' > 9 {
 			return false
 		}
 	}

@@ -120,6 +120,10 @@ func skipPlain(data []byte, i int, separator byte) int {
 func (r *Rows) unquote() error {
 	used := 0
 	for i, cell := range r.Cells {
+		if len(cell) > 0 && isPlain(cell[0]) && isPlain(cell[len(cell)-1]) { // as most are
+			used = i + 1
+			continue
+		}
 		cell = Trim(cell)
 		if len(cell) > 0 && cell[0] == '"' {
 			if cell[len(cell)-1] != '"' {
@@ -146,6 +150,8 @@ func Trim(cell []byte) []byte {
 	}
 	return bytes.TrimFunc(cell, isBlank)
 }
+
+func isPlain(c byte) bool { return c > '"' && c < utf8.RuneSelf }
 
 func isVisibleASCII(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
 
