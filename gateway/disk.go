@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/journal"
 	"github.com/sluice/sluice/gateway/internal/messagelog"
 	"github.com/sluice/sluice/gateway/internal/record"
+	"github.com/sluice/sluice/internal/logline"
 )
 
 // disk is the files in data_dir, which share its room. The journal comes first.
@@ -31,7 +32,7 @@ type disk struct {
 func (g *Gateway) openDisk(cfg *config.Config) (*disk, error) {
 	d := &disk{dir: filepath.Join(cfg.DataDir, "journal"), compactNow: make(chan struct{}, 1)}
 	var err error
-	d.logs, err = messagelog.Open(filepath.Join(cfg.DataDir, "messages"), cfg.MessageLog, &g.secrets, g.log)
+	d.logs, err = messagelog.Open(logline.Folder(cfg.DataDir), cfg.MessageLog, &g.secrets, g.log)
 	if err != nil {
 		return nil, err
 	}

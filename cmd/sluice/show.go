@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/logline"
 	"github.com/sluice/sluice/internal/story"
 	"github.com/sluice/sluice/internal/web/terminal"
 )
@@ -34,7 +34,7 @@ It reads the message logs in data_dir, so it finds finished orders too, and need
 		if strategy == nil {
 			return fmt.Errorf("%s has no strategy %q", *path, name)
 		}
-		dir := filepath.Join(cfg.DataDir, "messages")
+		dir := logline.Folder(cfg.DataDir)
 		events, err := story.Read(dir, strategy, clOrdID)
 		switch {
 		case err != nil:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
+	"github.com/sluice/sluice/internal/recording/sheet"
 )
 
 // gauge measures one session's messages against one limit. Unlike a limiter it refuses nothing: a message
@@ -41,7 +42,7 @@ func (g *gauge) track(key []byte) *track {
 	}
 	found := g.byKey[string(key)]
 	if found == nil {
-		found = &track{counter: g.shared.open(&g.limit, string(key)), key: recording.Printable(key)}
+		found = &track{counter: g.shared.open(&g.limit, string(key)), key: sheet.Printable(key)}
 		g.byKey[string(key)] = found
 	}
 	return found

@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -18,6 +17,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/logline"
 	"github.com/sluice/sluice/internal/web/terminal"
 )
 
@@ -83,7 +83,7 @@ func (t *Trial) Run(ctx context.Context, order Order, patience time.Duration, ou
 	}
 	err = errors.Join(r.takeSteps(ctx), r.cleanUp(), r.stop(), t.keepNumbers(r.last, out))
 	if err != nil {
-		say(out, "The messages are logged in %s.", filepath.Join(dir, "messages"))
+		say(out, "The messages are logged in %s.", logline.Folder(dir))
 		return err
 	}
 	return os.RemoveAll(dir)

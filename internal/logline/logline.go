@@ -89,6 +89,9 @@ func (l Line) Hold() (seq, limit string) {
 	return string(before), string(after)
 }
 
+// Folder returns where a data directory has its logs.
+func Folder(dataDir string) string { return filepath.Join(dataDir, "messages") }
+
 // File returns the name of the file that a session is being logged to. role is "venue" or "strategy".
 func File(role, name string) string { return role + "-" + name + ".log" }
 

@@ -1,12 +1,12 @@
 package recording
 
 import (
-	"bytes"
 	"fmt"
 	"math"
-	"unicode"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/table"
 )
 
 const maxSessions = 10_000
@@ -132,7 +132,7 @@ func (ds *directions) get(sender, target []byte, w way) (*direction, error) {
 	if len(ds.list) == maxDirections {
 		return nil, errSessions
 	}
-	if max(len(sender), len(target)) > maxCell {
+	if max(len(sender), len(target)) > table.MaxCell {
 		return nil, errLongCell
 	}
 	d := &direction{
@@ -155,15 +155,5 @@ func printable(name []byte, ifEmpty string) string {
 	if len(name) == 0 {
 		return ifEmpty
 	}
-	return Printable(name)
-}
-
-// Printable keeps a name from steering the terminal that shows it.
-func Printable(name []byte) string {
-	return string(bytes.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, name))
+	return sheet.Printable(name)
 }

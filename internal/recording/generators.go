@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/shopspring/decimal"
 
+	"github.com/sluice/sluice/internal/recording/table"
 	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
@@ -80,15 +81,15 @@ func (t *trader) marketMaker() {
 	for i := range symbols {
 		cents[i] = 10_000
 		t.open = append(t.open,
-			t.send(newOrder, row{symbol: []byte(symbols[i]), side: buy, quantity: []byte("100"), price: price(cents[i] - 5)}),
-			t.send(newOrder, row{symbol: []byte(symbols[i]), side: sell, quantity: []byte("100"), price: price(cents[i] + 5)}))
+			t.send(newOrder, table.Row{Symbol: []byte(symbols[i]), Side: table.Buy, Quantity: []byte("100"), Price: price(cents[i] - 5)}),
+			t.send(newOrder, table.Row{Symbol: []byte(symbols[i]), Side: table.Sell, Quantity: []byte("100"), Price: price(cents[i] + 5)}))
 	}
 	t.pause(time.Second)
 	for t.now < closing {
 		i := t.random.IntN(len(symbols))
 		cents[i] += 2*t.random.IntN(2) - 1
-		t.open[2*i] = t.send(replace, row{origID: t.open[2*i], price: price(cents[i] - 5)})
-		t.open[2*i+1] = t.send(replace, row{origID: t.open[2*i+1], price: price(cents[i] + 5)})
+		t.open[2*i] = t.send(replace, table.Row{OrigID: t.open[2*i], Price: price(cents[i] - 5)})
+		t.open[2*i+1] = t.send(replace, table.Row{OrigID: t.open[2*i+1], Price: price(cents[i] + 5)})
 		if (t.now-opening)/timestamp.Second%15 == 10 {
 			t.pause(15 * time.Millisecond)
 		} else {
@@ -121,31 +122,31 @@ func (t *trader) pause(mean time.Duration) {
 
 // place sends an order that rests away from the market.
 func (t *trader) place() {
-	r := row{symbol: []byte(symbols[t.random.IntN(len(symbols))]), quantity: []byte(strconv.Itoa(100 * (1 + t.random.IntN(10))))}
+	r := table.Row{Symbol: []byte(symbols[t.random.IntN(len(symbols))]), Quantity: []byte(strconv.Itoa(100 * (1 + t.random.IntN(10))))}
 	away := 100 + t.random.IntN(100)
 	if t.random.IntN(2) == 0 {
-		r.side = buy
-		r.price = price(10_000 - away)
+		r.Side = table.Buy
+		r.Price = price(10_000 - away)
 	} else {
-		r.side = sell
-		r.price = price(10_000 + away)
+		r.Side = table.Sell
+		r.Price = price(10_000 + away)
 	}
 	t.open = append(t.open, t.send(newOrder, r))
 }
 
 func (t *trader) cancel(i int) {
-	t.send(cancel, row{origID: t.open[i]})
+	t.send(cancel, table.Row{OrigID: t.open[i]})
 	t.open = slices.Delete(t.open, i, i+1)
 }
 
 // send gives r the next ID, and returns that.
-func (t *trader) send(msgType *messageType, r row) []byte {
+func (t *trader) send(msgType *messageType, r table.Row) []byte {
 	t.ids++
-	r.id = []byte(strconv.Itoa(t.ids))
+	r.ID = []byte(strconv.Itoa(t.ids))
 	if t.err == nil {
 		t.err = t.loader.addRow(t.direction, record{time: t.now, msgType: msgType, kind: request}, &r)
 	}
-	return r.id
+	return r.ID
 }
 
 func price(cents int) []byte { return []byte(decimal.New(int64(cents), -2).String()) }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/recording/fixlog"
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/table"
 	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
@@ -114,7 +115,10 @@ func (l *loader) readText(raw io.Reader, name string) error {
 	if fixlog.HasMessage(head) {
 		return l.readLog(text, errFormat)
 	}
-	lay, notATable := findLayout(head)
+	lay, notATable := table.Find(head)
+	if errors.Is(notATable, table.ErrNoTable) {
+		notATable = errFormat
+	}
 	if notATable != nil {
 		return l.readLog(text, notATable) // whose first message may come later
 	}
@@ -142,9 +146,9 @@ func (l *loader) leaveOut(label string, n int) {
 }
 
 // addRow adds a record whose payload is r.
-func (l *loader) addRow(d *direction, rec record, r *row) (err error) {
+func (l *loader) addRow(d *direction, rec record, r *table.Row) (err error) {
 	if !l.Options.TimesOnly {
-		l.payload, err = r.appendTo(l.payload[:0])
+		l.payload, err = appendRow(l.payload[:0], r)
 		if err != nil {
 			return err
 		}
@@ -169,5 +173,5 @@ func (l *loader) add(d *direction, rec *record) error {
 
 // finishOrder notes that an order is over, so that it need not be remembered.
 func (l *loader) finishOrder(d *direction, at Time, id []byte) error {
-	return l.addRow(d, record{time: at, msgType: cancel, kind: finish}, &row{id: id})
+	return l.addRow(d, record{time: at, msgType: cancel, kind: finish}, &table.Row{ID: id})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/recording/fixlog"
+	"github.com/sluice/sluice/internal/recording/table"
 	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
@@ -62,7 +63,7 @@ func (f *logFile) takeDialectReport(m *fixlog.Message, venue *direction, p *prof
 		return f.takeEnd(m, client, id)
 	}
 	venuesID = orderID(p, venuesID, m.Peek(fixlog.Symbol))
-	if len(id) == 0 || len(venuesID) == 0 || max(len(id), len(venuesID)) > maxCell {
+	if len(id) == 0 || len(venuesID) == 0 || max(len(id), len(venuesID)) > table.MaxCell {
 		return nil
 	}
 	// Whatever the two clocks say, the report lies between the requests that are logged around it.
@@ -70,14 +71,14 @@ func (f *logFile) takeDialectReport(m *fixlog.Message, venue *direction, p *prof
 	if at == 0 {
 		at, _ = f.timeOf(m.Peek(fixlog.SendingTime))
 	}
-	return f.addRow(client, record{time: at, msgType: newOrder, kind: acknowledgement}, &row{id: id, origID: venuesID})
+	return f.addRow(client, record{time: at, msgType: newOrder, kind: acknowledgement}, &table.Row{ID: id, OrigID: venuesID})
 }
 
 // takeEnd notes a report of the end of a client's order.
 func (f *logFile) takeEnd(m *fixlog.Message, client *direction, id []byte) error {
 	// A cancel that crossed the report on the wire should still find its order.
 	const grace = 5 * timestamp.Second
-	if len(id) == 0 || len(id) > maxCell {
+	if len(id) == 0 || len(id) > table.MaxCell {
 		return nil
 	}
 	at, _ := f.timeOf(m.Peek(fixlog.SendingTime))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/table"
 	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
@@ -76,19 +77,19 @@ func namingTag(t fix.Type) fix.Tag {
 }
 
 // compose writes a row as a FIX 4.4 message.
-func (s *orders) compose(b fix.Builder, session uint16, rec *record, r *row) fix.Builder {
+func (s *orders) compose(b fix.Builder, session uint16, rec *record, r *table.Row) fix.Builder {
 	b = b.Char(fix.MsgType, rec.msgType.name[0])
 	var o *order
 	if rec.msgType == newOrder {
-		o = s.begin(session, r.id)
+		o = s.begin(session, r.ID)
 	} else {
-		if len(r.origID) == 0 {
-			r.origID = r.id
+		if len(r.OrigID) == 0 {
+			r.OrigID = r.ID
 		}
-		o = s.find(session, r.origID)
+		o = s.find(session, r.OrigID)
 		b = b.Bytes(fix.OrigClOrdID, o.clOrdID)
 	}
-	clOrdID := s.unique(r.id)
+	clOrdID := s.unique(r.ID)
 	o.update(rec.kind, r)
 
 	b = b.Bytes(fix.ClOrdID, clOrdID).Bytes(fix.Symbol, o.symbol).Bytes(fix.Side, o.side)
@@ -98,7 +99,7 @@ func (s *orders) compose(b fix.Builder, session uint16, rec *record, r *row) fix
 		return b
 	}
 	s.rename(o, session, clOrdID)
-	if bytes.Equal(o.price, atMarket) {
+	if bytes.Equal(o.price, table.AtMarket) {
 		return b.Char(fix.OrdType, '1')
 	}
 	return b.Char(fix.OrdType, '2').Bytes(fix.Price, o.price)
@@ -114,21 +115,21 @@ func (s *orders) appendTransactTime(b fix.Builder, at Time) fix.Builder {
 }
 
 // update takes over the terms that r gives, and invents those that nothing has given.
-func (o *order) update(k kind, r *row) {
+func (o *order) update(k kind, r *table.Row) {
 	if k == reduction && len(o.quantity) > 0 {
 		before := sheet.Whole(o.quantity)
-		by := sheet.Whole(r.quantity)
+		by := sheet.Whole(r.Quantity)
 		o.quantity = strconv.AppendInt(o.quantity[:0], max(before-by, 1), 10)
 	} else {
-		o.quantity = term(o.quantity, r.quantity, "1")
+		o.quantity = term(o.quantity, r.Quantity, "1")
 	}
-	o.symbol = term(o.symbol, r.symbol, "SYMBOL")
-	o.side = term(o.side, r.side, "1")
+	o.symbol = term(o.symbol, r.Symbol, "SYMBOL")
+	o.side = term(o.side, r.Side, "1")
 	price := "101" // invented prices never cross, so that the orders rest until they are cancelled
-	if bytes.Equal(o.side, buy) {
+	if bytes.Equal(o.side, table.Buy) {
 		price = "99"
 	}
-	o.price = term(o.price, r.price, price)
+	o.price = term(o.price, r.Price, price)
 }
 
 // term returns the given value, or else the old one, or else the invented one, in the old one's storage.

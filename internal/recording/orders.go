@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/table"
 )
 
 // suffixMark separates a recorded ID from the serial number that makes it unique.
@@ -77,16 +78,16 @@ func (s *orders) apply(b fix.Builder, session uint16, rec *record) fix.Builder {
 	case rec.kind == logged:
 		return s.rewrite(b, session, rec.msgType.name, rec.payload)
 	}
-	var r row
-	r.decode(rec.payload)
+	var r table.Row
+	decodeRow(rec.payload, &r)
 	if rec.kind.isMessage() {
 		return s.compose(b, session, rec, &r)
 	}
-	switch o := s.open[hashID(session, r.id)]; {
+	switch o := s.open[hashID(session, r.ID)]; {
 	case o == nil:
 	case rec.kind == acknowledgement:
-		s.acknowledge(o, session, r.origID)
-	case rec.kind == finish || o.fill(r.quantity):
+		s.acknowledge(o, session, r.OrigID)
+	case rec.kind == finish || o.fill(r.Quantity):
 		s.end(o)
 	}
 	return b

@@ -3,6 +3,8 @@ package recording
 import (
 	"encoding/binary"
 	"fmt"
+
+	"github.com/sluice/sluice/internal/recording/table"
 )
 
 // record is what the spool holds of a message or a row.
@@ -52,32 +54,15 @@ func (r *record) decode(data []byte, types []*messageType) {
 	r.payload = data[recordHeadSize:]
 }
 
-// row is an order message from a source that does not speak FIX. What it leaves empty comes from
-// the order that it names.
-type row struct {
-	id, origID, symbol, side, quantity, price []byte
+var errLongCell = fmt.Errorf("a value is longer than %d bytes", table.MaxCell)
+
+func cellsOf(r *table.Row) [6]*[]byte {
+	return [...]*[]byte{&r.ID, &r.OrigID, &r.Symbol, &r.Side, &r.Quantity, &r.Price}
 }
 
-// The values of Side(54), and the price that marks a market order.
-var (
-	buy       = []byte("1")
-	sell      = []byte("2")
-	sellShort = []byte("5")
-	atMarket  = []byte("market")
-)
-
-// maxCell is the longest value that a row can hold.
-const maxCell = 255
-
-var errLongCell = fmt.Errorf("a value is longer than %d bytes", maxCell)
-
-func (r *row) cells() [6]*[]byte {
-	return [...]*[]byte{&r.id, &r.origID, &r.symbol, &r.side, &r.quantity, &r.price}
-}
-
-func (r *row) appendTo(b []byte) ([]byte, error) {
-	for _, cell := range r.cells() {
-		if len(*cell) > maxCell {
+func appendRow(b []byte, r *table.Row) ([]byte, error) {
+	for _, cell := range cellsOf(r) {
+		if len(*cell) > table.MaxCell {
 			return b, errLongCell
 		}
 		b = append(b, byte(len(*cell)))
@@ -86,8 +71,8 @@ func (r *row) appendTo(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-func (r *row) decode(b []byte) {
-	for _, cell := range r.cells() {
+func decodeRow(b []byte, r *table.Row) {
+	for _, cell := range cellsOf(r) {
 		end := 1 + int(b[0])
 		*cell = b[1:end]
 		b = b[end:]

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/logline"
 )
 
 const stdinName = "-"
@@ -57,7 +59,7 @@ func (l *loader) findSource(name string) error {
 // FolderRead returns the folder whose files [Load] reads when it is given this one: the same or, for
 // a gateway's data_dir, that of its message logs.
 func FolderRead(folder string) string {
-	logs := filepath.Join(folder, "messages")
+	logs := logline.Folder(folder)
 	if info, err := os.Stat(logs); err == nil && info.IsDir() {
 		return logs
 	}

@@ -1,11 +1,14 @@
-package recording
+package table
 
 import (
 	"bytes"
 	"maps"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 // The actions of a market-by-order file. F is a fill here, and a cancel in a CSV of FIX types.
@@ -26,8 +29,8 @@ func (t *table) isDatabento() bool {
 // book. It follows the resting orders, to tell which changes were someone's messages.
 type mboFile struct {
 	*csvFile
-	databento bool // the header is Databento's, so its flags and its prices apply
-	book      map[idHash]resting
+	databento bool               // the header is Databento's, so its flags and its prices apply
+	book      map[uint64]resting // by a hash of the strategy and the ID
 	price     []byte
 }
 
@@ -35,7 +38,7 @@ type mboFile struct {
 type resting struct {
 	size     int64 // 0 if unknown
 	isFilled bool  // the row that takes a fill out of the book is still to come
-	filledAt Time
+	filledAt timestamp.Time
 }
 
 func newMBO(t *table) *mboFile {
@@ -47,7 +50,7 @@ func newMBO(t *table) *mboFile {
 		actions["r"] = clears
 		actions["n"] = doesNothing
 	}
-	return &mboFile{csvFile: newCSV(t, actions), databento: t.isDatabento(), book: map[idHash]resting{}}
+	return &mboFile{csvFile: newCSV(t, actions), databento: t.isDatabento(), book: map[uint64]resting{}}
 }
 
 func (f *mboFile) readRow() error {
@@ -56,22 +59,21 @@ func (f *mboFile) readRow() error {
 		return err
 	}
 	if a > fills || a == fills && len(f.cell(idColumn)) == 0 {
-		f.loader.leaveOut(eventLabels[a], 1)
+		f.sink.LeaveOut(eventLabels[a])
 		return nil
 	}
 	if label := f.notAnEvent(); label != "" {
-		f.loader.leaveOut(label, 1)
+		f.sink.LeaveOut(label)
 		return nil
 	}
-	var r row
-	d, rec, err := f.readRequest(&r, a)
+	at, err := f.readRequest(a)
 	if err != nil {
 		return err
 	}
 	if f.databento {
-		r.price = f.scale(r.price)
+		f.row.Price = f.scale(f.row.Price)
 	}
-	return f.apply(a, d, rec, &r)
+	return f.apply(a, at)
 }
 
 // notAnEvent names a row that Databento flags as something other than one order's change.
@@ -97,7 +99,7 @@ func (f *mboFile) scale(price []byte) []byte {
 	const shortestRaw = len("1000000") // 0.001
 	switch {
 	case string(price) == undefined:
-		return atMarket
+		return AtMarket
 	case bytes.IndexByte(price, '.') >= 0:
 		return trimZeros(price)
 	case len(bytes.TrimPrefix(price, []byte("-"))) < shortestRaw:
@@ -109,36 +111,39 @@ func (f *mboFile) scale(price []byte) []byte {
 }
 
 // apply changes the book, and adds the message that caused the change, if one did.
-func (f *mboFile) apply(a action, d *direction, rec record, r *row) error {
-	if len(f.book) >= maxOpenIDs {
+func (f *mboFile) apply(a action, at timestamp.Time) error {
+	const mostResting = 1 << 19
+	if len(f.book) >= mostResting {
 		clear(f.book) // a partial cancel of a forgotten order becomes a cancel: still one message
 	}
-	id := hashID(d.index, r.id)
+	r := &f.row
+	strategy := f.strategy()
+	id := xxhash.Sum64(r.ID) + 3*xxhash.Sum64(strategy)
 	before := f.book[id]
-	size := sheet.Whole(r.quantity)
+	size := sheet.Whole(r.Quantity)
 	if a == fills {
-		f.book[id] = resting{size: before.size, isFilled: true, filledAt: rec.time}
-		f.loader.leaveOut(eventLabels[fills], 1)
+		f.book[id] = resting{size: before.size, isFilled: true, filledAt: at}
+		f.sink.LeaveOut(eventLabels[fills])
 		return nil
 	}
 
+	event := events[a]
 	switch {
 	case a != cancels:
 		f.book[id] = resting{size: size}
 	case size > 0 && size < before.size:
 		f.book[id] = resting{size: before.size - size}
-		rec.msgType = replace
-		rec.kind = reduction
+		event = Reduce
 	default:
 		delete(f.book, id)
 	}
 	// A fill does not change the book. A cancel or modify at the same time does that.
-	if a == adds || !before.isFilled || before.filledAt != rec.time {
-		return f.loader.addRow(d, rec, r)
+	if a == adds || !before.isFilled || before.filledAt != at {
+		return f.sink.Add(strategy, at, event, r)
 	}
-	f.loader.leaveOut("book update after a fill", 1)
-	if rec.msgType == cancel {
-		return f.loader.finishOrder(d, rec.time, r.id)
+	f.sink.LeaveOut("book update after a fill")
+	if event == Cancel {
+		return f.sink.Add(strategy, at, Finish, r)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package recording
+package table
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 // column is something that a table can tell about an order message.
@@ -53,23 +54,23 @@ var timeUnits = map[string]time.Duration{
 	"ms": time.Millisecond, "us": time.Microsecond, "μs": time.Microsecond, "ns": time.Nanosecond,
 }
 
-// layout is what the start of a CSV or LOBSTER file shows of it.
-type layout struct {
+// Layout is what the start of a CSV or LOBSTER file shows of it.
+type Layout struct {
 	offset, line int // of the header or, if there is none, the first row
 	titleLines   int // of text above that
 	separator    byte
 	header       [][]byte
 	names        []string         // the header's, as keywords
 	at           [columnCount]int // the cell of each column, counted from 1; 0 if there is none
-	unit         Time             // of a time that is a number; 0 if the header does not say
+	unit         timestamp.Time   // of a time that is a number; 0 if the header does not say
 	sample       [][][]byte       // the cells of the first rows
 }
 
-// findLayout looks for a header or a LOBSTER row in the first lines of an input. If there is none,
+// Find looks for a header or a LOBSTER row in the first lines of an input. If there is none,
 // the error says what came closest.
-func findLayout(head []byte) (*layout, error) {
+func Find(head []byte) (*Layout, error) {
 	const maxTitleLines = 100
-	closest := errFormat
+	closest := ErrNoTable
 	titleLines := 0
 	rest := head
 	for number := 1; number <= maxTitleLines && len(rest) > 0; number++ {
@@ -79,12 +80,12 @@ func findLayout(head []byte) (*layout, error) {
 			if !rows.Next() {
 				continue
 			}
-			lay := &layout{offset: len(head) - len(rest), line: number, titleLines: titleLines, separator: separator}
+			lay := &Layout{offset: len(head) - len(rest), line: number, titleLines: titleLines, separator: separator}
 			err := lay.read(rows.Cells, after)
 			if err == nil {
 				return lay, nil
 			}
-			if !errors.Is(err, errFormat) {
+			if !errors.Is(err, ErrNoTable) {
 				closest = fmt.Errorf("line %d: %w", number, err)
 			}
 		}
@@ -110,13 +111,13 @@ func cutLine(text []byte) (line, rest []byte) {
 }
 
 // read takes cells as the table's first row. below is the text under it.
-func (lay *layout) read(cells [][]byte, below []byte) error {
+func (lay *Layout) read(cells [][]byte, below []byte) error {
 	if isLobsterRow(cells) {
 		lay.at = lobsterColumns
 		return nil
 	}
 	lay.header = cells
-	var units []Time
+	var units []timestamp.Time
 	for _, cell := range cells {
 		name, unit := cutUnit(sheet.Keyword(cell))
 		lay.names = append(lay.names, name)
@@ -132,17 +133,17 @@ func (lay *layout) read(cells [][]byte, below []byte) error {
 }
 
 // cutUnit splits a time column's name, such as "timems", into its heading and its unit.
-func cutUnit(name string) (string, Time) {
+func cutUnit(name string) (string, timestamp.Time) {
 	for _, heading := range headings[timeColumn] {
 		rest, found := strings.CutPrefix(name, heading)
 		if unit, isUnit := timeUnits[rest]; found && isUnit {
-			return heading, Time(unit)
+			return heading, timestamp.Time(unit)
 		}
 	}
 	return name, 0
 }
 
-func (lay *layout) findColumns() error {
+func (lay *Layout) findColumns() error {
 	known := map[string]bool{}
 	for c, choices := range headings {
 		choice := slices.IndexFunc(choices, func(heading string) bool { return slices.Contains(lay.names, heading) })
@@ -158,7 +159,7 @@ func (lay *layout) findColumns() error {
 		known[heading] = true
 	}
 	if len(known) < 2 {
-		return errFormat
+		return ErrNoTable
 	}
 	if lay.at[timeColumn] == 0 {
 		lay.at[timeColumn] = lay.at[dateColumn]
@@ -170,7 +171,7 @@ func (lay *layout) findColumns() error {
 	return nil
 }
 
-func (lay *layout) takeSample(text []byte) {
+func (lay *Layout) takeSample(text []byte) {
 	const sampleRows = 1000
 	rows := sheet.NewRows(bytes.NewReader(text), lay.separator, 0)
 	for len(lay.sample) < sampleRows && rows.Next() {
@@ -183,7 +184,7 @@ func (lay *layout) takeSample(text []byte) {
 }
 
 // sampleWords returns the different keywords that the first rows hold in a cell, counted from 1.
-func (lay *layout) sampleWords(at int) map[string]bool {
+func (lay *Layout) sampleWords(at int) map[string]bool {
 	words := map[string]bool{}
 	for cell := range lay.sampleCells(at) {
 		words[sheet.Keyword(cell)] = true
@@ -192,7 +193,7 @@ func (lay *layout) sampleWords(at int) map[string]bool {
 }
 
 // sampleCells yields what the first rows hold in a cell, counted from 1.
-func (lay *layout) sampleCells(at int) iter.Seq[[]byte] {
+func (lay *Layout) sampleCells(at int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, cells := range lay.sample {
 			if at > 0 && at <= len(cells) && !yield(cells[at-1]) {
@@ -204,7 +205,7 @@ func (lay *layout) sampleCells(at int) iter.Seq[[]byte] {
 
 // chooseActionColumn goes by the values where several columns could say what a row does. Under "type"
 // some files have new and cancel, and others limit and market. Under "action" some have buy and sell.
-func (lay *layout) chooseActionColumn() {
+func (lay *Layout) chooseActionColumn() {
 	most := 0
 	for _, heading := range slices.Backward(headings[actionColumn]) {
 		at := slices.Index(lay.names, heading) + 1
@@ -230,9 +231,9 @@ func (lay *layout) chooseActionColumn() {
 }
 
 // name returns the heading of a column.
-func (lay *layout) name(c column) string {
+func (lay *Layout) name(c column) string {
 	if i := lay.at[c] - 1; i >= 0 && i < len(lay.names) && slices.Contains(headings[c], lay.names[i]) {
-		return printable(lay.header[i], "")
+		return sheet.Printable(lay.header[i])
 	}
 	return headings[c][0]
 }

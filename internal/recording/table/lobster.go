@@ -1,4 +1,4 @@
-package recording
+package table
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 var (
@@ -52,15 +53,14 @@ func (t *table) holdsLobster() bool {
 // lobsterFile reads the rows of a LOBSTER message file.
 type lobsterFile struct {
 	*table
-	symbol    []byte
-	midnight  Time
-	direction *direction // nil until the first order
-	price     []byte
+	symbol   []byte
+	midnight timestamp.Time
+	price    []byte
 }
 
-func newLobster(t *table, name string) *lobsterFile {
+func newLobster(t *table) *lobsterFile {
 	f := &lobsterFile{table: t}
-	if parts := lobsterName.FindStringSubmatch(filepath.Base(name)); parts != nil {
+	if parts := lobsterName.FindStringSubmatch(filepath.Base(t.opts.Name)); parts != nil {
 		f.symbol = []byte(parts[1])
 		f.midnight, _ = t.times.On([]byte(parts[2]), 0) // without a valid date, the times have none
 	}
@@ -81,54 +81,48 @@ func (f *lobsterFile) readRow() error {
 	}
 	switch string(event) {
 	case "1":
-		return f.add(record{time: at, msgType: newOrder, kind: request})
+		return f.add(at, New)
 	case "2":
-		return f.add(record{time: at, msgType: replace, kind: reduction})
+		return f.add(at, Reduce)
 	case "3":
-		return f.add(record{time: at, msgType: cancel, kind: request})
+		return f.add(at, Cancel)
 	case "4":
-		f.loader.leaveOut("fill", 1)
-		return f.add(record{time: at, msgType: cancel, kind: fill})
+		f.sink.LeaveOut("fill")
+		return f.add(at, Fill)
 	case "5":
-		f.loader.leaveOut("hidden fill", 1)
+		f.sink.LeaveOut("hidden fill")
 	case "6":
-		f.loader.leaveOut("cross", 1)
+		f.sink.LeaveOut("cross")
 	case "7":
-		f.loader.leaveOut("halt", 1)
+		f.sink.LeaveOut("halt")
 	default:
 		return f.fault(actionColumn, errors.New("is not an event type of a LOBSTER message file, 1 to 7"))
 	}
 	return nil
 }
 
-func (f *lobsterFile) add(rec record) (err error) {
-	r := row{symbol: f.symbol}
-	if err := f.readOrder(&r); err != nil {
+func (f *lobsterFile) add(at timestamp.Time, e Event) error {
+	f.row = Row{Symbol: f.symbol}
+	if err := f.readOrder(&f.row); err != nil {
 		return err
 	}
-	if f.direction == nil {
-		f.direction, err = f.loader.directions.get(nil, nil, otherLog)
-		if err != nil {
-			return err
-		}
-	}
-	return f.loader.addRow(f.direction, rec, &r)
+	return f.sink.Add(nil, at, e, &f.row)
 }
 
-func (f *lobsterFile) readOrder(r *row) (err error) {
-	if r.id, err = f.integer(idColumn); err != nil {
+func (f *lobsterFile) readOrder(r *Row) (err error) {
+	if r.ID, err = f.integer(idColumn); err != nil {
 		return err
 	}
-	if r.quantity, err = f.integer(quantityColumn); err != nil {
+	if r.Quantity, err = f.integer(quantityColumn); err != nil {
 		return err
 	}
 	price, err := f.integer(priceColumn)
 	if err != nil {
 		return err
 	}
-	if !f.loader.Options.TimesOnly {
+	if !f.opts.TimesOnly {
 		f.price = appendShifted(f.price[:0], price, 4)
-		r.price = f.price
+		r.Price = f.price
 	}
 
 	side := f.cell(sideColumn)
@@ -138,14 +132,14 @@ func (f *lobsterFile) readOrder(r *row) (err error) {
 	}
 	switch string(side) {
 	case "1":
-		r.side = buy
+		r.Side = Buy
 	case "-1":
-		r.side = sell
+		r.Side = Sell
 	default:
 		return f.fault(sideColumn, errors.New("is not 1 (buy) or -1 (sell)"))
 	}
 	if symbol := f.cell(symbolColumn); len(symbol) > 0 && bytes.IndexByte(symbol, fix.SOH) < 0 {
-		r.symbol = symbol
+		r.Symbol = symbol
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package recording
+package table
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/recording/sheet"
+	"github.com/sluice/sluice/internal/recording/timestamp"
 )
 
 // action is what a row of a CSV does.
@@ -35,14 +36,14 @@ var (
 		trades:   "trade traded match",
 	})
 	sideWords = map[string][]byte{
-		"buy": buy, "b": buy, "bid": buy, "1": buy,
-		"sell": sell, "s": sell, "ask": sell, "a": sell, "offer": sell, "2": sell, "-1": sell,
-		"short": sellShort, "sellshort": sellShort, "5": sellShort,
+		"buy": Buy, "b": Buy, "bid": Buy, "1": Buy,
+		"sell": Sell, "s": Sell, "ask": Sell, "a": Sell, "offer": Sell, "2": Sell, "-1": Sell,
+		"short": SellShort, "sellshort": SellShort, "5": SellShort,
 		"none": nil, "n": nil,
 	}
 
-	messageTypes = [doesNothing]*messageType{adds: newOrder, modifies: replace, cancels: cancel}
-	eventLabels  = [...]string{fills: "fill", trades: "trade", clears: "clear", doesNothing: "no action"}
+	events      = [...]Event{adds: New, modifies: Replace, cancels: Cancel, fills: Fill}
+	eventLabels = [...]string{fills: "fill", trades: "trade", clears: "clear", doesNothing: "no action"}
 )
 
 func meanings(words map[action]string) map[string]action {
@@ -72,29 +73,27 @@ func (f *csvFile) readRow() error {
 		return err
 	}
 	if a >= fills {
-		f.loader.leaveOut(eventLabels[a], 1)
+		f.sink.LeaveOut(eventLabels[a])
 		return nil
 	}
-	var r row
-	d, rec, err := f.readRequest(&r, a)
+	at, err := f.readRequest(a)
 	if err != nil {
 		return err
 	}
-	return f.loader.addRow(d, rec, &r)
+	return f.sink.Add(f.strategy(), at, events[a], &f.row)
 }
 
-// readRequest fills r, and returns the strategy's direction and the record for it.
-func (f *csvFile) readRequest(r *row, a action) (*direction, record, error) {
+// readRequest fills the Row, and returns its time.
+func (f *csvFile) readRequest(a action) (timestamp.Time, error) {
 	at, err := f.time()
 	if err != nil {
-		return nil, record{}, err
+		return 0, err
 	}
-	if err := f.readOrder(r, a); err != nil {
-		return nil, record{}, err
-	}
-	d, err := f.loader.directions.get(composed(f.cell(strategyColumn)), nil, otherLog)
-	return d, record{time: at, msgType: messageTypes[a], kind: request}, err
+	f.row = Row{}
+	return at, f.readOrder(&f.row, a)
 }
+
+func (f *csvFile) strategy() []byte { return composed(f.cell(strategyColumn)) }
 
 // action is the first thing to read of a row, so it also checks the row's width.
 func (f *csvFile) action() (action, error) {
@@ -110,7 +109,7 @@ func (f *csvFile) action() (action, error) {
 	return 0, f.fault(actionColumn, errors.New("is not new, replace or cancel (or all through the file D, G and F, or A, M and C)"))
 }
 
-func (f *csvFile) readOrder(r *row, a action) error {
+func (f *csvFile) readOrder(r *Row, a action) error {
 	if a != adds {
 		f.clearMissing()
 	}
@@ -122,21 +121,21 @@ func (f *csvFile) readOrder(r *row, a action) error {
 		if !ok {
 			return f.fault(sideColumn, errors.New("is not buy, sell or short (or 1, 2 or 5)"))
 		}
-		r.side = side
+		r.Side = side
 	}
 	var err error
-	r.quantity, err = f.number(quantityColumn)
+	r.Quantity, err = f.number(quantityColumn)
 	if err != nil {
 		return err
 	}
-	if bytes.HasPrefix(r.quantity, []byte("-")) {
+	if bytes.HasPrefix(r.Quantity, []byte("-")) {
 		return f.fault(quantityColumn, errors.New("is negative: a sale is a side of sell"))
 	}
 	if f.isAtMarket(a) {
-		r.price = atMarket
+		r.Price = AtMarket
 		return nil
 	}
-	r.price, err = f.number(priceColumn)
+	r.Price, err = f.number(priceColumn)
 	return err
 }
 
@@ -151,19 +150,19 @@ func (f *csvFile) clearMissing() {
 	}
 }
 
-func (f *csvFile) readNames(r *row, a action) error {
+func (f *csvFile) readNames(r *Row, a action) error {
 	for _, c := range [...]column{idColumn, origIDColumn, symbolColumn} {
-		if cell := f.cell(c); bytes.IndexByte(cell, fix.SOH) >= 0 || len(cell) > maxCell {
-			return f.fault(c, fmt.Errorf("holds SOH, which ends a FIX field, or is longer than %d bytes", maxCell))
+		if cell := f.cell(c); bytes.IndexByte(cell, fix.SOH) >= 0 || len(cell) > MaxCell {
+			return f.fault(c, fmt.Errorf("holds SOH, which ends a FIX field, or is longer than %d bytes", MaxCell))
 		}
 	}
-	r.id = composed(sheet.TrimPointZero(f.cell(idColumn)))
-	r.origID = composed(sheet.TrimPointZero(f.cell(origIDColumn)))
-	r.symbol = composed(f.cell(symbolColumn))
-	if len(r.id) == 0 && a != adds {
-		r.id = r.origID
+	r.ID = composed(sheet.TrimPointZero(f.cell(idColumn)))
+	r.OrigID = composed(sheet.TrimPointZero(f.cell(origIDColumn)))
+	r.Symbol = composed(f.cell(symbolColumn))
+	if len(r.ID) == 0 && a != adds {
+		r.ID = r.OrigID
 	}
-	if len(r.id) == 0 {
+	if len(r.ID) == 0 {
 		return f.fault(idColumn, nil)
 	}
 	return nil
@@ -176,7 +175,7 @@ func (f *csvFile) isAtMarket(a action) bool {
 }
 
 func saysMarket(cell []byte) bool {
-	return bytes.EqualFold(cell, atMarket) || bytes.EqualFold(cell, []byte("mkt"))
+	return bytes.EqualFold(cell, AtMarket) || bytes.EqualFold(cell, []byte("mkt"))
 }
 
 // composed spells accents one way, so that names which look alike are alike.

@@ -1,7 +1,6 @@
-package recording
+package table
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -15,8 +14,11 @@ import (
 
 // table stands on one row of a CSV or LOBSTER file, and reads its cells by column.
 type table struct {
-	layout
-	loader   *loader
+	Layout
+	opts     Options
+	sink     Sink
+	row      Row // the one that is being read
+	skipped  int // lines
 	rows     *sheet.Rows
 	times    timestamp.Parser
 	numbers  sheet.Numbers
@@ -24,43 +26,18 @@ type table struct {
 	hasDates bool // and it had a date
 }
 
-// readTable reads the rows of a table that starts somewhere in what text has buffered.
-func (l *loader) readTable(lay *layout, text *bufio.Reader, name string) error {
-	if _, err := text.Discard(lay.offset); err != nil {
-		return err
-	}
-	l.Stats.SkippedLines += lay.titleLines
-	t := &table{
-		layout:  *lay,
-		loader:  l,
-		rows:    sheet.NewRows(text, lay.separator, lay.line),
-		times:   timestamp.Parser{Order: l.Options.DateOrder},
-		numbers: sheet.Numbers{Separator: lay.separator},
-	}
-	for _, c := range [...]column{timeColumn, quantityColumn, priceColumn} {
-		for cell := range lay.sampleCells(lay.at[c]) {
-			t.numbers.Preview(cell)
-		}
-	}
-	if err := t.readRows(name); err != nil {
-		return fmt.Errorf("line %d: %w", t.rows.Line, err)
-	}
-	l.zones |= t.zones()
-	return nil
-}
-
-func (t *table) readRows(name string) error {
+func (t *table) readRows() error {
 	if t.header != nil {
 		t.rows.Next()
 	}
 	var readRow func() error
 	for t.rows.Next() {
 		if t.isAside() {
-			t.loader.Stats.SkippedLines++
+			t.skipped++
 			continue
 		}
 		if readRow == nil {
-			readRow = t.chooseFormat(name)
+			readRow = t.chooseFormat()
 		}
 		if err := readRow(); err != nil {
 			return t.explain(err)
@@ -70,10 +47,10 @@ func (t *table) readRows(name string) error {
 }
 
 // chooseFormat returns the reader of a row, given the first.
-func (t *table) chooseFormat(name string) (readRow func() error) {
+func (t *table) chooseFormat() (readRow func() error) {
 	switch {
 	case t.holdsLobster():
-		return newLobster(t, name).readRow
+		return newLobster(t).readRow
 	case t.holdsSerialDates():
 		return func() error { return t.fault(timeColumn, errSerialDate) }
 	case t.holdsMBO():
@@ -149,7 +126,7 @@ func (t *table) number(c column) ([]byte, error) {
 }
 
 // time returns the current row's time.
-func (t *table) time() (Time, error) {
+func (t *table) time() (timestamp.Time, error) {
 	at, err := t.parseTime(t.cell(timeColumn))
 	if err != nil {
 		return 0, t.fault(timeColumn, err)
@@ -168,7 +145,7 @@ func (t *table) time() (Time, error) {
 	return at, nil
 }
 
-func (t *table) parseTime(cell []byte) (Time, error) {
+func (t *table) parseTime(cell []byte) (timestamp.Time, error) {
 	if bytes.IndexByte(cell, ':') >= 0 {
 		return t.times.Parse(cell)
 	}
