@@ -249,5 +249,8 @@ func (b *Book) end(r *Request, m marks) {
 	if r.id != o.id {
 		b.retire(o, fix.ClOrdID, r.id, m)
 	}
+	if r.kind == dialect.Replace && o.status == dialect.Filled && !o.awaitsIncrease(nil) {
+		b.Apply(o, Ended) // only that replace kept it open
+	}
 	b.releaseIfIdle(o)
 }

@@ -21,6 +21,9 @@ func (b *Book) Execute(o *Order, named *Request, report *dialect.Report) {
 	if event == Live && o.isIncreasedBy(named, report) {
 		event = Increased
 	}
+	if event == Ended && report.Status == dialect.Filled && report.Exec != dialect.StatusAnswer && o.awaitsIncrease(named) {
+		event = FilledEarly
+	}
 	before, after := o.state, o.state.After(event)
 	if o.IsStandIn() && after.IsOpen() {
 		b.fillIn(o, report)
@@ -76,7 +79,8 @@ func (o *Order) isLate(named *Request, report *dialect.Report) bool {
 	case report.Exec == dialect.Correction, !report.Status.IsLive(), o.isAudited(report):
 		return false
 	case named != nil && named.kind == dialect.Replace && !report.IsPending:
-		return named.has(outdated) // some venues count a replaced order's fills from zero
+		// A lower CumQty alone shows nothing: some venues count a replaced order's fills from zero.
+		return named.has(outdated) || o.status == dialect.Filled && o.hasFilledMore(report)
 	case report.Status == dialect.PendingNew:
 		return o.state == Working
 	case report.IsPending && named == nil && report.OrigClOrdID != "" && len(o.requests) == 0:
@@ -90,6 +94,18 @@ func (o *Order) isLate(named *Request, report *dialect.Report) bool {
 func (o *Order) isIncreasedBy(named *Request, report *dialect.Report) bool {
 	isAccepted := named != nil && named.kind == dialect.Replace && !named.has(outdated) && report.Status == dialect.PartiallyFilled
 	return isAccepted && (o.status == dialect.Filled || o.IsStandIn()) && !o.hasFilledMore(report)
+}
+
+// awaitsIncrease reports whether the venue may yet accept a replace that raises the order's quantity. answered,
+// which may be nil, does not count.
+func (o *Order) awaitsIncrease(answered *Request) bool {
+	for r := range o.sentSoFar {
+		mayBeAccepted := r.kind == dialect.Replace && r != answered && !r.has(outdated|doomed)
+		if mayBeAccepted && r.terms != nil && dialect.Amount(r.terms.Get(fix.OrderQty)).Abs().GreaterThan(o.Size()) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasFilledMore reports whether more of the order is known to have traded than a report says.

@@ -46,6 +46,7 @@ const (
 	Live          // any other OrdStatus of an order that can trade (D1, D6, D13)
 	Corrected     // the same, in a bust, correction or restatement (D27, D34)
 	Increased     // the same, in the answer to a replace that raises the quantity of a filled order (D8)
+	FilledEarly   // Filled, while a replace that raises the quantity is unanswered (D8)
 	Ended         // Filled, Canceled or Expired (D1, D3, D5)
 	Rejected      // Rejected, or a Reject(3) or BusinessMessageReject(j) of the order
 	DayEnded      // DoneForDay (D2)
@@ -70,6 +71,7 @@ var transitions = [...][NeverSent]State{
 	Live:          {Working, stay, Working, stay, Working, stay, stay},
 	Corrected:     {Working, stay, Working, stay, Working, Working, stay},
 	Increased:     {Working, stay, Working, stay, Working, Working, stay},
+	FilledEarly:   {Over, stay, Working, stay, Over, stay, stay},
 	Ended:         {Over, stay, Over, Over, Over, stay, stay},
 	Rejected:      {Over, stay, Over, Over, Over, stay, stay},
 	DayEnded:      {Gone, stay, Gone, Gone, stay, stay, stay},

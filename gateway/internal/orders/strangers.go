@@ -1,6 +1,8 @@
 package orders
 
 import (
+	"strings"
+
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 )
@@ -20,7 +22,22 @@ func (b *Book) MayReachAnother(r *Request) bool {
 		}
 		e := b.Lookup(fix.OrderID, string(value))
 		isKnown := e.Owner != nil && !e.has(mentioned)
-		if isKnown && e.Owner != r.Owner() || !isKnown && b.othersAwaitOrderID(r.Owner()) {
+		if isKnown && e.Owner != r.Owner() {
+			return true
+		}
+		if !isKnown && (b.respellsAnothers(string(value), r.Owner()) || b.othersAwaitOrderID(r.Owner())) {
+			return true
+		}
+	}
+	return false
+}
+
+// respellsAnothers reports whether a venue that reads OrderIDs as numbers or UUIDs could take id for that of
+// another strategy's order.
+func (b *Book) respellsAnothers(id string, sender *Owner) bool {
+	id = strings.TrimSpace(id)
+	for _, spelling := range []string{strings.TrimLeft(id, "+0"), strings.ToLower(id), strings.ToUpper(id)} {
+		if e := b.Lookup(fix.OrderID, spelling); e.Order != nil && e.Owner != sender && !e.has(mentioned) {
 			return true
 		}
 	}
