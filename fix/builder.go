@@ -15,10 +15,14 @@ type Builder []byte
 func (b Builder) Start(t Type) Builder { return b[:0].String(MsgType, string(t)) }
 
 func (b Builder) tag(tag Tag) Builder {
-	if tag >= 10 && tag < 100 {
-		return append(b, '0'+byte(tag/10), '0'+byte(tag%10), '=')
+	switch n := uint(tag); {
+	case n >= 10 && n < 100:
+		return append(b, '0'+byte(n/10), '0'+byte(n%10), '=')
+	case n >= 100 && n < 1000:
+		return append(b, '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10), '=')
+	default:
+		return append(strconv.AppendInt(b, int64(tag), 10), '=')
 	}
-	return append(strconv.AppendInt(b, int64(tag), 10), '=')
 }
 
 // Bytes adds a value as it is, even an empty one. It is for values read from another message.

@@ -19,13 +19,15 @@ type Map[K Key, V any] struct {
 }
 
 const (
-	shards  = 256
-	splitAt = 1 << 13
+	shards     = 256
+	splitAt    = 1 << 13
+	alwaysKept = 512 // slots
 )
 
 type shard[K Key, V any] struct {
 	slots []slot[K, V]
 	used  int
+	most  int // keys that it has room for
 }
 
 type slot[K Key, V any] struct {
@@ -57,7 +59,7 @@ func (m *Map[K, V]) Put(key K, value V) {
 		return
 	}
 	s := m.shardOf(key)
-	if slotsFor(s.used) >= len(s.slots) {
+	if s.used >= s.most {
 		s = m.grow(key)
 	}
 	place := &s.slots[s.seek(key)]
@@ -77,7 +79,9 @@ func (m *Map[K, V]) Delete(key K) {
 	if i := s.seek(key); s.slots[i].key != 0 {
 		s.vacate(i)
 		m.len--
-		m.shrink(s)
+		if len(s.slots) > alwaysKept || m.parts != nil {
+			m.shrink(s)
+		}
 	}
 }
 
@@ -146,7 +150,6 @@ func (m *Map[K, V]) grow(key K) *shard[K, V] {
 
 // shrink gives back the room that a burst needed.
 func (m *Map[K, V]) shrink(s *shard[K, V]) {
-	const alwaysKept = 512
 	switch {
 	case m.parts != nil && m.len < splitAt/4:
 		var joined Map[K, V]
@@ -170,6 +173,7 @@ func withSpare(keys int) int { return keys + keys/4 + 4 }
 // resize makes room for so many keys.
 func (s *shard[K, V]) resize(keys int) {
 	old := s.slots
+	s.most = keys
 	s.slots = make([]slot[K, V], slotsFor(keys))
 	for i := range old {
 		if key := old[i].key; key != 0 {

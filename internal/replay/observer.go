@@ -121,6 +121,8 @@ func (o *observer) Settled() {
 type scribe struct {
 	tally    *tally.Tally
 	limits   plan.LimitIndex
+	directs  []plan.Direct
+	venueOf  []int // by strategy
 	requests uint64
 	tickets  intmap.Map[uint64, uint64] // the tally's references, by the numbers of their requests
 	request  plan.Request
@@ -140,6 +142,7 @@ func (s *scribe) read(p *page) {
 			r.At = n.at
 			r.Strategy = n.place
 			r.ActsAs = n.actsAs
+			s.directs[s.venueOf[r.Strategy]].Count(r)
 			s.requests++
 			s.tickets.Put(s.requests, s.tally.Submitted(r, n.now))
 		case decided:

@@ -31,11 +31,10 @@ func playVirtual(ctx context.Context, p *plan.Plan) (*report.Result, error) {
 		return nil, err
 	}
 	t := tally.New(p)
-	o.start(g, &scribe{tally: t, limits: p.IndexLimits(g.Status())})
-
 	directs := p.Directs()
-	ahead := func(r *plan.Request) { directs[p.VenueOf[r.Strategy]].Count(r) }
-	err = p.Feed(ctx, ahead, func(r *plan.Request) error {
+	o.start(g, &scribe{tally: t, limits: p.IndexLimits(g.Status()), directs: directs, venueOf: p.VenueOf})
+
+	err = p.Feed(ctx, func(r *plan.Request) error {
 		if now := o.now(); r.At > now {
 			g.Sleep(r.At - now)
 		}

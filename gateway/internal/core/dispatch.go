@@ -163,7 +163,7 @@ func (c *Core) outgoing(v *venue, r *orders.Request) []byte {
 // conclude rejects what a round has left and may not wait, and works out when the venue needs the next.
 func (c *Core) conclude(v *venue) {
 	c.expire(v, c.clock.Now())
-	again := c.turnAwayFresh(v)
+	again := len(v.fresh) > 0 && c.turnAwayFresh(v)
 	if v.link.TestDue() <= c.clock.Now() {
 		c.sendTestRequest(v)
 	}

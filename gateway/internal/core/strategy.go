@@ -63,6 +63,7 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s := &strategy{cfg: cfg, venue: v, limits: c.throttle.AddSender(venue, cfg.Name), counts: counts{rejected: map[status.Cause]uint64{}}}
 	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}
 	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
+	s.owner.IsRecording = c.opts.DropReports && c.opts.Reported == nil
 	s.risk = v.market.NewChecker(s.owner, c.opts.Remember/len(c.cfg.Strategies))
 	s.allowance = allowance.New(c.clock)
 	s.repeated = map[orders.Key]bool{}

@@ -19,10 +19,11 @@ func (in *submission) newOrder() *orders.Request {
 	if in.layout.IsList {
 		r = in.newList(message)
 	} else {
+		d := in.draft(message)
 		o := in.book.NewOrder(in.owner, orders.Details{
-			ID: in.clOrdID, Terms: in.book.TermsOf(message), Price: priceOf(m.Get(fix.Price)), GTC: dialect.IsGTC(m.Get(fix.TimeInForce)),
+			ID: in.clOrdID, Terms: in.book.TermsOf(message), Price: d.Price, GTC: dialect.IsGTC(m.Get(fix.TimeInForce)),
 		})
-		r = in.book.NewRequest(o, in.draft(message))
+		r = in.book.NewRequest(o, d)
 	}
 	in.book.Remember(r.Order(), fix.ListID, in.listID())
 	if in.layout.AlsoCancels {

@@ -59,6 +59,9 @@ func (b *Book) TakeOutputs(take func(Output)) {
 
 // Tell passes a bare message to a strategy, with its IDs as it chose them.
 func (b *Book) Tell(owner *Owner, bare []byte) {
+	if owner.IsRecording {
+		return
+	}
 	box := &b.outbox
 	from := len(box.reports)
 	box.reports = owner.appendOwn(box.reports, bare)
@@ -209,6 +212,9 @@ func (o *Order) describe(id, origID string) fix.OrderState {
 // cancel that ended it, or nil. The caller applies the event.
 func (b *Book) ReportCanceled(o *Order, by *Request, text string) {
 	b.edit(o, func() { o.status = dialect.Canceled })
+	if o.owner.IsRecording {
+		return
+	}
 	state := o.describe(o.id, "")
 	if by != nil {
 		state = o.describe(by.FirstID(), o.id)

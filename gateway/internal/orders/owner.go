@@ -19,6 +19,8 @@ type Owner struct {
 	Notify bool
 	// CancelOnDisconnect says that its orders are to be cancelled when it is cut off.
 	CancelOnDisconnect bool
+	// IsRecording says that it takes no reports, so that none need be written.
+	IsRecording bool
 
 	dialect *dialect.Dialect
 	prefix  string
@@ -84,6 +86,9 @@ func (owner *Owner) tally(o *Order, by int) {
 func (owner *Owner) VenueID(own []byte) string {
 	if len(own) == 0 {
 		return ""
+	}
+	if owner.prefix == "" {
+		return string(own)
 	}
 	return owner.prefix + string(own)
 }

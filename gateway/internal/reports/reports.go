@@ -215,6 +215,9 @@ func (rt *Router) isKnownElsewhere(report *dialect.Report) bool {
 
 // deliver forwards a venue's message.
 func (rt *Router) deliver(owner *orders.Owner, report *dialect.Report) {
+	if owner.IsRecording {
+		return
+	}
 	rt.buf = report.Message.AppendBare(rt.buf[:0])
 	rt.pass(owner, report, rt.buf)
 }

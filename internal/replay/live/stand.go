@@ -207,7 +207,7 @@ func (s *Stand) sampleQueue(ctx context.Context) {
 
 // Play sends each request of p's recording to the gateway when its time has come.
 func (s *Stand) Play(ctx context.Context, p *plan.Plan) error {
-	return p.Feed(ctx, func(*plan.Request) {}, func(r *plan.Request) error {
+	return p.Feed(ctx, func(r *plan.Request) error {
 		if err := sleep(ctx, r.At+s.late-s.now()); err != nil {
 			return err
 		}

@@ -14,12 +14,18 @@ import (
 type Account struct {
 	exchange  *Exchange
 	open      intmap.Map[int, *Order]
-	byClOrdID intmap.Map[uint64, *Order] // by its hash
-	retired   deque.Deque[retiredID]     // oldest first
+	byClOrdID intmap.Map[uint64, named] // by its hash
+	retired   deque.Deque[retiredID]    // oldest first
 	remember  int
 }
 
 var seed = maphash.MakeSeed()
+
+// named is the order that was last given a ClOrdID.
+type named struct {
+	order     *Order
+	isRetired bool
+}
 
 type retiredID struct {
 	hash  uint64 // of the ClOrdID
@@ -32,7 +38,9 @@ func (e *Exchange) NewAccount(remember int) *Account {
 }
 
 // Find returns the order that was last given this ClOrdID, or nil. It may have another by now.
-func (a *Account) Find(clOrdID []byte) *Order { return a.byClOrdID.Get(maphash.Bytes(seed, clOrdID)) }
+func (a *Account) Find(clOrdID []byte) *Order {
+	return a.byClOrdID.Get(maphash.Bytes(seed, clOrdID)).order
+}
 
 // FindOpen returns the open order whose latest ClOrdID this is, or nil.
 func (a *Account) FindOpen(clOrdID []byte) *Order {
@@ -76,7 +84,7 @@ func (a *Account) add(o *Order) {
 // name has an order found by its present ClOrdID.
 func (a *Account) name(o *Order) {
 	o.hash = maphash.String(seed, o.ClOrdID)
-	a.byClOrdID.Put(o.hash, o)
+	a.byClOrdID.Put(o.hash, named{order: o})
 }
 
 func (a *Account) rename(o *Order, clOrdID string) {
@@ -92,15 +100,16 @@ func (a *Account) close(o *Order) {
 }
 
 func (a *Account) retire(id retiredID) {
+	// Some venues let a ClOrdID be used again, by another order or by the same one.
+	if a.byClOrdID.Get(id.hash).order == id.order {
+		a.byClOrdID.Put(id.hash, named{id.order, true})
+	}
 	a.retired.Push(id)
 	if a.retired.Len() <= a.remember {
 		return
 	}
 	oldest := a.retired.Pop()
-	o := oldest.order
-	// Some venues let a ClOrdID be used again, by another order or by the same one.
-	usedAgain := a.byClOrdID.Get(oldest.hash) != o || o.hash == oldest.hash && o.IsOpen()
-	if !usedAgain {
+	if a.byClOrdID.Get(oldest.hash) == (named{oldest.order, true}) {
 		a.byClOrdID.Delete(oldest.hash)
 	}
 }
