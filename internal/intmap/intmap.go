@@ -136,7 +136,7 @@ func (m *Map[K, V]) Values() iter.Seq[V] {
 
 // slotsFor returns how many slots so many keys need. A small shard stays half empty, for speed, and a large
 // one only a fifth, for room.
-func slotsFor(keys int) int { return keys + max(keys/4, min(keys, 1024)) + 2 }
+func slotsFor(keys int) int { return keys + max(keys/4, min(keys, 128)) + 2 }
 
 // grow makes room for a key, and returns its shard.
 func (m *Map[K, V]) grow(key K) *shard[K, V] {

@@ -15,7 +15,7 @@ import (
 // tallies the notes on another.
 type observer struct {
 	gateway     *virtual.Gateway // nil while it logs on, which is not tallied
-	page        *page
+	page        page
 	full, empty chan *page
 
 	requests   uint64
@@ -50,13 +50,12 @@ const (
 )
 
 func (o *observer) start(g *virtual.Gateway, s *scribe) {
-	const pages = 4
+	const pages = 8
 	o.gateway = g
 	o.seesAll = s.tally.FollowsTraffic()
-	o.page = new(page)
 	o.full = make(chan *page, pages)
 	o.empty = make(chan *page, pages)
-	for range pages - 1 {
+	for range pages {
 		o.empty <- new(page)
 	}
 	go func() {
@@ -70,7 +69,7 @@ func (o *observer) start(g *virtual.Gateway, s *scribe) {
 
 // finish returns when all is tallied.
 func (o *observer) finish() {
-	o.full <- o.page
+	o.handOver()
 	close(o.full)
 	for range o.empty { //nolint:revive // the scribe closes it when it is done
 	}
@@ -79,15 +78,29 @@ func (o *observer) finish() {
 func (o *observer) now() time.Duration { return time.Duration(o.gateway.Now().UnixNano()) }
 
 func (o *observer) add(n note, message []byte) {
-	const pageSize = 2048
+	const pageSize = 1024
 	n.now = o.now()
 	n.size = len(message)
 	o.page.notes = append(o.page.notes, n)
 	o.page.messages = append(o.page.messages, message...)
 	if len(o.page.notes) == pageSize {
-		o.full <- o.page
-		o.page = <-o.empty
+		o.handOver()
 	}
+}
+
+// handOver copies the notes for the scribe. Writing them one by one where another core has just read would
+// take longer.
+func (o *observer) handOver() {
+	p := <-o.empty
+	p.copyOf(&o.page)
+	o.full <- p
+	o.page.copyOf(new(page))
+}
+
+func (p *page) copyOf(from *page) {
+	p.notes = append(p.notes[:0], from.notes...)
+	p.decisions = append(p.decisions[:0], from.decisions...)
+	p.messages = append(p.messages[:0], from.messages...)
 }
 
 // submitted returns the request's number, which counts from 1.
@@ -154,7 +167,6 @@ func (s *scribe) read(p *page) {
 			s.tally.Queued(s.tally.Pending(), n.now)
 		}
 	}
-	*p = page{p.notes[:0], p.decisions[:0], p.messages[:0]}
 }
 
 func (s *scribe) decided(d *virtual.Decision, now time.Duration) {
