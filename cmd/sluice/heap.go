@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 )
 
-// tuneCollector lets the heap grow by a quarter between collections, and by at least 64 MiB, unless
+// tuneCollector lets the heap grow by a sixth between collections, and by at least 48 MiB, unless
 // the user has set GOGC. Go's default of doubling would collect a small heap so often that it shows
 // in the latency, and let a million open orders take twice their size.
 func tuneCollector() {
@@ -17,7 +17,7 @@ func tuneCollector() {
 }
 
 func retune(previous uint64) {
-	const leastGrowth, leastPercent, runtimeMinimum = 64 << 20, 25, 4 << 20
+	const leastGrowth, leastPercent, runtimeMinimum = 48 << 20, 17, 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := max(100*leastGrowth/max(live[0].Value.Uint64(), runtimeMinimum), leastPercent)
