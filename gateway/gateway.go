@@ -66,6 +66,8 @@ type Gateway struct {
 	web          *web.Server // nil without an HTTP address
 	stopWeb      func()
 	taken        sync.Once // by Run or Close
+
+	venueTurns, strategyTurns session.Turns // apart, so that reports never wait behind a flood of requests
 }
 
 // Open checks cfg, recovers the state in its data directory and binds its addresses. HTTP is served

@@ -66,6 +66,7 @@ func (g *Gateway) openVenues(c *core.Core) {
 	for i := range c.Config().Venues {
 		cfg := &c.Config().Venues[i]
 		v := newVenuePeer(cfg, i)
+		v.config.Turns = &g.venueTurns
 		v.config.Sign = func(logon *fix.Message) (fix.Builder, error) { return g.credentials.Load().venues[i].sign(logon) }
 		for _, held := range c.TakeHeldReports(i) {
 			v.config.Held = append(v.config.Held, session.Held(held))
@@ -142,6 +143,7 @@ func (g *Gateway) openStrategies(c *core.Core) (added []*strategyPeer) {
 		s := g.strategy(strategy.Name)
 		if s == nil {
 			s = newStrategyPeer(cfg, &strategy, c.StrategyIndex(strategy.Name))
+			s.config.Turns = &g.strategyTurns
 			s.box = c.Mailbox(s.index)
 			c.ConnectStrategy(s.index, g.openSession(cfg, &s.peer, "strategy", c.StrategyNumbers(s.index)))
 			added = append(added, s)

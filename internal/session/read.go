@@ -19,6 +19,7 @@ type reader struct {
 	blank    *arrival // storage for the next frame
 	standIns standIns
 	phase    phase
+	turn     turn
 
 	markedAt     time.Time // when the engine was last given a marker
 	engineMissed bool      // messages have been delivered directly since
@@ -114,12 +115,16 @@ func (g *guard) fill() error {
 func (g *guard) passBatch() error {
 	r := &g.reader
 	frame, err := r.frames.Next()
+	defer r.turn.end()
 	for frame != nil && !isClosed(g.done) {
 		err = g.pass(frame)
 		if err != nil || r.phase != running {
 			break
 		}
 		frame, _ = r.frames.Buffered() // Next meets the same error
+		if frame != nil {
+			r.turn.take(g.session.cfg.Turns)
+		}
 	}
 	if isClosed(g.done) {
 		return net.ErrClosed

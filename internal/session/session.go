@@ -46,6 +46,8 @@ type Config struct {
 	// BeforeWrite, if set, runs when Trace has seen the frames that are about to leave.
 	BeforeWrite func()
 	Logger      *slog.Logger
+	// Turns, if set, is shared by sessions whose bursts are to be handled one after another.
+	Turns *Turns
 
 	// Secrets are masked in what the peer sends, before anything else sees it. The session adds
 	// what Sign returns. Sessions may share a set; nil gives this one its own.
