@@ -209,7 +209,7 @@ const logStride = 512
 
 // touched lets go of the files' pages every so often, so that they are never resident as a whole.
 func (c *contents) touched(bytes int) {
-	const most = 8 << 20
+	const most = 4 << 20
 	c.resident += bytes
 	if c.resident > most {
 		c.resident = 0
