@@ -135,7 +135,3 @@ func (s *standard) throttled(m *fix.Message, seq int) {
 		s.businessReject(m, seq, otherBusiness, ThrottleText)
 	}
 }
-
-// Logout returns the bare message that ends a connection of the Standard profile for exceeding a
-// limit. [Session.Logout] serves every profile.
-func Logout() []byte { return fix.Builder{}.Start(fix.Logout).String(fix.Text, ThrottleText) }
