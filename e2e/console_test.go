@@ -42,6 +42,14 @@ func TestSendLeavesTheStrategyItsReportsAndNumbers(t *testing.T) {
 	}
 }
 
+func TestSendKnowsAVenuesOwnRejects(t *testing.T) {
+	a := openTestAccount(t, "binance-spot")
+	a.start()
+	a.operate("send ALPHA 35=D|11=rests|55=BTCUSDT|54=1|38=2|40=2|44=100|59=1", 0, "New rests")
+	a.operate("send ALPHA 35=XAK|41=rests|55=BTCUSDT|38=3", 1, "XAR", "was rejected")
+	a.operate("send ALPHA 35=XAK|41=rests|55=BTCUSDT|38=1", 0, "Replaced")
+}
+
 func TestShowTellsTheStoryAfterAKill(t *testing.T) {
 	t.Parallel()
 	site := newSite(t, simulator(t), append(strategyKey("id_prefix = \"P-\"\nmax_wait = \"1m\""), usualLimit, `{ max = 1, per = "300ms" }`)...)

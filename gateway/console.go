@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/profile"
 	"github.com/sluice/sluice/internal/web/api"
 )
 
@@ -20,7 +22,19 @@ const firstAnswerWithin = 10 * time.Second
 
 func (con console) Send(ctx context.Context, strategy string, typed *fix.Message) (api.Exchange, error) {
 	const forFills = 300 * time.Millisecond
-	return con.exchange(ctx, forFills, func(c *core.Core) (*core.Tap, error) { return c.SendAs(strategy, typed) })
+	var reports *profile.Reports
+	exchange, err := con.exchange(ctx, forFills, func(c *core.Core) (*core.Tap, error) {
+		if s := c.Config().Strategy(strategy); s != nil {
+			reports = &c.Config().Venue(s.Venue).Dialect().Reports
+		}
+		return c.SendAs(strategy, typed)
+	})
+	exchange.Refused = slices.ContainsFunc(exchange.Answers, func(answer []byte) bool {
+		var m fix.Message
+		_ = m.Parse(answer) // the gateway has read it already
+		return reports.IsRefusal(&m)
+	})
+	return exchange, err
 }
 
 func (con console) AskForOrders(ctx context.Context, strategy string) (api.Exchange, error) {

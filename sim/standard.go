@@ -161,6 +161,7 @@ func (s *standard) changeable(m *fix.Message, seq int) *book.Order {
 }
 
 func (s *standard) cancel(m *fix.Message, seq int) {
+	s.cancelRestOfList(m)
 	o := s.changeable(m, seq)
 	if o == nil {
 		return

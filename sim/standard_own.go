@@ -28,11 +28,22 @@ func (s *standard) cancelFirst(m *fix.Message) bool {
 	if fails.IsEmpty() {
 		return true
 	}
+	s.cancelRestOfList(m)
 	if o, _ := s.subject(m, fix.OrigClOrdID); o != nil && o.IsOpen() {
 		s.cancelAll([]*book.Order{o})
 		return true
 	}
 	return !fails.Holds(m.Get)
+}
+
+// cancelRestOfList ends the other orders in the list of the one that m cancels, at a venue that does so.
+func (s *standard) cancelRestOfList(m *fix.Message) {
+	if requests := s.rules.Throttle.Requests; requests == nil || !requests[m.Type()].EndsList {
+		return
+	}
+	if named, _ := s.subject(m, fix.OrigClOrdID); named != nil && named.Label != "" {
+		s.cancelAll(s.Account.Open(func(o *book.Order) bool { return o != named && o.Label == named.Label }))
+	}
 }
 
 // cancelBatch answers each entry of a batch as if it were a cancel.

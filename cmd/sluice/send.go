@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +41,7 @@ this command prints copies. It exits with status 1 if the request is rejected, o
 		switch {
 		case len(answers) == 0:
 			return errors.New(`no answer has come. The request may still be queued or under way: see "sluice orders"`)
-		case slices.ContainsFunc(answers, isRefusal):
+		case exchange.Refused:
 			return errors.New("the request was rejected")
 		}
 		return nil
@@ -56,14 +55,4 @@ func parseAll(raw [][]byte) []fix.Message {
 		_ = messages[i].Parse(raw[i])
 	}
 	return messages
-}
-
-func isRefusal(m fix.Message) bool {
-	const rejected, massCancelRefused = '8', '0'
-	switch m.Type() {
-	case fix.Reject, fix.BusinessMessageReject, fix.OrderCancelReject:
-		return true
-	default:
-		return m.Char(fix.OrdStatus) == rejected || m.Char(fix.MassCancelResponse) == massCancelRefused
-	}
 }

@@ -72,6 +72,14 @@ func (l *venueLog) run(args ...string) []byte {
 	return out
 }
 
+// configure adds keys to the strategy, with which the file ends.
+func (l *venueLog) configure(keys string) {
+	path := filepath.Join(l.dir, "sluice.toml")
+	text, err := os.ReadFile(path)
+	fixtest.Check(l.t, err)
+	fixtest.Check(l.t, os.WriteFile(path, fmt.Appendln(text, keys), 0o600))
+}
+
 // audited demands the peak and the breaches of each session under each limit.
 func (l *venueLog) audited(want string) {
 	l.t.Helper()
@@ -108,9 +116,10 @@ type outcomes struct {
 
 type replayed struct {
 	outcomes
-	Notes   []string
-	Venues  []struct{ Fills int }
-	Cancels struct {
+	Notes    []string
+	Findings []string
+	Venues   []struct{ Fills int }
+	Cancels  struct {
 		Count   int
 		Longest time.Duration `json:"max_ns"`
 	} `json:"cancel_waits"`
@@ -150,6 +159,102 @@ func TestLogOfKraken(t *testing.T) {
 	// The seventh cancel fits once its order is 5 s old: 56 - 3 + 6.
 	if wait := l.replayed(outcomes{Sent: 40, Refused: 1}, 18, 0).Cancels.Longest; wait.Round(100*time.Millisecond) != 3*time.Second {
 		t.Errorf("the seventh cancel waited %v", wait)
+	}
+}
+
+func TestOrdersFromBeforeTheLogAreOld(t *testing.T) {
+	const terms = "|55=BTC/USD|54=1|38=1|40=2|44=100"
+	l := newVenueLog(t, "kraken-spot", "KRAKEN-TRD")
+	l.each(1, 20, "35=F|11=c#|41=old#|55=BTC/USD|54=1") // nothing
+	l.each(1, 20, "35=F|11=d#|37=OLD#|55=BTC/USD|54=1")
+	l.each(1, 30, "35=G|11=g#|41=kept#"+terms) // 1 each
+	l.each(1, 20, "35=D|11=o#"+terms)
+	l.now = 100 * time.Second
+	l.each(1, 30, "35=F|11=e#|41=g#|55=BTC/USD|54=1") // 1 each, 100 s after the amend
+	l.each(21, 40, "35=D|11=o#"+terms)
+
+	l.audited("[{50 0}]")
+	if wait := l.replayed(outcomes{Sent: 140}, 70, 0).Cancels.Longest; wait != 0 {
+		t.Errorf("a cancel waited %v", wait)
+	}
+}
+
+func TestAmendMakesAnOrderFromBeforeTheLogYoung(t *testing.T) {
+	l := newVenueLog(t, "kraken-spot", "KRAKEN-TRD")
+	l.each(1, 7, "35=G|11=g#|41=old#|55=BTC/USD|54=1|38=1|40=2|44=100")
+	l.now = time.Second
+	l.each(1, 7, "35=F|11=c#|41=g#|55=BTC/USD|54=1") // 7 - 1 + 7 * 8
+
+	l.audited("[{62 1}]")
+	l.replayed(outcomes{Sent: 14, Refused: 1}, 7, 0)
+}
+
+func TestRequestCountsInItsOrdersWindow(t *testing.T) {
+	t.Run("symbol", func(t *testing.T) {
+		l := newVenueLog(t, "kraken-spot", "KRAKEN-TRD")
+		l.each(1, 10, "35=D|11=o#|55=BTC/USD|54=1|38=1|40=2|44=100", "35=8|11=o#|37=O#|150=0|39=0|55=BTC/USD")
+		l.now = 1500 * time.Millisecond
+		l.each(1, 5, "35=F|11=c#|37=O#|54=1")
+		l.each(6, 10, "35=F|11=c#|41=o#|54=1")
+		l.audited("[{89 4}]")
+		l.replayed(outcomes{Sent: 20, Refused: 4}, 10, 0)
+	})
+	t.Run("account", func(t *testing.T) {
+		l := newVenueLog(t, "standard", "EXCH")
+		const file = `listen = { fix = "127.0.0.1:9880" }
+venue = [{ name = "x", begin_string = "FIX.4.4", address = "127.0.0.1:9878", sender_comp_id = "FIRM", target_comp_id = "EXCH", limits = [{ max = 9, per = "1s", by = "account" }] }]
+strategy = [{ name = "MYBOT", venue = "x", no_password = true }]`
+		fixtest.Check(t, os.WriteFile(filepath.Join(l.dir, "sluice.toml"), []byte(file), 0o600))
+		l.each(1, 5, "35=D|11=o#|1=A|55=ABC|54=1|38=1|40=2|44=100")
+		l.each(1, 5, "35=F|11=c#|41=o#|55=ABC|54=1")
+		l.audited("[{10 1}]")
+	})
+}
+
+func TestLabelNamesAnOrder(t *testing.T) {
+	l := newVenueLog(t, "deribit", "DERIBITSERVER")
+	l.configure("max_open_orders = 2")
+	for range 3 {
+		l.each(1, 2, "35=D|11=o#|100010=mine|55=COIN#|54=1|38=10|44=100")
+		l.each(1, 2, "35=G|100010=mine|55=COIN#|54=1|38=10|44=90")
+		l.each(1, 2, "35=F|100010=mine|55=COIN#")
+		l.now += 10 * time.Second
+	}
+	l.replayed(outcomes{Sent: 18}, 6, 0)
+
+	// As in the gateway, a label cannot be used on a session that strategies share.
+	l.configure("[[strategy]]\nname = 'BETA'\nvenue = 'deribit'\nno_password = true")
+	l.replayed(outcomes{Sent: 2, Rejected: 16}, 0, 0)
+}
+
+func TestCancelEndsAWholeList(t *testing.T) {
+	const terms = "|55=BTCUSDT|54=1|38=2|40=2|44=100|59=1"
+	l := newVenueLog(t, "binance-spot", "SPOT")
+	l.configure("max_open_orders = 2")
+	for n, cancel := range []string{"35=F|11=c#|25015=L#|55=BTCUSDT", "35=F|11=c#|41=a#|55=BTCUSDT", "35=F|11=c#|41=b#|55=BTCUSDT"} {
+		l.each(n, n, "35=E|25014=L#|1385=1|73=2|11=a#"+terms+"|11=b#"+terms)
+		l.now += time.Second
+		l.each(n, n, cancel)
+		l.now += time.Second
+	}
+	l.each(1, 2, "35=D|11=o#"+terms)
+	l.replayed(outcomes{Sent: 8}, 3, 0)
+}
+
+func TestReplaySaysWhyRiskRejectsAreOverstated(t *testing.T) {
+	const warning = "recorded fills and expiries are not played, so an order that ended that way stays open here, and counts toward max_open_orders."
+	l := newVenueLog(t, "kraken-spot", "KRAKEN-TRD")
+	l.each(1, 10, "35=D|11=o#|55=BTC/USD|54=1|38=#|40=2|44=100", "35=8|11=o#|37=O#|150=F|39=2|55=BTC/USD")
+	warns := func(want outcomes) bool {
+		return strings.Contains(strings.Join(l.replayed(want, 0, 0).Findings, " "), warning)
+	}
+	l.configure("max_order_qty = 9")
+	if warns(outcomes{Sent: 9, Rejected: 1}) {
+		t.Error("it warns of a check that no fill bears on")
+	}
+	l.configure("max_open_orders = 3")
+	if !warns(outcomes{Sent: 3, Rejected: 7}) {
+		t.Error("it does not warn")
 	}
 }
 

@@ -85,9 +85,8 @@ func (r *run) statusAnswer() *fix.Message {
 
 // refusal returns the reject of the last request, or nil.
 func (r *run) refusal() *fix.Message {
-	rejects := append([]fix.Type{fix.Reject, fix.BusinessMessageReject, fix.OrderCancelReject}, r.profile.Reports.CancelRejects...)
 	for _, m := range r.heard {
-		if slices.Contains(rejects, m.Type()) || m.Is(fix.ExecType, "8") || m.Is(fix.OrdStatus, "8") {
+		if r.profile.Reports.IsRefusal(m) {
 			return m
 		}
 	}

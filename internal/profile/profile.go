@@ -32,6 +32,8 @@ type Profile struct {
 
 	// Name is that of a built-in profile, or the path of a file.
 	Name string `toml:"-"`
+	// IsReplayed says that the session is a recording's, which may have begun with orders resting.
+	IsReplayed bool `toml:"-"`
 }
 
 // Session holds defaults for the venue's own keys.
@@ -69,6 +71,8 @@ type IDs struct {
 	Client      []fix.Tag `toml:"client"`               // more fields whose value can come back as a ClOrdID
 	Correlating []fix.Tag `toml:"correlating"`          // more fields that an answer repeats from its request
 	Unfollowed  []fix.Tag `toml:"unfollowed"`           // name orders in a way that does not show whose they are
+	Label       fix.Tag   `toml:"label"`                // is given to an order, and a cancel or replace may name it by that
+	OrigList    fix.Tag   `toml:"orig_list"`            // names a list by the client's ID, in a cancel
 }
 
 // Form is the form of the IDs that the gateway makes.
@@ -139,6 +143,7 @@ type Request struct {
 	OrderID fix.Tag `toml:"order_id"`  // and by the venue's
 
 	CountsOnce      bool     `toml:"counts_once"`       // a batch costs as much as one order
+	EndsList        bool     `toml:"ends_list"`         // its cancel of one order of a list ends them all
 	OnlyReduces     bool     `toml:"only_reduces"`      // the venue refuses it if it would add risk
 	FailsWithCancel Match    `toml:"fails_with_cancel"` // when an order is not entered unless the cancel in it succeeds
 	OtherUnits      Match    `toml:"other_units"`       // when its quantity is not in the units of the reports
@@ -167,6 +172,19 @@ type Reports struct {
 	StatusHeader  *Header    `toml:"status_header"`
 	WholeAccount  bool       `toml:"whole_account"` // other sessions' reports come too
 	OwnOnlyWith   Fields     `toml:"own_only_with"` // unless the Logon has these
+}
+
+// IsRefusal reports whether a message of the venue, or of the gateway in its dialect, rejects a request.
+func (r *Reports) IsRefusal(m *fix.Message) bool {
+	const rejected, massCancelRefused = "8", "0"
+	switch t := m.Type(); {
+	case t == fix.Reject, t == fix.BusinessMessageReject, t == fix.OrderCancelReject, slices.Contains(r.CancelRejects, t):
+		return true
+	case slices.ContainsFunc(r.ListRejects, func(match Match) bool { return match.Holds(m.Get) }):
+		return true
+	default:
+		return m.Is(fix.ExecType, rejected) || m.Is(fix.OrdStatus, rejected) || m.Is(fix.MassCancelResponse, massCancelRefused)
+	}
 }
 
 // Header is a report that precedes the answers to a status request. Those then bear no mark of their own.

@@ -32,12 +32,17 @@ func (s *orders) translateOne(b fix.Builder, session uint16, p *profile.Profile,
 		naming = fix.OrigClOrdID
 	}
 	if r.Does == "" || naming == 0 {
-		return s.rewrite(b, session, actsAs, s.standardise(p, fields, nil))
+		b = s.rewrite(b, session, actsAs, s.standardise(p, fields, nil))
+		s.noteAliases(session, p, actsAs, fields)
+		return b
 	}
 
 	clientTag, venueTag := cmp.Or(r.ClOrdID, naming), cmp.Or(r.OrderID, fix.OrderID)
 	named := s.namedBy(session, fix.Find(fields, clientTag), orderID(p, fix.Find(fields, venueTag), fix.Find(fields, fix.Symbol)))
-	if named == nil { // it names its order in a way that cannot be followed, as by a label
+	if named == nil && !alsoCancels {
+		named = s.namedByAlias(session, p, fields)
+	}
+	if named == nil { // it names its order in a way that cannot be followed, as by the venue's ID of a list
 		b = s.relabel(b, session, actsAs, s.standardise(p, fields, nil), nil)
 		if r.NoID {
 			b = b.Bytes(fix.ClOrdID, s.unique(nil))
@@ -96,6 +101,55 @@ func (s *orders) namedBy(session uint16, clOrdID, orderID []byte) *order {
 		return nil
 	}
 }
+
+// noteAliases lets later requests name the orders that a message has begun by their label, or by their list.
+// A list stands for its last order, which is the last to work.
+func (s *orders) noteAliases(session uint16, p *profile.Profile, actsAs fix.Type, fields []byte) {
+	tag := p.IDs.Label
+	if actsAs == fix.NewOrderList && p.IDs.OrigList != 0 {
+		tag = p.IDs.List
+	}
+	if tag == 0 || namingTag(actsAs) != 0 {
+		return
+	}
+	for o, terms := range s.entered(session, actsAs, fields) {
+		alias := fix.Find(terms, tag)
+		if tag == p.IDs.List {
+			alias = fix.Find(fields, tag)
+		}
+		if len(alias) > 0 {
+			o.alias = hashAlias(session, alias, terms)
+			s.open[o.alias] = o
+		}
+	}
+}
+
+// namedByAlias returns the order that a request names by its label or its list, which may be from before the
+// recording, or nil if it has neither.
+func (s *orders) namedByAlias(session uint16, p *profile.Profile, fields []byte) *order {
+	for _, tag := range []fix.Tag{p.IDs.Label, p.IDs.OrigList} {
+		alias := fix.Find(fields, tag)
+		if len(alias) == 0 {
+			continue
+		}
+		hash := hashAlias(session, alias, fields)
+		if s.open[hash] == nil {
+			o := s.begin(aliasScope(session), alias)
+			o.alias = hash
+			s.open[hash] = o
+		}
+		return s.open[hash]
+	}
+	return nil
+}
+
+// hashAlias takes the symbol too, since clients use one label on several.
+func hashAlias(session uint16, alias, terms []byte) idHash {
+	return hashID(aliasScope(session), slices.Concat(fix.Find(terms, fix.Symbol), []byte{fix.SOH}, alias))
+}
+
+// aliasScope is beyond all that scope returns.
+func aliasScope(session uint16) uint16 { return session + 3*maxSessions }
 
 // acknowledge lets later requests name an order by the ID that the venue has given it.
 func (s *orders) acknowledge(o *order, session uint16, orderID []byte) {

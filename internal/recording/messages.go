@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bytes"
+	"iter"
 	"strconv"
 	"time"
 
@@ -42,12 +43,55 @@ func (s *orders) relabel(b fix.Builder, session uint16, msgType fix.Type, fields
 		}
 		b = b.Bytes(tag, value)
 	}
+	if s.isSplit {
+		b = s.place(b, session, msgType, fields, named)
+	}
 	if named != nil && (msgType == fix.OrderCancelRequest || msgType == fix.ListCancelRequest) {
 		s.end(named)
 	} else if replacement != nil {
 		s.rename(named, session, replacement)
 	}
 	return b
+}
+
+// place notes the symbol and account of new orders, and adds them to a later request that leaves them out,
+// so that it counts in its order's windows.
+func (s *orders) place(b fix.Builder, session uint16, msgType fix.Type, fields []byte, named *order) fix.Builder {
+	if named == nil {
+		for o, terms := range s.entered(session, msgType, fields) {
+			o.symbol = append(o.symbol[:0], fix.Find(terms, fix.Symbol)...)
+			o.account = append(o.account[:0], fix.Find(terms, fix.Account)...)
+		}
+		return b
+	}
+	b = complete(b, fields, fix.Symbol, &named.symbol)
+	return complete(b, fields, fix.Account, &named.account)
+}
+
+// complete adds a field that a request lacks, if it is known. Of an order from before the recording it learns it.
+func complete(b fix.Builder, fields []byte, tag fix.Tag, known *[]byte) fix.Builder {
+	switch given := fix.Find(fields, tag); {
+	case len(*known) == 0:
+		*known = append(*known, given...)
+	case given == nil:
+		b = b.Bytes(tag, *known)
+	}
+	return b
+}
+
+// entered yields the orders that a message has just begun, each with its own part of the message.
+func (s *orders) entered(session uint16, msgType fix.Type, fields []byte) iter.Seq2[*order, []byte] {
+	return func(yield func(*order, []byte) bool) {
+		members := [][]byte{fields}
+		if msgType == fix.NewOrderList {
+			_, members = fix.Split(fields, fix.ClOrdID)
+		}
+		for _, terms := range members {
+			if o := s.open[hashID(session, fix.Find(terms, fix.ClOrdID))]; o != nil && !yield(o, terms) {
+				return
+			}
+		}
+	}
 }
 
 // scope keeps the IDs of lists, and those that the venue gives, apart from ClOrdIDs, as if they had sessions of their own.

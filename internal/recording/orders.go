@@ -38,12 +38,13 @@ type order struct {
 	// always by its first.
 	first, previous, latest idHash
 	atVenue                 idHash // its OrderID, where a dialect needs that
+	alias                   idHash // its label or its list's ID, likewise
 
 	clOrdID []byte // the latest, with its suffix
 	serial  int64  // when that was made
 
-	symbol, side, quantity, price []byte
-	filled                        int64
+	symbol, account, side, quantity, price []byte
+	filled                                 int64
 }
 
 // orders follows the open orders, and writes messages whose IDs are unique and form chains.
@@ -55,13 +56,14 @@ type orders struct {
 
 	profiles []*profile.Profile // by session; nil for the standard
 	standard fix.Builder        // see standardise
+	isSplit  bool               // some limit is by symbol or account
 
 	second       Time
 	transactTime fix.Builder // the field for that second
 }
 
 func newOrders(r *Recording) orders {
-	s := orders{open: map[idHash]*order{}, second: -1}
+	s := orders{open: map[idHash]*order{}, second: -1, isSplit: r.Options.splitsLimits()}
 	for _, session := range r.Sessions {
 		s.profiles = append(s.profiles, r.Options.profileOf(session))
 	}
@@ -115,6 +117,7 @@ func (s *orders) begin(scope uint16, id []byte) *order {
 		clOrdID:  appendID(o.clOrdID[:0], id, 0),
 		serial:   s.serial,
 		symbol:   o.symbol[:0],
+		account:  o.account[:0],
 		side:     o.side[:0],
 		quantity: o.quantity[:0],
 		price:    o.price[:0],
@@ -176,6 +179,9 @@ func (s *orders) end(o *order) {
 	}
 	if o.atVenue != 0 {
 		s.forget(o, o.atVenue)
+	}
+	if o.alias != 0 {
+		s.forget(o, o.alias)
 	}
 	s.spare = append(s.spare, o)
 }

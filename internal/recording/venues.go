@@ -46,6 +46,14 @@ func (o *Options) anyVenue(holds func(config.Venue) bool) bool {
 	return o.Config != nil && slices.ContainsFunc(o.Config.Venues, holds)
 }
 
+// splitsLimits reports whether a configured limit has a window for each symbol or account.
+func (o *Options) splitsLimits() bool {
+	isSplit := func(l config.Limit) bool { return l.By != "" }
+	ofVenue := func(v config.Venue) bool { return slices.ContainsFunc(v.Limits, isSplit) }
+	ofStrategy := func(s config.Strategy) bool { return slices.ContainsFunc(s.Limits, isSplit) }
+	return o.anyVenue(ofVenue) || o.Config != nil && slices.ContainsFunc(o.Config.Strategies, ofStrategy)
+}
+
 func countsSessionMessages(v config.Venue) bool {
 	return slices.ContainsFunc(v.Limits, func(l config.Limit) bool { return l.Admin > 0 }) ||
 		slices.ContainsFunc(v.Dialect().Announced, func(a profile.Announced) bool { return a.Session })

@@ -151,6 +151,8 @@ func newReport(p *plan.Plan, result *report.Result) *report.Report {
 		Settings: p.Settings(),
 		Input:    p.Recording.Stats,
 		Notes:    append(p.Recording.Notes(), p.Notes...),
+
+		OpenOrderChecks: p.OpenOrderChecks(),
 	}
 }
 

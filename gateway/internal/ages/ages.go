@@ -23,6 +23,8 @@ type Tracker struct {
 	// Replaces may have left in a lost tail. That is only assumed, so it makes no cancel dearer.
 	tailLostAt time.Duration
 
+	past *past // nil unless the session is replayed
+
 	cell           *record.Cell
 	table          record.Table
 	isReconfigured bool
@@ -63,6 +65,9 @@ func (t *Tracker) Review(r *orders.Request) {
 	}
 	c := change{order{r.Owner().Name, r.Order().Key()}, t.clock.Now()}
 	t.note(c)
+	if t.past != nil {
+		t.past.note(r.ID(), c.at, 2*t.horizon)
+	}
 	for t.oldest.Oldest().at+2*t.horizon < c.at {
 		if old := t.oldest.Pop(); t.changed[old.order] == old.at {
 			delete(t.changed, old.order)
@@ -75,10 +80,13 @@ func (t *Tracker) note(c change) {
 	t.oldest.Push(c)
 }
 
+// CanTell reports whether Of follows the age of a request's order. A stand-in's may have changed just now, unseen.
+func (t *Tracker) CanTell(r *orders.Request) bool { return !r.Order().IsStandIn() || t.past != nil }
+
 // Of returns the least age that a request's order can have when the request arrives.
 func (t *Tracker) Of(r *orders.Request) time.Duration {
 	o := r.Order()
-	if t.horizon == 0 || o.IsStandIn() || r.Kind() == dialect.NewOrder {
+	if t.horizon == 0 || !t.CanTell(r) || r.Kind() == dialect.NewOrder {
 		return 0
 	}
 	// Of an order's replaces, those that wait behind r cannot get there first.
@@ -88,13 +96,27 @@ func (t *Tracker) Of(r *orders.Request) time.Duration {
 	if o.Find(isChanging) != nil {
 		return 0
 	}
-	born, _ := o.Born() // an adopted order may have changed just before
-	changed := max(t.changed[order{o.Owner().Name, o.Key()}], born, t.since)
+	changed, isKnown := t.lastChange(r)
+	if !isKnown {
+		return t.horizon
+	}
 	if !r.IsCancel() {
 		changed = max(changed, t.tailLostAt)
 	}
 	age := t.clock.Now() - changed
 	return age - age/1000 // the venue's clock may be slower
+}
+
+// lastChange returns the latest time at which a request's order may have been entered or replaced.
+func (t *Tracker) lastChange(r *orders.Request) (at time.Duration, isKnown bool) {
+	o := r.Order()
+	at, isKnown = t.changed[order{o.Owner().Name, o.Key()}]
+	if o.IsStandIn() {
+		byID, hasID := t.past.changed[r.OrigID()]
+		return max(at, byID), isKnown || hasID
+	}
+	born, _ := o.Born() // an adopted order may have changed just before
+	return max(at, born, t.since), true
 }
 
 // Reaches returns the earliest time, after now, at which Of can return an age.

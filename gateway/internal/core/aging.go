@@ -10,7 +10,7 @@ import (
 func (c *Core) watchAge(w *waiter) {
 	w.cheaperAt = clock.Never
 	v := w.strategy.venue
-	if age, falls := w.Cost.FallsAt(); falls && !w.request.Order().IsStandIn() {
+	if age, falls := w.Cost.FallsAt(); falls && v.ages.CanTell(w.request) {
 		w.cheaperAt = v.ages.Reaches(w.request, age)
 		v.aging.Push(w.cheaperAt, w.Number)
 	}

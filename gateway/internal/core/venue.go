@@ -60,6 +60,9 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.link = link.New(c.clock, v.limits, log)
 	v.book = shared.NewBook(v.dialect)
 	v.ages = ages.New(c.clock)
+	if cfg.Dialect().IsReplayed {
+		v.ages.AssumeOld()
+	}
 	v.cancels = cancels.New(c.clock, v.book, c.laneOf, c.opts.CancelStep, log)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)

@@ -12,16 +12,20 @@ import (
 // playDialect gives a venue session the types of request of a real venue, and returns them. All else stays
 // standard: the recording's IDs are new, so the venue's rules for IDs could not be kept, and they cost no slot.
 func playDialect(v *config.Venue, actual *profile.Profile) profile.Requests {
+	played := *profile.BuiltIn(profile.Standard)
+	played.Name = actual.Name + " as replayed"
+	played.IsReplayed = true
+	v.SetDialect(&played)
 	if actual.Name == profile.Standard {
 		return nil
 	}
-	played := *profile.BuiltIn(profile.Standard)
-	played.Name = actual.Name + " as replayed"
+	played.IDs.Unfollowed = actual.IDs.Unfollowed
 	played.Requests = profile.Requests{}
 	for t, r := range actual.Requests {
-		played.Requests[t] = profile.Request{Does: r.Does, CountsOnce: r.CountsOnce, OnlyReduces: r.OnlyReduces, FailsWithCancel: r.FailsWithCancel}
+		played.Requests[t] = profile.Request{
+			Does: r.Does, CountsOnce: r.CountsOnce, EndsList: r.EndsList, OnlyReduces: r.OnlyReduces, FailsWithCancel: r.FailsWithCancel,
+		}
 	}
-	v.SetDialect(&played)
 	v.NoStatusRequest = v.NoStatusRequest || actual.Own.Status.Type == ""
 	return played.Requests
 }

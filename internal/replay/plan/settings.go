@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/sluice/sluice/config"
@@ -53,4 +54,17 @@ func (p *Plan) Settings() (all []report.Setting) {
 	}
 	add("seed", p.Network.Seed)
 	return all
+}
+
+// OpenOrderChecks returns the keys of the configured risk checks that count open orders.
+func (p *Plan) OpenOrderChecks() (keys []string) {
+	add := func(key string, isSet func(config.Strategy) bool) {
+		if slices.ContainsFunc(p.Gateway.Strategies, isSet) {
+			keys = append(keys, key)
+		}
+	}
+	add("max_open_orders", func(s config.Strategy) bool { return s.MaxOpenOrders != nil })
+	add("max_position", func(s config.Strategy) bool { return s.MaxPosition != nil })
+	add("max_exposure", func(s config.Strategy) bool { return s.MaxExposure != nil })
+	return keys
 }

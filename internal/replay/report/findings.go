@@ -89,6 +89,10 @@ func (r *Report) findings() []string {
 	if len(causes) > 0 {
 		found = append(found, "Rejected by the gateway: "+strings.Join(causes, ", ")+".")
 	}
+	if r.RejectedFor[status.Risk] > 0 && len(r.OpenOrderChecks) > 0 {
+		found = append(found, "The rejects by a risk check may be overstated: recorded fills and expiries are not played, "+
+			"so an order that ended that way stays open here, and counts toward "+list(r.OpenOrderChecks)+".")
+	}
 	return found
 }
 

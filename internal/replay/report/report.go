@@ -27,6 +27,8 @@ type Report struct {
 	Settings []Setting       `json:"settings"`
 	Input    recording.Stats `json:"input"`
 	Notes    []string        `json:"notes,omitempty"`
+
+	OpenOrderChecks []string `json:"-"` // the keys of the configured risk checks that go by what is open
 }
 
 // Setting is something that the result depends on, under the name of its flag or key.

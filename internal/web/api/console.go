@@ -28,6 +28,7 @@ type Call[A any] interface {
 type Exchange struct {
 	Request []byte   `json:"request"`
 	Answers [][]byte `json:"answers"`
+	Refused bool     `json:"refused"` // an answer rejects the request, in the venue's dialect
 }
 
 // Send submits a request in a strategy's name.
