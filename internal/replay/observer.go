@@ -71,7 +71,7 @@ func (o *observer) start(g *virtual.Gateway, s *scribe) {
 func (o *observer) finish() {
 	o.handOver()
 	close(o.full)
-	for range o.empty { //nolint:revive // the scribe closes it when it is done
+	for range o.empty { // the scribe closes it when it is done
 	}
 }
 
