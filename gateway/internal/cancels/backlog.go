@@ -88,6 +88,9 @@ func (c *Canceller) begin(owner *orders.Owner, massCancel []byte) {
 			}
 		}
 	}
+	for _, o := range owner.BusyOrders(func(o *orders.Order) bool { return o.MayReopen() && o.IsCoveredByCancelAll() }) {
+		c.Force(o)
+	}
 	b := c.backlogOf(owner)
 	if b == nil {
 		b = &backlog{owner: owner}

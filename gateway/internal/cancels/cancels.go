@@ -81,6 +81,10 @@ func (c *Canceller) Force(o *orders.Order) {
 		c.effort(o).restart(0)
 		c.Nudge(o)
 	default:
+		if o.MayReopen() {
+			c.book.ForceCancel(o)
+			c.book.DropQueuedReplaces(o)
+		}
 	}
 }
 

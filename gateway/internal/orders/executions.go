@@ -90,24 +90,6 @@ func (o *Order) isLate(named *Request, report *dialect.Report) bool {
 	}
 }
 
-// isIncreasedBy reports whether the venue has accepted a replace of an order after that was filled.
-func (o *Order) isIncreasedBy(named *Request, report *dialect.Report) bool {
-	isAccepted := named != nil && named.kind == dialect.Replace && !named.has(outdated) && report.Status == dialect.PartiallyFilled
-	return isAccepted && (o.status == dialect.Filled || o.IsStandIn()) && !o.hasFilledMore(report)
-}
-
-// awaitsIncrease reports whether the venue may yet accept a replace that raises the order's quantity. answered,
-// which may be nil, does not count.
-func (o *Order) awaitsIncrease(answered *Request) bool {
-	for r := range o.sentSoFar {
-		mayBeAccepted := r.kind == dialect.Replace && r != answered && !r.has(outdated|doomed)
-		if mayBeAccepted && r.terms != nil && dialect.Amount(r.terms.Get(fix.OrderQty)).Abs().GreaterThan(o.Size()) {
-			return true
-		}
-	}
-	return false
-}
-
 // hasFilledMore reports whether more of the order is known to have traded than a report says.
 func (o *Order) hasFilledMore(report *dialect.Report) bool {
 	if stated := report.Message.Get(fix.CumQty); o.fill == nil || stated != nil && dialect.SameNumber(stated, o.CumQty()) {

@@ -15,21 +15,22 @@ type Key uint32
 // Order is one order through all its replaces. It is held until it is finished and its requests are
 // answered. Its IDs are as the venue sees them, with the strategy's id_prefix.
 type Order struct {
-	owner    *Owner
-	id       string // the ClOrdID that the venue last confirmed, or else the first
-	orderID  string
-	terms    *Terms
-	price    string
-	born     time.Duration // when the gateway first knew of it; negative if that was not recorded
-	fill     []byte        // CumQty(14), AvgPx(6) and LeavesQty(151), once it has traded
-	requests []*Request    // queued or unanswered, in order of arrival
-	room     [1]*Request   // for requests, which are seldom more
-	cancels  int32         // how many of them are cancels
-	key      Key
-	flags    orderFlags
-	state    State
-	status   dialect.OrdStatus // the last that the venue reported
-	tracking tracking
+	owner     *Owner
+	id        string // the ClOrdID that the venue last confirmed, or else the first
+	orderID   string
+	terms     *Terms
+	price     string
+	born      time.Duration // when the gateway first knew of it; negative if that was not recorded
+	fill      []byte        // CumQty(14), AvgPx(6) and LeavesQty(151), once it has traded
+	requests  []*Request    // queued or unanswered, in order of arrival
+	room      [1]*Request   // for requests, which are seldom more
+	cancels   int32         // how many of them are cancels
+	key       Key
+	flags     orderFlags
+	state     State
+	status    dialect.OrdStatus // the last that the venue reported
+	tracking  tracking
+	reopening bool // MayReopen, as its owner has counted it
 }
 
 type orderFlags uint8

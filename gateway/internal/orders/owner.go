@@ -48,7 +48,7 @@ func (b *Book) AddOwner(index int, name, prefix string) *Owner {
 	return owner
 }
 
-// Open returns how many of the strategy's orders are open.
+// Open returns how many of the strategy's orders are open, or may reopen.
 func (owner *Owner) Open() int { return owner.open }
 
 // Unknown returns how many are unknown.
@@ -71,7 +71,7 @@ func (owner *Owner) Exposed(byPlace bool) iter.Seq2[Place, Count] {
 
 // tally adds an order to the counts, or with -1 takes it off.
 func (owner *Owner) tally(o *Order, by int) {
-	if o.IsOpen() {
+	if o.IsOpen() || o.reopening {
 		owner.open += by
 	}
 	if o.IsUnknown() {

@@ -17,6 +17,9 @@ func (b *Book) setStage(r *Request, stage Stage) {
 	if before == Unknown || stage == Unknown {
 		b.reviewUnknown(r.order)
 	}
+	if r.kind == dialect.Replace {
+		b.reviewReopening(r.order)
+	}
 }
 
 // reviewUnknown keeps an order unknown for as long as one of its requests is.

@@ -48,11 +48,11 @@ func noQuantity(key string) error {
 
 func (c *Checker) checkOpenOrders(r *orders.Request) error {
 	most := c.cfg.MaxOpenOrders
-	if most == nil || r.Kind() == dialect.Replace || !isOrder(r) {
+	if most == nil || r.Kind() == dialect.Replace && !r.Order().MayReopen() || !isOrder(r) {
 		return nil
 	}
 	open := c.owner.Open()
-	if r.Kind() == dialect.Other { // the book counts that only once the venue has accepted it
+	if r.Kind() != dialect.NewOrder { // the book has yet to count it
 		open++
 	}
 	if open > *most {

@@ -62,7 +62,7 @@ func directionOf(o *orders.Order) dialect.Direction {
 // worstCase returns the most that an order may yet trade: as it stands, or after any of its unanswered
 // requests that counts.
 func (c *Checker) worstCase(o *orders.Order, counts func(*orders.Request) bool) (worst size, isLive bool) {
-	if o.State() == orders.Over || o.State() == orders.NeverSent {
+	if o.State() == orders.Over && !o.MayReopen() || o.State() == orders.NeverSent {
 		return worst, false
 	}
 	consider := func(terms *orders.Terms, price string) {
