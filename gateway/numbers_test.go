@@ -99,3 +99,19 @@ func TestASweepOutlastsARestart(t *testing.T) {
 	b.exch.Send("35=8|11=a|150=I|39=4")
 	b.exch.Expect("35=H|11=b")
 }
+
+func TestRequestsThatAStrategySkipsAreAnswered(t *testing.T) {
+	b := run(t, setup{})
+	alpha := fixtest.NewClient(t, fix.FIX44, "ALPHA")
+	alpha.Handle = func(m fixtest.Message) bool { return m.Has("35=2") }
+	alpha.LogOn(b.FIXAddr(), password)
+	alpha.Send(fixtest.Order("a"))
+	alpha.Expect("11=a|39=0")
+	alpha.Frames(fixtest.Order("lost"))
+	alpha.Send(fixtest.Order("b"), fixtest.Cancel("c", "a"))
+	alpha.Expect("35=2")
+	alpha.Send("35=4|36=1000")
+	alpha.Expect("35=8|11=b|39=8")
+	b.exch.Expect("35=F|41=a")
+	wantCount(t, b.exch.Peer, "11=b", 0)
+}

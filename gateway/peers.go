@@ -193,7 +193,13 @@ func (s *strategyPeer) LoggedOut(*session.Session) {
 }
 
 func (s *strategyPeer) Received(_ *session.Session, m *fix.Message) {
-	s.loop.received(&s.peer, func(c *core.Core) { c.FromStrategy(s.index, m, s.session.Waited()) })
+	s.loop.received(&s.peer, func(c *core.Core) {
+		if s.session.WasSkipped() {
+			c.SkippedByStrategy(s.index, m)
+		} else {
+			c.FromStrategy(s.index, m, s.session.Waited())
+		}
+	})
 }
 
 func (s *strategyPeer) Sent(from, to int) (found []session.Stored) {

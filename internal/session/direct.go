@@ -1,9 +1,6 @@
 package session
 
 import (
-	"bytes"
-	"time"
-
 	"github.com/sluice/sluice/fix"
 )
 
@@ -47,32 +44,4 @@ func (s *Session) count(a *arrival) {
 	if a.epoch == s.info.Epoch {
 		s.info.NextIn++
 	}
-}
-
-// A marker is a stand-in for no message: a duplicate Heartbeat, which the engine passes over. It restarts
-// the engine's wait for a silent peer, and when the engine comes to it, it is done with all before it.
-const markerStart = "\x0135=0\x0134=-1\x01"
-
-func isMarker(standIn []byte) bool { return bytes.Contains(standIn, []byte(markerStart)) }
-
-// mark ends the stand-ins of one read with a marker. Without stand-ins it makes one only now and then,
-// to show the engine that the peer is alive.
-func (g *guard) mark() {
-	const every = 100 * time.Millisecond // the engine allows a fifth of the heartbeat interval, which is at least 1 s
-	r := &g.reader
-	isDue := r.standIns.Len() > 0 || r.engineMissed && time.Since(r.markedAt) > every
-	if !isDue || r.phase == offering || r.phase == closing {
-		return
-	}
-	r.markedAt = time.Now()
-	r.engineMissed = false
-	r.standIns.addMarker(g.session, r.markedAt)
-	g.setBusy(true)
-}
-
-func (g *guard) setBusy(busy bool) {
-	g.session.mu.Lock()
-	defer g.session.mu.Unlock()
-	g.inbox.busy = busy
-	g.signalLocked()
 }

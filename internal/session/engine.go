@@ -104,8 +104,10 @@ type sessionLog struct {
 func (l sessionLog) OnIncoming(standIn []byte) {
 	switch g := l.session.connection(); {
 	case g == nil:
-	case isMarker(standIn):
-		g.setBusy(false)
+	case plainMarker.is(standIn):
+		g.reachMarker(plainMarker)
+	case amnesiaMarker.is(standIn):
+		g.reachMarker(amnesiaMarker)
 	default:
 		g.advance()
 	}

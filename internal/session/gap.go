@@ -49,9 +49,10 @@ func (e *early) isFull() bool {
 // gap watches the messages that the engine holds behind a missing number, which it would pile up
 // without bound and wait on for ever.
 type gap struct {
-	ahead   early
-	missing int
-	since   time.Time // when missing became the number that is waited for
+	ahead      early
+	missing    int
+	since      time.Time // when missing became the number that is waited for
+	askedAgain int       // the last number that was asked for a second time
 }
 
 func (p *gap) note(a *arrival, expected int) {
@@ -66,24 +67,32 @@ func (p *gap) note(a *arrival, expected int) {
 	}
 }
 
+// mustAskAgain reports, once for each missing number, that a resend has gone past it, as when it came garbled.
+func (p *gap) mustAskAgain(a *arrival) bool {
+	if !a.behindGap || a.Char(fix.PossDupFlag) != 'Y' || p.askedAgain == p.missing {
+		return false
+	}
+	p.askedAgain = p.missing
+	return true
+}
+
 // isHopeless reports, of a gap that has just held a message, whether it is time to give up.
 func (p *gap) isHopeless(patience time.Duration) bool {
 	return p.ahead.isFull() || time.Since(p.since) > patience
 }
 
-// heldReports keeps a venue's reports that came behind a gap, across connections. A venue that
+// heldMessages keeps the application messages that came behind a gap, across connections. A peer that
 // cannot resend fills the gap up to its latest number, and the engine then drops what it holds.
-type heldReports struct {
+type heldMessages struct {
 	early
 	fromBeforeReset []*arrival // their numbers mean nothing now, and no resend will bring them
 }
 
 // note reports whether it has kept the arrival.
-func (h *heldReports) note(a *arrival, expected int) (kept bool) {
+func (h *heldMessages) note(a *arrival, expected int) (kept bool) {
 	h.expect(expected)
 	t := a.Type()
-	isReport := t != "" && !t.IsSession() || t == fix.Reject
-	kept = a.behindGap && isReport && !h.isFull()
+	kept = a.behindGap && (!t.IsSession() || t == fix.Reject) && !h.isFull()
 	if kept {
 		h.add(a)
 	}
@@ -97,7 +106,7 @@ type Held struct {
 }
 
 // restore holds such messages again. epoch is the session's.
-func (h *heldReports) restore(all []Held, epoch int64) {
+func (h *heldMessages) restore(all []Held, epoch int64) {
 	for _, held := range all {
 		a := &arrival{behindGap: true}
 		a.load(held.Frame, time.Now())
@@ -111,7 +120,7 @@ func (h *heldReports) restore(all []Held, epoch int64) {
 }
 
 // reset sets aside the reports that were still to be delivered as the numbers start again.
-func (h *heldReports) reset(expected int) {
+func (h *heldMessages) reset(expected int) {
 	for _, a := range h.passedOver(expected, h.highest+1) {
 		if a.Type() != fix.Reject { // it would name the wrong message
 			a.epoch = 0
@@ -122,7 +131,7 @@ func (h *heldReports) reset(expected int) {
 }
 
 // passedOver returns, in order, the reports that a jump from one number to another would skip.
-func (h *heldReports) passedOver(from, to int) (reports []*arrival) {
+func (h *heldMessages) passedOver(from, to int) (reports []*arrival) {
 	if to-from < len(h.bySeq) { // a long resend has many short gap fills
 		for seq := from; seq < to; seq++ {
 			if a := h.bySeq[seq]; a != nil {

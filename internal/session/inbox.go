@@ -14,6 +14,7 @@ type arrival struct {
 	arrivedAt time.Time // at this machine
 	epoch     int64     // of the numbers that seq belongs to
 	behindGap bool      // it came before an earlier number did
+	skipped   bool      // and then the peer passed over it, by a gap fill or a reset
 }
 
 // load copies a frame into a, and reports whether it has a MsgSeqNum.
@@ -33,6 +34,9 @@ type inbox struct {
 	taken   bool     // current has been handed to the owner
 	spare   []*arrival
 	gap     gap
+
+	amnesiaDue bool // the engine is to forget its gap
+	amnesia    bool // it is doing so
 
 	// uncounted is set while the engine turns down a message that must not use up the expected
 	// number. The engine counts every message that it rejects, whichever number that has.

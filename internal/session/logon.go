@@ -151,6 +151,9 @@ func (s *Session) loggedOn() {
 	}
 	if g := s.guard; g != nil {
 		s.handling = g.inbox.current
+		if s.up && isReset(&s.handling.Message) {
+			g.forgetOldNumbers()
+		}
 	}
 	s.info.LoggedOn = true
 	s.info.LastError = ""
@@ -159,6 +162,14 @@ func (s *Session) loggedOn() {
 	s.cfg.Logger.Info("logged on")
 	s.cfg.Handler.LoggedOn(s)
 	s.deliverFromBeforeReset()
+}
+
+// forgetOldNumbers follows the peer's Logon that resets a running session. If we began the reset, the peer's
+// last messages under the old numbers have seemed to lie behind a gap. It needs the mutex.
+func (g *guard) forgetOldNumbers() {
+	g.session.held.reset(1)
+	g.inbox.gap = gap{}
+	g.inbox.amnesiaDue = true
 }
 
 // Logon returns the peer's Logon. Only Handler.LoggedOn may call it.

@@ -289,3 +289,41 @@ func TestReadAtIsNotWhenGapClosed(t *testing.T) {
 		t.Errorf("it was read between %v and %v, not at %v", written, asked, at)
 	}
 }
+
+func TestResetDuringGapLeavesNoOldMessageBehind(t *testing.T) {
+	t.Parallel()
+	for _, chunk := range []string{"0", "1"} {
+		t.Run("in chunks of "+chunk, func(t *testing.T) {
+			v := scripted(t, dialling("ResendRequestChunkSize", chunk))
+			v.logOn()
+			v.write("35=8|34=23", "35=8|34=24")
+			v.read("35=2|7=21")
+			messages, want := []string{"35=A|34=1|141=Y"}, "8/23 8/24"
+			for seq := 2; seq < 30; seq++ {
+				messages = append(messages, fmt.Sprint("35=1|112=x|34=", seq)) // which the engine must see
+				want += fmt.Sprint(" 1/", seq)
+			}
+			v.write(append(messages, "35=8|34=31")...)
+			v.read("35=A|34=1")
+			v.wantDelivered(want)
+			v.awaitLog("from=30")
+			if !v.Info().LoggedOn {
+				t.Errorf("the session ended: %s", v.Info().LastError)
+			}
+		})
+	}
+}
+
+func TestResendWithAHoleIsAskedForAgain(t *testing.T) {
+	const resent = "35=8|43=Y|122=20200101-00:00:00|34="
+	v := scripted(t, dialling())
+	v.logOn()
+	v.write("35=8|34=24")
+	v.read("35=2|7=21")
+	v.write(resent+"21", resent+"23", resent+"24")
+	v.awaitLog("asked for again")
+	v.write("35=0|34=25")
+	v.read("35=2|7=22")
+	v.write(resent+"22", resent+"23", resent+"24", gapFill+"34=25|36=26", "35=8|34=26")
+	v.wantDelivered("8/21 8/22 8/23 8/24 0/25 8/26")
+}

@@ -107,6 +107,9 @@ func (g *guard) fill() error {
 		}
 	default:
 		g.await(nil, func() bool { return !g.paused && g.backlog() < flooded && !g.inbox.busy })
+		if g.passAmnesia() {
+			return nil
+		}
 		return g.passBatch()
 	}
 }
@@ -118,7 +121,7 @@ func (g *guard) passBatch() error {
 	defer r.turn.end()
 	for frame != nil && !isClosed(g.done) {
 		err = g.pass(frame)
-		if err != nil || r.phase != running {
+		if err != nil || r.phase != running || r.previous == fix.Logon { // the engine must be done with a reset first
 			break
 		}
 		frame, _ = r.frames.Buffered() // Next meets the same error

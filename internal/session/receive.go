@@ -14,14 +14,14 @@ func (g *guard) advance() {
 	s := g.session
 	s.mu.Lock()
 	expected := s.info.NextIn
+	wasMissing := g.inbox.gap.ahead.highest >= expected
 	a := g.inbox.advance(expected)
 	a.epoch = s.info.Epoch
 	patience := clientPatience
-	isHeld := false
 	if !s.acceptor {
 		patience = venuePatience
-		isHeld = s.held.note(a, expected)
 	}
+	isHeld := !s.mustReject(a) && s.held.note(a, expected)
 	if a.Type() == fix.Logon {
 		g.handshake.answered = true
 	}
@@ -30,7 +30,15 @@ func (g *guard) advance() {
 		s.dispatch(true)
 	}
 	hopeless := a.behindGap && g.inbox.gap.isHopeless(patience)
+	askAgain := g.inbox.gap.mustAskAgain(a)
+	g.inbox.amnesiaDue = g.inbox.amnesiaDue || askAgain
 	s.mu.Unlock()
+	if a.behindGap && !wasMissing {
+		s.cfg.Logger.Info("messages are missing, and later ones wait for their resend", "from", expected, "to", a.seq-1)
+	}
+	if askAgain {
+		s.cfg.Logger.Warn("a resend has left a message out, so it is asked for again", "seq", expected)
+	}
 	if isHeld && !a.Type().IsSession() && s.cfg.Hold != nil {
 		s.cfg.Hold(a.epoch, &a.Message)
 	}
@@ -53,9 +61,7 @@ func (s *Session) accept(seq int) error {
 	switch {
 	case a == nil: // the engine held it from before a reset
 		return errors.New("the message is from before the sequence reset")
-	case a.Type() == "", a.malformed != nil && s.acceptor && !a.Type().IsSession():
-		// A client can mend its message and send it again. A venue's report is never dropped, so it
-		// passes with the fields that can be read, unless it does not even say what it is.
+	case s.mustReject(a):
 		return a.malformed
 	case a.Type() == fix.Logon: // it came late, and played a Heartbeat
 		return nil
@@ -73,6 +79,13 @@ func (s *Session) accept(seq int) error {
 	return nil
 }
 
+// mustReject reports whether a message is too malformed to deliver. A client can mend its message and send
+// it again. A venue's report is never dropped, so it passes with the fields that can be read, unless it does
+// not even say what it is.
+func (s *Session) mustReject(a *arrival) bool {
+	return a.Type() == "" || a.malformed != nil && s.acceptor && !a.Type().IsSession()
+}
+
 // deliver gives the handler a message. more says that others are at hand.
 func (s *Session) deliver(a *arrival, more bool) {
 	s.handling = a
@@ -80,24 +93,27 @@ func (s *Session) deliver(a *arrival, more bool) {
 	s.cfg.Handler.Received(s, &a.Message)
 }
 
-// deliverPassedOver delivers the reports that have come, but that a SequenceReset is about to skip.
+// deliverPassedOver delivers the messages that have come, but that a SequenceReset is about to skip.
 func (s *Session) deliverPassedOver(reset *arrival) {
 	next, _ := reset.Int(fix.NewSeqNo)
 	s.mu.Lock()
-	reports := s.held.passedOver(s.info.NextIn, next)
+	skipped := s.held.passedOver(s.info.NextIn, next)
 	s.mu.Unlock()
-	for _, a := range reports {
-		s.deliver(a, false)
-	}
+	s.deliverSkipped(skipped)
 }
 
-// deliverFromBeforeReset delivers the reports that a reset caught behind a gap.
+// deliverFromBeforeReset delivers the messages that a reset caught behind a gap.
 func (s *Session) deliverFromBeforeReset() {
 	s.mu.Lock()
-	reports := s.held.fromBeforeReset
+	skipped := s.held.fromBeforeReset
 	s.held.fromBeforeReset = nil
 	s.mu.Unlock()
-	for _, a := range reports {
+	s.deliverSkipped(skipped)
+}
+
+func (s *Session) deliverSkipped(skipped []*arrival) {
+	for _, a := range skipped {
+		a.skipped = true
 		s.deliver(a, false)
 	}
 }

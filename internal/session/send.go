@@ -144,6 +144,8 @@ func (s *Session) takeEngines(seq int, msgType fix.Type, frame []byte) {
 	case msgType == fix.Heartbeat && s.cfg.Store != nil && !s.acceptor:
 		s.postponeHeartbeat(g, frame)
 		return
+	case msgType == fix.ResendRequest && g.inbox.amnesia:
+		return
 	case msgType == fix.ResendRequest && g.handshake.venueResends:
 		g.handshake.venueResends = false
 		s.askIfNotResent(g, s.info.NextIn)

@@ -128,7 +128,7 @@ type Session struct {
 	consumed int  // the inbound number after the message that the owner last took
 	guard    *guard
 	history  history
-	held     heldReports
+	held     heldMessages
 }
 
 // New prepares a session, which Listen or Dial then runs.
@@ -243,6 +243,10 @@ func (s *Session) More() bool { return s.more }
 // Waited returns how long ago the message or Logon being handled reached this machine. It may have
 // waited in the socket, or behind a gap in the peer's numbers. Only the handler may call it.
 func (s *Session) Waited() time.Duration { return max(time.Since(s.handling.arrivedAt), 0) }
+
+// WasSkipped reports whether the message being handled came behind a gap, and the peer has since passed
+// over it by a gap fill or a reset. Only Handler.Received may call it.
+func (s *Session) WasSkipped() bool { return s.handling.skipped }
 
 // Pause stops reading from the peer, or resumes. A new connection starts unpaused.
 func (s *Session) Pause(paused bool) {

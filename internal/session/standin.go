@@ -49,13 +49,6 @@ func (w *standIns) add(s *Session, m *fix.Message, as fix.Type) {
 	w.Write(fix.Builder(w.AvailableBuffer()).Frame(fix.Version(m.Get(fix.BeginString)), b))
 }
 
-func (w *standIns) addMarker(s *Session, now time.Time) {
-	b := append(w.bare[:0], markerStart[1:]...).Char(fix.PossDupFlag, 'Y').Time(fix.OrigSendingTime, now).
-		String(fix.SenderCompID, s.cfg.Target).String(fix.TargetCompID, s.cfg.Sender).Time(fix.SendingTime, now)
-	w.bare = b
-	w.Write(fix.Builder(w.AvailableBuffer()).Frame(s.cfg.Version, b))
-}
-
 func hasHeader(m *fix.Message) bool {
 	_, err := fix.ParseTime(m.Get(fix.SendingTime))
 	return err == nil && len(m.Get(fix.SenderCompID)) > 0 && len(m.Get(fix.TargetCompID)) > 0

@@ -27,8 +27,16 @@ func (s store) update(change func()) error {
 }
 
 func (s store) NextSenderMsgSeqNum() int { return s.Info().NextOut }
-func (s store) NextTargetMsgSeqNum() int { return s.Info().NextIn }
 func (s store) CreationTime() time.Time  { return time.Unix(0, s.Info().Epoch) }
+
+func (s store) NextTargetMsgSeqNum() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.guard != nil && s.guard.inbox.amnesia {
+		return beyondAllGaps
+	}
+	return s.info.NextIn
+}
 
 func (s store) IncrNextTargetMsgSeqNum() error {
 	return s.update(func() {

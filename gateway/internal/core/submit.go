@@ -41,6 +41,15 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 	}
 }
 
+// SkippedByStrategy takes a request that has come, but that its strategy then passed over by a gap fill or a
+// reset. The strategy may have meant to withdraw it, or not. So it counts as too old: an order expires, and a
+// cancel goes.
+func (c *Core) SkippedByStrategy(strategy int, m *fix.Message) {
+	s := c.strategies[strategy]
+	c.markDirty(&s.leg)
+	c.Submit(strategy, m, 0, s.line.MaxWait+time.Second)
+}
+
 // Submit takes a request that a strategy sent so long ago. Nothing leaves before the next Dispatch, and all
 // that is submitted until then is one batch. ref comes back in the Decision.
 func (c *Core) Submit(strategy int, m *fix.Message, ref uint64, age time.Duration) {
