@@ -2,7 +2,6 @@ package faultsim
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
@@ -40,14 +39,6 @@ type wasteKey struct {
 }
 
 func (r *rule) isLong() bool { return r.per() > time.Minute }
-
-// mayNeedAllowance reports whether the order's cancel has had its free repeat, and counts in a long limit.
-func (o *order) mayNeedAllowance() bool {
-	s := o.opening.owner
-	return o.cancelsSent >= 2 && slices.ContainsFunc(s.rules, func(r *rule) bool {
-		return r.isLong() && r.covers(s.venue, s) && r.weight(fix.OrderCancelRequest) > 0
-	})
-}
 
 func (c *waste) startAgain() {
 	*c = waste{world: c.world, since: c.now, taken: map[wasteKey]int{}, repeated: map[*order]bool{}}

@@ -26,7 +26,8 @@ const (
 var wayOutChecker = part{
 	events: []event{"first cancels timed", "repeated cancels timed", "cancels that waited for known use", "session messages that waited"},
 	add: func(w *world) {
-		c := &wayOut{world: w, sessions: map[*venue]*stopwatch{}, refused: map[*request]bool{}}
+		c := &wayOut{world: w, sessions: map[*venue]*stopwatch{}, refused: map[*request]bool{}, repeated: map[*strategy]int{}, refusals: map[*strategy]int{}}
+		w.onFromVenue.add(c.countRefusal)
 		w.onRequest.add(c.requested)
 		w.onForced.add(func(o *order) { c.wishes = append(c.wishes, &wish{order: o}) })
 		w.onSent.add(c.sent)
@@ -47,6 +48,8 @@ type wayOut struct {
 	wishes   []*wish
 	sessions map[*venue]*stopwatch
 	refused  map[*request]bool // the cancels that the venue got, and whose refusal the gateway has passed on
+	repeated map[*strategy]int // how many of its orders have had a second cancel
+	refusals map[*strategy]int // how many of its cancels the venue may have refused
 }
 
 // wish is a cancel that has yet to leave.
@@ -92,6 +95,9 @@ func (c *wayOut) sent(m *message) {
 	if m.Type().IsSession() {
 		defer delete(c.sessions, m.venue) // not sooner: the look below still finds it among those that wait
 	}
+	if m.Type() == fix.OrderCancelRequest && m.request != nil && m.request.order.cancelsSent == 2 {
+		c.repeated[m.request.order.opening.owner]++
+	}
 	isTiming := len(c.sessions) > 0
 	for _, x := range c.wishes {
 		if m.Type() == fix.OrderCancelRequest && m.request != nil && x.order == m.request.order {
@@ -106,6 +112,40 @@ func (c *wayOut) sent(m *message) {
 	if isTiming {
 		c.look() // it may have taken the room
 	}
+}
+
+func (c *wayOut) countRefusal(d delivery) {
+	answered := d.venue.answered(d.Message)
+	for _, s := range c.strategies {
+		isRefusal := d.Type() == fix.OrderCancelReject && answered != nil && answered.isCancel() && answered.owner == s
+		if isRefusal || s.venue == d.venue && (d.Type() == fix.Reject || d.Type() == fix.BusinessMessageReject) {
+			c.refusals[s]++
+		}
+	}
+}
+
+// mayBePaced reports whether a long limit lets a cancel wait for one to work. An order's third may. Its second may once
+// those of other orders have gone on trust, and its first once the venue has refused eight.
+func (c *wayOut) mayBePaced(x *wish) bool {
+	const leastRepeats, leastFirsts = 2, 8
+	s := x.order.opening.owner
+	return slices.ContainsFunc(c.rules, func(r *rule) bool {
+		switch {
+		case !r.isLong() || !r.covers(s.venue, s) || r.weight(fix.OrderCancelRequest) == 0:
+			return false
+		case x.order.cancelsSent >= 2:
+			return true
+		case x.order.cancelsSent == 1 && c.repeated[s] >= max(r.Max/100, leastRepeats):
+			return true
+		default:
+			return x.isFirst() && c.refusals[s] >= leastFirsts && r.isScarce(s.venue, x.order.symbol)
+		}
+	})
+}
+
+// isScarce reports whether the limit could not pay for cancelling every open order twice, with a tenth to spare.
+func (r *rule) isScarce(v *venue, symbol string) bool {
+	return r.free(symbol, knownTo(v))-r.Admin < 2*r.orders(symbol, (*order).mayBeOpen)+r.Max/10
 }
 
 // takesFrom reports whether a message counts in a window in which an order's cancel does.
@@ -152,7 +192,7 @@ func (c *wayOut) look() {
 	room := map[likeness]int{}
 	for _, x := range c.wishes {
 		o := x.order
-		if !o.rests || !o.opening.known || !o.opening.owner.venue.isAnswering() || o.mayNeedAllowance() {
+		if !o.rests || !o.opening.known || !o.opening.owner.venue.isAnswering() || c.mayBePaced(x) {
 			x.read(false, c.now)
 			continue
 		}

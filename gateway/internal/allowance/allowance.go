@@ -17,7 +17,6 @@ import (
 const (
 	longLimit = time.Minute // one with a period of up to this has no allowances
 	oneIn     = 10
-	leastWait = time.Second // a shorter one is waived
 )
 
 // Kind is a kind of request that has an allowance.
@@ -25,7 +24,7 @@ type Kind uint8
 
 // The kinds.
 const (
-	// Retries are cancels of open orders, after the first repeat of each.
+	// Retries are repeated cancels of open orders, but for one of each: see run.
 	Retries Kind = iota
 	// Queries are a strategy's other requests that cannot trade, such as status requests and cancels of unknown orders.
 	Queries
@@ -37,10 +36,20 @@ func (k Kind) String() string {
 	return [...]string{"repeated cancels", "requests that neither trade nor cancel an open order", "orders that the venue has refused"}[k]
 }
 
+// curve returns the shortest wait, below which it is waived, and the least factor from one to the next. Retries only
+// wait, where the others are rejected, so they can be slowed sooner and more gently.
+func (k Kind) curve() (leastWait time.Duration, leastStep float64) {
+	if k == Retries {
+		return 100 * time.Millisecond, math.Sqrt2
+	}
+	return time.Second, 2
+}
+
 // Account holds one strategy's allowances. It is not safe for concurrent use.
 type Account struct {
 	clock *clock.Clock
 	tabs  []*tab // only of those that it has used
+	run   run
 }
 
 // tab is what has been used of one allowance.
@@ -107,12 +116,14 @@ func (t *tab) use(slots float64, l *throttle.Limit, now time.Duration) {
 	}
 }
 
-// startWait sets the time of the next request. With none left, that waits for one to come back. The wait halves for
-// each that is left, and is at most double the last. A small allowance takes larger steps, or it would be overdrawn.
+// startWait sets the time of the next request. With none left, that waits for one to come back. The wait is a step
+// shorter for each that is left, and at most a step longer than the last.
+// A small allowance takes larger steps, or it would be overdrawn.
 func (t *tab) startWait(now time.Duration) {
+	leastWait, leastStep := t.kind.curve()
 	oneBack := t.perSlot * t.each
 	left := max(t.size-t.used, 0) / t.each
-	step := max(2, math.Pow(oneBack/float64(leastWait), t.each/t.size))
+	step := max(leastStep, math.Pow(oneBack/float64(leastWait), t.each/t.size))
 	t.wait = time.Duration(min(oneBack/math.Pow(step, left), float64(max(t.wait, leastWait))*step)).Round(time.Millisecond)
 	if t.wait < leastWait {
 		t.wait = 0
@@ -159,3 +170,8 @@ func (a *Account) OrderEnded() {
 
 // Renew gives all of each allowance back.
 func (a *Account) Renew() { a.tabs = nil }
+
+// RenewRetries gives all of that one back.
+func (a *Account) RenewRetries() {
+	a.tabs = slices.DeleteFunc(a.tabs, func(t *tab) bool { return t.kind == Retries })
+}

@@ -2,10 +2,9 @@ package core
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/allowance"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -15,11 +14,6 @@ import (
 
 // Requests that achieve nothing draw on their strategy's allowances. Past those, a cancel of an open order
 // waits, and any other request is rejected.
-
-// isRetry reports whether a cancel draws on the allowance. An order's first repeat does not.
-func (w *waiter) isRetry() bool {
-	return w.Cost.Urgency == throttle.RepeatedCancel && w.strategy.repeated[w.request.Order().Key()]
-}
 
 // useAllowance counts a message that is about to leave, or says why it may not.
 func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
@@ -32,6 +26,8 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 		s.allowance.OrderSent()
 	case w.Cost.Urgency == throttle.RepeatedCancel:
 		c.countRepeat(w)
+	case w.isGuardedCancel():
+		c.queue.PaceFirst(&s.line, s.allowance.FirstCancelLeaves(&w.Cost))
 	case !r.MayTrade() && !r.HasPriority() && !r.IsGatewayMade():
 		if why, ok := c.checkAllowance(w, allowance.Queries); !ok {
 			return why, false
@@ -59,42 +55,39 @@ func (c *Core) overAllowance(kind allowance.Kind, limit *throttle.Limit, until t
 	return orders.Because(status.RateLimit, detail)
 }
 
-func (c *Core) countRepeat(w *waiter) {
-	s := w.strategy
-	switch {
-	case w.Paced:
-		s.allowance.Use(allowance.Retries, &w.Cost)
-		at, _ := s.allowance.Ready(allowance.Retries, &w.Cost)
-		c.queue.Pace(&s.line, at)
-	case allowance.Applies(allowance.Retries, &w.Cost):
-		s.repeated[w.request.Order().Key()] = true
-	}
-}
-
 func (c *Core) acceptedByVenue(r *orders.Request) {
 	if !isOrderOrReplace(r) {
 		return
 	}
 	s := c.strategies[r.Owner().Index]
 	s.allowance.OrderAccepted()
-	if len(s.repeated) > 0 {
-		c.retryAtOnce(s, r.Order()) // earlier cancels may have come too soon
+	if o := r.Order(); o.IsCancelTried() && o.IsOpen() {
+		c.retryAtOnce(s, o) // earlier cancels may have come too soon
 	}
 }
 
 func (c *Core) refusedByVenue(r *orders.Request) {
-	if !isOrderOrReplace(r) {
-		return
+	switch s := c.strategies[r.Owner().Index]; {
+	case isOrderOrReplace(r):
+		cost := s.priceAbout(r.Order(), r.Type())
+		s.allowance.Use(allowance.Refused, &cost)
+	case r.Kind() == dialect.Cancel && r.Order().IsOpen():
+		s.allowance.CancelRefused()
 	}
-	s := c.strategies[r.Owner().Index]
-	cost := s.limits.Price(throttle.Message{Type: r.Type(), Places: []throttle.Place{throttle.Place(r.Order().Terms().Place)}}, nil)
-	s.allowance.Use(allowance.Refused, &cost)
+}
+
+// priceAbout returns the cost of a message about an order.
+func (s *strategy) priceAbout(o *orders.Order, t fix.Type) throttle.Cost {
+	return s.limits.Price(throttle.Message{Type: t, Places: []throttle.Place{throttle.Place(o.Terms().Place)}}, nil)
 }
 
 func (c *Core) endedByVenue(o *orders.Order) {
 	s := c.strategies[o.Owner().Index]
 	s.allowance.OrderEnded()
 	c.queue.Pace(&s.line, 0)
+	if o.IsCancelTried() && o.Status() != dialect.Filled && o.Status() != dialect.Expired { // those say nothing of cancels
+		c.cancelWorked(s)
+	}
 }
 
 // renewAllowance follows an operator's resume.
@@ -108,28 +101,4 @@ func (c *Core) reviewPace(s *strategy) {
 	cost := s.limits.Price(throttle.Message{Type: s.venue.dialect.CancelType(), Places: []throttle.Place{{}}}, nil)
 	at, _ := s.allowance.Ready(allowance.Retries, &cost)
 	c.queue.Pace(&s.line, at)
-}
-
-// forgetIfEnded follows an order that has changed.
-func (s *strategy) forgetIfEnded(o *orders.Order) {
-	if len(s.repeated) > 0 && !o.IsOpen() {
-		delete(s.repeated, o.Key())
-	}
-}
-
-// retryAtOnce lets the next cancel of an order pass the allowance.
-func (c *Core) retryAtOnce(s *strategy, o *orders.Order) {
-	delete(s.repeated, o.Key())
-	if r := o.LastCancel(); r != nil && r.Stage() == orders.Waiting {
-		if w := c.waiting.Get(r.Number()); w != nil && w.inQueue {
-			c.queue.Unpace(&w.Ticket)
-		}
-	}
-}
-
-// retryAllAtOnce is retryAtOnce for all of a strategy's orders.
-func (c *Core) retryAllAtOnce(s *strategy) {
-	for _, key := range slices.Sorted(maps.Keys(s.repeated)) {
-		c.retryAtOnce(s, s.owner.Order(key))
-	}
 }

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,14 +38,71 @@ func TestFruitlessFloodsLeaveADailyLimitToOthers(t *testing.T) {
 				}
 			}
 		}
-		if sent := s.p.Status().Strategies[0].Sent; sent < 20 || sent > 33 {
-			t.Errorf("%s: %d left, want most of the allowance of 30, the order, and two cancels that need none", flood.request, sent)
+		if sent := s.p.Status().Strategies[0].Sent; sent < 15 || sent > 33 {
+			t.Errorf("%s: %d left, want over half of the allowance of 30, the order, and two cancels that need none", flood.request, sent)
 		}
 		s.run("X acks")
 		s.run("B> 35=D|11=b{1..40}")
 		s.run("halt A cancel")
 		if st := s.p.Status().Strategies; st[0].Open != 0 || st[1].Sent != 40 {
 			t.Errorf("%s: A has %d orders open after its halt, and %d of B's 40 have left", flood.request, st[0].Open, st[1].Sent)
+		}
+	}
+}
+
+var (
+	cancelSent = regexp.MustCompile(`to X #\d+: 35=F\|.*`)
+	cancelIDs  = regexp.MustCompile(`\|(11|41)=[^|]+`)
+)
+
+// refuseCancels has a venue that only heartbeats refuse each cancel in the script's events, and each that follows at
+// once. It returns how many.
+func (s *script) refuseCancels() (refused int) {
+	for len(s.events) > 0 {
+		events := s.events
+		s.events = nil
+		for _, event := range events {
+			if sent := cancelSent.FindString(event); sent != "" {
+				ids := cancelIDs.FindAllString(sent, -1)
+				s.run("X> 35=9|39=0|102=99" + strings.Join(ids, ""))
+				refused++
+			}
+		}
+	}
+	return refused
+}
+
+func TestFiveSecondsOfRefusedCancelsLeaveAWayOut(t *testing.T) {
+	for _, orders := range []int{60, 80, 100} {
+		for _, by := range []string{"a halt", "many halts", "the strategy"} {
+			s := newScript(t, fix.FIX44)
+			s.run(`venue X limits = [{max = 100, per = "1s"}, {max = 300, per = "24h"}]`)
+			s.run("strategy A")
+			s.run("strategy B")
+			s.run(fmt.Sprintf("A> 35=D|11=a{1..%d}|55=IBM|54=1|38=1", orders))
+			s.run("wait 2s")
+			s.run("X heartbeats")
+			refused := 0
+			for n := range 500 {
+				switch {
+				case by == "the strategy":
+					s.run(fmt.Sprintf("A> 35=F|11=c%d|41=a%d", n, n%orders+1))
+				case n == 0, by == "many halts" && n%200 == 0:
+					s.run("halt A cancel")
+				}
+				s.run("wait 10ms")
+				refused += s.refuseCancels()
+			}
+			s.run("X acks")
+			s.run("wait 3s")
+			if by == "the strategy" { // which has yet to repeat those that were refused last
+				s.run("halt A cancel")
+			}
+			s.run("B> 35=D|11=b{1..20}")
+			s.run("wait 2s")
+			if st := s.p.Status().Strategies; st[0].Open != 0 || st[1].Sent != 20 {
+				t.Errorf("%d orders, cancelled by %s: after %d refusals %d stay open, and %d of B's 20 have left", orders, by, refused, st[0].Open, st[1].Sent)
+			}
 		}
 	}
 }

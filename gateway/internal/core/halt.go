@@ -132,7 +132,7 @@ func (c *Core) impose(r reach, h halt, cancelOpen bool) {
 			c.recheck(s)
 		}
 		if cancelOpen {
-			c.retryAllAtOnce(s)
+			c.retryAll(s)
 			c.cancelAll(s)
 		}
 	}

@@ -204,6 +204,28 @@ func TestFewCancelsOfALargeBookAreQueuedAtATime(t *testing.T) {
 	d.wantOpen(0, 0)
 }
 
+func TestFirstCancelsOfAnotherStrategyTakeTurnsWithALargeBook(t *testing.T) {
+	const few = 20
+	for _, byHalt := range []bool{false, true} {
+		d := newDesk(t, fewCancels)
+		d.fillBook()
+		for n := range few {
+			d.order(1, fmt.Sprint("b", n), "ABC")
+		}
+		d.check(d.Halt(onlyA, true))
+		d.wait(500 * time.Millisecond)
+		if byHalt {
+			d.check(d.Halt(status.Scope{Strategy: "B"}, true))
+		}
+		for n := 0; !byHalt && n < few; n++ {
+			d.submit(1, fmt.Sprintf("35=F|11=c%d|41=b%d|55=ABC|54=1", n, n))
+		}
+		d.wait(time.Second)
+		d.wantOpen(1, 0)
+		d.wantOpen(0, largeBook-2*fewCancels.Max+few)
+	}
+}
+
 func TestAFullWindowOfOneSymbolHoldsUpNoCancelOfAnother(t *testing.T) {
 	bySymbol := fewCancels
 	bySymbol.By = config.BySymbol

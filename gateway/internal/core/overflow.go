@@ -68,6 +68,8 @@ func (w *waiter) overflows() string {
 
 var behindAnother = orders.Because(status.RateLimit, "waiting behind an earlier request")
 
+var awaitsWorkingCancel = orders.Because(status.RateLimit, "a long limit has few slots left, so cancels go one at a time until one works")
+
 // whyWaiting names what keeps a queued request from leaving.
 func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	v := w.strategy.venue
@@ -75,7 +77,10 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	if state := v.link.State(); state != status.Up && !passes {
 		return orders.Because(status.VenueDown, "venue "+v.name+" is "+string(state))
 	}
-	if at, limit := w.strategy.allowance.Ready(allowance.Retries, &w.Cost); w.Paced && limit != nil {
+	if w.request.HasPriority() && w.PacedUntil() > c.clock.Now() {
+		return awaitsWorkingCancel
+	}
+	if at, limit := w.strategy.allowance.Ready(allowance.Retries, &w.Cost); w.Paced && !w.request.HasPriority() && limit != nil {
 		return c.overAllowance(allowance.Retries, limit, at)
 	}
 	switch full, at := c.queue.Blocker(&w.Ticket); {

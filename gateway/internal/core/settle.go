@@ -150,7 +150,7 @@ func (c *Core) enqueue(r *orders.Request) {
 		Number: r.Number(), Cost: w.price(), Born: r.Origin().Born, Size: len(r.Message()),
 		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
 	}
-	w.Paced = w.isRetry()
+	w.Paced = w.decidePace()
 	c.waiting.Put(w.Number, w)
 	s.lookout.Follow(&w.Cost)
 	if w.rejectIfTooHeavy() {

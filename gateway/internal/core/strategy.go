@@ -45,7 +45,8 @@ type strategy struct {
 	counts  counts
 
 	allowance *allowance.Account
-	repeated  map[orders.Key]bool // its open orders whose cancel has had its free repeat
+	passes    map[orders.Key]pass
+	withheld  map[orders.Key]bool // the orders that get a pass once a cancel works
 }
 
 // counts says what has become of a strategy's requests in this run.
@@ -66,7 +67,8 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s.owner.IsRecording = c.opts.DropReports && c.opts.Reported == nil
 	s.risk = v.market.NewChecker(s.owner, c.opts.Remember/len(c.cfg.Strategies))
 	s.allowance = allowance.New(c.clock)
-	s.repeated = map[orders.Key]bool{}
+	s.passes = map[orders.Key]pass{}
+	s.withheld = map[orders.Key]bool{}
 	s.courier.receiptAt = clock.Never
 	v.strategies = append(v.strategies, s)
 	c.strategies = append(c.strategies, s)

@@ -35,7 +35,7 @@ type Line struct {
 
 	places      [ranks]int64 // in the turns
 	oldestPlace int64
-	pacedUntil  time.Duration
+	pacedUntil  [ranks]time.Duration
 }
 
 // Load is an amount of waiting tickets.

@@ -2,15 +2,20 @@ package queue
 
 import "time"
 
-// Pace holds a line's paced tickets until a time. They hold up no other ticket meanwhile.
-func (q *Queue) Pace(l *Line, until time.Duration) {
-	if l.pacedUntil == until {
+// Pace holds a line's paced tickets, first cancels aside, until a time. They hold up no other ticket meanwhile.
+func (q *Queue) Pace(l *Line, until time.Duration) { q.pace(l, ordinary, until) }
+
+// PaceFirst is Pace for first cancels.
+func (q *Queue) PaceFirst(l *Line, until time.Duration) { q.pace(l, first, until) }
+
+func (q *Queue) pace(l *Line, r rank, until time.Duration) {
+	if l.pacedUntil[r] == until {
 		return
 	}
-	l.pacedUntil = until
+	l.pacedUntil[r] = until
 	q.stirred = true
 	for _, s := range q.savers {
-		if s.ticket.line == l && s.ticket.Paced {
+		if s.ticket.line == l && s.ticket.Paced && s.ticket.rank() == r {
 			q.stopSaving(s.ticket)
 		}
 	}
@@ -30,7 +35,7 @@ func (t *Ticket) PacedUntil() time.Duration { return t.class.pacedUntil(t.line) 
 
 func (c *class) pacedUntil(l *Line) time.Duration {
 	if c.paced {
-		return l.pacedUntil
+		return l.pacedUntil[rankOf(c.urgency)]
 	}
 	return 0
 }

@@ -8,7 +8,7 @@ import (
 // Verdicts are told what the venue makes of requests.
 type Verdicts struct {
 	Accepted, Refused func(*orders.Request)
-	Ended             func(*orders.Order) // it is filled, cancelled or expired
+	Ended             func(*orders.Order) // it is filled, cancelled, expired or gone
 }
 
 // tellVerdict follows an ExecutionReport of an order that was in the given state. named may be nil.
@@ -20,6 +20,13 @@ func (rt *Router) tellVerdict(o *orders.Order, before orders.State, named *order
 		rt.Verdicts.Accepted(named)
 	}
 	if before != orders.Over && o.State() == orders.Over {
+		rt.Verdicts.Ended(o)
+	}
+}
+
+// tellIfGone follows a refusal that may have shown the end of an order that was in the given state.
+func (rt *Router) tellIfGone(o *orders.Order, before orders.State) {
+	if before.IsOpen() && !o.IsOpen() && !o.IsStandIn() {
 		rt.Verdicts.Ended(o)
 	}
 }

@@ -58,7 +58,9 @@ func (rt *Router) amendmentRefused(r *orders.Request, report *dialect.Report) {
 		rt.deliverOf(o, r, report)
 	}
 	if event != orders.NoNews {
+		before := o.State()
 		rt.book.Conclude(o, event, final)
+		rt.tellIfGone(o, before)
 	} else if r.Kind() == dialect.Cancel {
 		rt.cancels.Refused(r, report)
 	}
@@ -118,7 +120,9 @@ func (rt *Router) rejected(report *dialect.Report) {
 		if r.IsGatewayMade() {
 			rt.book.ReportCanceled(o, nil, notKnown)
 		}
+		before := o.State()
 		rt.book.Apply(o, orders.CancelUnknown)
+		rt.tellIfGone(o, before)
 	case r.Kind() == dialect.StatusRequest && r.IsGatewayMade():
 		rt.questionRejected(r, report)
 	}

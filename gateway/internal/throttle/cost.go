@@ -105,6 +105,13 @@ func (ch *Charge) IsSplit() bool { return ch.Limit.By != "" }
 // Key returns the symbol or account of the charge's window, if it is split.
 func (ch *Charge) Key() string { return ch.Window.key }
 
+// WayOut returns how many slots of the charge's window are free for cancels, and how many it would take to cancel every
+// open order. Only a limit with a reserve counts those.
+func (ch *Charge) WayOut() (free, toCancelAll int) {
+	w := ch.Window.get()
+	return w.room(w.pool.clock.Now()) - ch.Limit.Admin, w.toCancel.all
+}
+
 // Kept returns how many slots of a window the message must leave free.
 func (c *Cost) Kept(ch *Charge) int { return c.kept(ch, ch.Window.get().toCancel) }
 
