@@ -144,7 +144,7 @@ func (t *trader) send(msgType *messageType, r table.Row) []byte {
 	t.ids++
 	r.ID = []byte(strconv.Itoa(t.ids))
 	if t.err == nil {
-		t.err = t.loader.addRow(t.direction, record{time: t.now, msgType: msgType, kind: request}, &r)
+		t.err = t.loader.addRow(t.direction, &record{time: t.now, msgType: msgType, kind: request}, &r)
 	}
 	return r.ID
 }

@@ -146,7 +146,7 @@ func (l *loader) leaveOut(label string, n int) {
 }
 
 // addRow adds a record whose payload is r.
-func (l *loader) addRow(d *direction, rec record, r *table.Row) (err error) {
+func (l *loader) addRow(d *direction, rec *record, r *table.Row) (err error) {
 	if !l.Options.TimesOnly {
 		l.payload, err = appendRow(l.payload[:0], r)
 		if err != nil {
@@ -154,7 +154,7 @@ func (l *loader) addRow(d *direction, rec record, r *table.Row) (err error) {
 		}
 		rec.payload = l.payload
 	}
-	return l.add(d, &rec)
+	return l.add(d, rec)
 }
 
 func (l *loader) add(d *direction, rec *record) error {
@@ -173,5 +173,5 @@ func (l *loader) add(d *direction, rec *record) error {
 
 // finishOrder notes that an order is over, so that it need not be remembered.
 func (l *loader) finishOrder(d *direction, at Time, id []byte) error {
-	return l.addRow(d, record{time: at, msgType: cancel, kind: finish}, &table.Row{ID: id})
+	return l.addRow(d, &record{time: at, msgType: cancel, kind: finish}, &table.Row{ID: id})
 }

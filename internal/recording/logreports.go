@@ -71,7 +71,7 @@ func (f *logFile) takeDialectReport(m *fixlog.Message, venue *direction, p *prof
 	if at == 0 {
 		at, _ = f.timeOf(m.Peek(fixlog.SendingTime))
 	}
-	return f.addRow(client, record{time: at, msgType: newOrder, kind: acknowledgement}, &table.Row{ID: id, OrigID: venuesID})
+	return f.addRow(client, &record{time: at, msgType: newOrder, kind: acknowledgement}, &table.Row{ID: id, OrigID: venuesID})
 }
 
 // takeEnd notes a report of the end of a client's order.

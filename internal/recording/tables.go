@@ -7,14 +7,17 @@ import (
 )
 
 func (l *loader) readTable(lay *table.Layout, text *bufio.Reader, name string) error {
-	summary, err := lay.Read(text, tableSink{l}, table.Options{Name: name, DateOrder: l.Options.DateOrder, TimesOnly: l.Options.TimesOnly})
+	summary, err := lay.Read(text, &tableSink{loader: l}, table.Options{Name: name, DateOrder: l.Options.DateOrder, TimesOnly: l.Options.TimesOnly})
 	l.Stats.SkippedLines += summary.SkippedLines
 	l.zones |= summary.Zones
 	return err
 }
 
 // tableSink turns the rows of a table into records.
-type tableSink struct{ *loader }
+type tableSink struct {
+	*loader
+	unnamed *direction // of the rows that name no strategy, as in most tables
+}
 
 var recordOfEvent = [...]record{
 	table.New:     {msgType: newOrder, kind: request},
@@ -25,14 +28,23 @@ var recordOfEvent = [...]record{
 	table.Finish:  {msgType: cancel, kind: finish},
 }
 
-func (s tableSink) Add(strategy []byte, at Time, e table.Event, r *table.Row) error {
-	d, err := s.directions.get(strategy, nil, otherLog)
+func (s *tableSink) Add(strategy []byte, at Time, e table.Event, r *table.Row) error {
+	d, err := s.directionOf(strategy)
 	if err != nil {
 		return err
 	}
-	rec := recordOfEvent[e]
-	rec.time = at
-	return s.addRow(d, rec, r)
+	of := &recordOfEvent[e]
+	return s.addRow(d, &record{time: at, msgType: of.msgType, kind: of.kind}, r)
 }
 
-func (s tableSink) LeaveOut(label string) { s.leaveOut(label, 1) }
+func (s *tableSink) directionOf(strategy []byte) (d *direction, err error) {
+	if len(strategy) > 0 {
+		return s.directions.get(strategy, nil, otherLog)
+	}
+	if s.unnamed == nil {
+		s.unnamed, err = s.directions.get(nil, nil, otherLog)
+	}
+	return s.unnamed, err
+}
+
+func (s *tableSink) LeaveOut(label string) { s.leaveOut(label, 1) }

@@ -4,8 +4,10 @@ package sheet
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"unicode"
 	"unicode/utf8"
 )
@@ -107,9 +109,17 @@ func (r *Rows) cut(data []byte) (cells [][]byte, end, lines int, closed bool) {
 	return append(cells, data[start:]), len(data), lines, !inQuotes
 }
 
-// skipPlain returns the place of the next byte that may end a cell, or be a quote. In a loop of its own
-// most bytes cost half as much.
+// skipPlain returns the place of the next byte that may end a cell, or be a quote. It looks at eight at
+// once: a subtraction sets the high bit of the first byte that is too low.
 func skipPlain(data []byte, i int, separator byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		zeroAtSeparator := word ^ ones*uint64(separator)
+		if found := ((word-ones*('"'+1))&^word | (zeroAtSeparator-ones)&^zeroAtSeparator) & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
 	for uint(i) < uint(len(data)) && data[i] > '"' && data[i] != separator {
 		i++
 	}
