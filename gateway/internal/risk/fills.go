@@ -277,7 +277,7 @@ func (l *ledger) enter(o *tally, execID string, qty decimal.Decimal, now time.Du
 	l.forgetOldest()
 }
 
-// speller spells a number once where it comes several times in a row, as it does in an order's first fill.
+// speller spells or reads a number once where it comes several times in a row, as it does in an order's first fill.
 type speller struct {
 	number decimal.Decimal
 	text   string
@@ -288,6 +288,13 @@ func (s *speller) of(number decimal.Decimal) string {
 		*s = speller{number, number.String()}
 	}
 	return s.text
+}
+
+func (s *speller) read(in *record.Decoder) decimal.Decimal {
+	if text := in.Bytes(); s.text == "" || string(text) != s.text {
+		*s = speller{parseStored(in, text), string(text)}
+	}
+	return s.number
 }
 
 func (l *ledger) push(e entry) {
@@ -323,6 +330,7 @@ func (l *ledger) filledOf(key orders.Key) (filled decimal.Decimal, ok bool) {
 func (l *ledger) restore(table record.Table, in *record.Decoder) {
 	l.table = table
 	var tallies intmap.Map[uint64, *tally]
+	var spelled speller
 	stored := 0
 	for range table.All() {
 		stored++
@@ -344,11 +352,11 @@ func (l *ledger) restore(table record.Table, in *record.Decoder) {
 		if in.Bool() {
 			o.direction = dialect.Sell
 		}
-		o.summed = readDecimal(in)
-		o.reported = readDecimal(in)
+		o.summed = spelled.read(in)
+		o.reported = spelled.read(in)
 		o.revised = in.Bool()
 		l.hasRevisions = l.hasRevisions || o.revised
 		o.at = in.Past()
-		l.push(entry{execution{o, in.Text()}, readDecimal(in)})
+		l.push(entry{execution{o, in.Text()}, spelled.read(in)})
 	}
 }

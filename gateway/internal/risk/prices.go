@@ -135,8 +135,9 @@ func (p *prices) restore(table record.Table, in *record.Decoder) {
 
 // readDecimal reads a stored number. A sum may be longer than a FIX field, but it never has an exponent,
 // which could make any later comparison take minutes.
-func readDecimal(in *record.Decoder) decimal.Decimal {
-	text := in.Bytes()
+func readDecimal(in *record.Decoder) decimal.Decimal { return parseStored(in, in.Bytes()) }
+
+func parseStored(in *record.Decoder, text []byte) decimal.Decimal {
 	number, err := decimal.NewFromString(string(text))
 	if !in.Require(err == nil && !slices.Contains(text, 'e') && !slices.Contains(text, 'E')) {
 		return decimal.Zero
