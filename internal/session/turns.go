@@ -7,7 +7,7 @@ import "sync"
 // The first message of a read never waits for a turn.
 type Turns struct{ mu sync.Mutex }
 
-const messagesPerTurn = 64
+const messagesPerTurn = 256
 
 // turn is one reader's part in that.
 type turn struct {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestPeerThatStallsInMidBurstKeepsNoTurn(t *testing.T) {
-	const burst, unsent = 200, 10
+	const burst, unsent = 600, 10
 	cfg := accepting()
 	cfg.Turns = new(session.Turns)
 	stalling, other := clientLink(t, cfg), clientLink(t, cfg)
