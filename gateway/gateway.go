@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix/logon"
 	"github.com/sluice/sluice/gateway/internal/core"
-	"github.com/sluice/sluice/gateway/internal/roster"
+	"github.com/sluice/sluice/gateway/internal/sessions"
 	"github.com/sluice/sluice/gateway/internal/shared"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/internal/secrets"
@@ -141,7 +141,7 @@ func (g *Gateway) open(cfg *config.Config) (err error) {
 		opts.Remote = g.remote
 	}
 	g.loop.core, err = core.Open(cfg, opts, g.loop.now())
-	if errors.Is(err, roster.ErrStranded) {
+	if errors.Is(err, sessions.ErrStranded) {
 		return fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	if err != nil {

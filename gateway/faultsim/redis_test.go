@@ -121,11 +121,11 @@ func (r *redis) open(opts *core.Options) {
 	opts.Remote = r.first
 }
 
-func (m *remote) Recall(limits []throttle.RemoteLimit) {
+func (m *remote) SetLimits(limits []throttle.RemoteLimit) {
 	for i := 0; m.redis.forgetShared && i < len(limits); i++ {
 		limits[i].Used = nil
 	}
-	m.Remote.Recall(limits)
+	m.Remote.SetLimits(limits)
 	m.arm(0)
 }
 

@@ -22,7 +22,7 @@ func (g *guard) deliverDirectly(a *arrival) bool {
 	}
 	s.deliver(a, g.reader.frames.HasNext())
 	s.count(a)
-	g.reader.engineMissed = true
+	g.reader.engineBypassed = true
 	return true
 }
 

@@ -122,9 +122,9 @@ func (a *Acceptor) Remove(clients ...string) {
 
 func (s *accepted) close() {
 	// The engine cannot stop while a ResendRequest waits for the client to read.
-	impatient := time.AfterFunc(2*farewell, func() { s.Disconnect("still busy with a resend at shutdown") })
+	deadline := time.AfterFunc(2*farewell, func() { s.Disconnect("still busy with a resend at shutdown") })
 	s.engine.Stop()
-	impatient.Stop()
+	deadline.Stop()
 	s.stop()
 }
 

@@ -23,7 +23,7 @@ type handshake struct {
 	answered   bool    // the venue's own Logon has come
 	refused    bool    // the venue said no, if only after that Logon
 
-	missedFrom, missedTo int  // our messages that the venue has shown that it lacks, if any
+	resendFrom, resendTo int  // our messages that the venue has shown that it lacks, if any
 	venueResends         bool // both Logons had NextExpectedMsgSeqNum(789), so the venue resends unasked
 }
 
@@ -187,12 +187,12 @@ func (s *Session) synchronise(g *guard) {
 		h.logonSeq = s.info.NextOut - 1
 	}
 	if from >= 1 && from <= h.logonSeq {
-		h.missedFrom = from
-		h.missedTo = h.logonSeq
+		h.resendFrom = from
+		h.resendTo = h.logonSeq
 		if to >= from {
-			h.missedTo = min(to, h.logonSeq)
+			h.resendTo = min(to, h.logonSeq)
 		}
-		g.outbox.replayEnd = h.missedTo // so that nothing new overtakes the gap fill
+		g.outbox.replayEnd = h.resendTo // so that nothing new overtakes the gap fill
 	}
 	if first.Type() == fix.Logon {
 		h.venueResends = from > 0 && s.cfg.sendsNextExpected() && first.seq > s.info.NextIn
@@ -216,11 +216,11 @@ func (g *guard) passImpliedRequest() {
 	s.mu.Lock()
 	h := g.handshake
 	s.mu.Unlock()
-	if h.missedFrom == 0 {
+	if h.resendFrom == 0 {
 		return
 	}
 	request := fix.Builder(nil).Start(fix.ResendRequest).Int(fix.MsgSeqNum, 0).
-		Int(fix.BeginSeqNo, h.missedFrom).Int(fix.EndSeqNo, h.missedTo)
+		Int(fix.BeginSeqNo, h.resendFrom).Int(fix.EndSeqNo, h.resendTo)
 	a := g.reader.blank
 	a.load(fix.Builder(nil).Frame(s.cfg.Version, request), g.spool.in.arrivedAt)
 	g.enqueue(a, fix.ResendRequest)

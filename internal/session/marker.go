@@ -38,12 +38,12 @@ func (w *standIns) addMarker(s *Session, m marker) {
 func (g *guard) mark() {
 	const every = 100 * time.Millisecond // the engine allows a fifth of the heartbeat interval, which is at least 1 s
 	r := &g.reader
-	isDue := r.standIns.Len() > 0 || r.engineMissed && time.Since(r.markedAt) > every
+	isDue := r.standIns.Len() > 0 || r.engineBypassed && time.Since(r.markedAt) > every
 	if !isDue || r.phase == offering || r.phase == closing {
 		return
 	}
 	r.markedAt = time.Now()
-	r.engineMissed = false
+	r.engineBypassed = false
 	r.standIns.addMarker(g.session, plainMarker)
 	g.session.mu.Lock()
 	defer g.session.mu.Unlock()

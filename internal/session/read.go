@@ -21,8 +21,8 @@ type reader struct {
 	phase    phase
 	turn     turn
 
-	markedAt     time.Time // when the engine was last given a marker
-	engineMissed bool      // messages have been delivered directly since
+	markedAt       time.Time // when the engine was last given a marker
+	engineBypassed bool      // messages have been delivered directly since
 
 	sawLogon  bool
 	previous  fix.Type // of the last frame
@@ -100,7 +100,7 @@ func (g *guard) fill() error {
 		case <-g.accepted:
 			g.reader.phase = running
 			g.passImpliedRequest()
-			g.reader.engineMissed = true // so that a marker follows the Logon
+			g.reader.engineBypassed = true // so that a marker follows the Logon
 			return nil
 		case <-g.done:
 			return net.ErrClosed

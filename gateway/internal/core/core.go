@@ -25,7 +25,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
 	"github.com/sluice/sluice/gateway/internal/record"
-	"github.com/sluice/sluice/gateway/internal/roster"
+	"github.com/sluice/sluice/gateway/internal/sessions"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/gateway/internal/upgrade"
 	"github.com/sluice/sluice/internal/intmap"
@@ -99,7 +99,7 @@ func Open(cfg *config.Config, opts Options, now time.Duration) (*Core, error) {
 	c.queue = queue.New(c.clock)
 	c.wire()
 	err := c.restore()
-	if err != nil && !errors.Is(err, roster.ErrStranded) {
+	if err != nil && !errors.Is(err, sessions.ErrStranded) {
 		err = fmt.Errorf("journal: %w", err)
 	}
 	if err != nil {
@@ -131,7 +131,7 @@ func (c *Core) restore() error {
 	journal := c.opts.Journal
 	in := &record.Decoder{Now: c.clock.Now()}
 	store := upgrade.FromVersion1(journal, journal.Names(), in)
-	forgotten, err := roster.Check(store, in, c.cfg)
+	forgotten, err := sessions.Check(store, in, c.cfg)
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (c *Core) restore() error {
 	mayHaveLeft := make([][]*orders.Request, len(c.venues))
 	for i, v := range c.venues {
 		mayHaveLeft[i] = c.restoreVenue(v, store, in, func(owner *orders.Owner) bool {
-			return slices.ContainsFunc(forgotten, func(m roster.Member) bool { return m.Venue == v.name && m.Strategy == owner.Name })
+			return slices.ContainsFunc(forgotten, func(m sessions.Member) bool { return m.Venue == v.name && m.Strategy == owner.Name })
 		})
 	}
 	for _, s := range c.strategies {
@@ -155,7 +155,7 @@ func (c *Core) restore() error {
 	c.configure()
 	for i, v := range c.venues {
 		for _, r := range mayHaveLeft[i] {
-			c.doubt(v, r)
+			c.takeAsUnknown(v, r)
 		}
 		c.settle(v)
 	}

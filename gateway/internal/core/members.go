@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/record"
-	"github.com/sluice/sluice/gateway/internal/roster"
+	"github.com/sluice/sluice/gateway/internal/sessions"
 	"github.com/sluice/sluice/gateway/status"
 )
 
@@ -74,7 +74,7 @@ func (c *Core) setStrategies(next *config.Config) error {
 		}
 		all = append(all, *s.cfg)
 	}
-	roster.Save(c.opts.Journal, next.Venues, all)
+	sessions.Save(c.opts.Journal, next.Venues, all)
 	return nil
 }
 

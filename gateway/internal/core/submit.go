@@ -100,7 +100,7 @@ func (c *Core) admit(s *strategy, r *orders.Request, mayHaveLeft bool) {
 	book := s.venue.book
 	switch {
 	case mayHaveLeft && !r.IsCancel() && r.Kind() != dialect.StatusRequest: // those do no harm twice
-		c.doubt(s.venue, r)
+		c.takeAsUnknown(s.venue, r)
 	case c.stopping && !r.NeverExpires():
 		book.Reject(r, shuttingDown)
 	case r.MayTrade() && s.removed:
@@ -116,8 +116,8 @@ func (c *Core) admit(s *strategy, r *orders.Request, mayHaveLeft bool) {
 	}
 }
 
-// doubt takes a message that can be neither sent nor rejected, since it may have reached the venue already.
-func (c *Core) doubt(v *venue, lead *orders.Request) {
+// takeAsUnknown takes a message that can be neither sent nor rejected, since it may have reached the venue already.
+func (c *Core) takeAsUnknown(v *venue, lead *orders.Request) {
 	v.recovery.MayHaveLeft(lead)
 	for r := range lead.Parts() {
 		v.router.Reclaim(r.OrigID())

@@ -64,7 +64,7 @@ func (in *submission) fingerprint() string {
 	}
 	correlates := false
 	in.buf = in.Message.AppendBare(in.buf[:0])
-	lasting := fix.Builder(nil).Copy(in.buf, func(t fix.Tag) bool {
+	sameInResend := fix.Builder(nil).Copy(in.buf, func(t fix.Tag) bool {
 		correlates = correlates || in.dialect.IsCorrelating(t)
 		return t != fix.TransactTime && t != fix.Password && t != fix.NewPassword && t != fix.RawData
 	})
@@ -72,6 +72,6 @@ func (in *submission) fingerprint() string {
 		return ""
 	}
 	hash := fnv.New64a() // the same in every run
-	_, _ = hash.Write(lasting)
+	_, _ = hash.Write(sameInResend)
 	return strconv.FormatUint(hash.Sum64(), 36)
 }

@@ -235,7 +235,7 @@ func (b *Book) end(r *Request, m marks) {
 	}
 	o := r.order
 	for _, chained := range r.chain() { // had r been confirmed, it would have none
-		chained.flags |= doomed
+		chained.flags |= mustFail
 	}
 	b.setStage(r, Done)
 	r.message = nil

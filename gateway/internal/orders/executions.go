@@ -233,8 +233,8 @@ func (b *Book) acknowledgeOpening(o *Order, report *dialect.Report) {
 	}
 }
 
-// EndStatusRequests ends what an answer about the order's status settles: the question, and any doubt
-// about a cancel.
+// EndStatusRequests ends what an answer about the order's status settles: the question, and any cancel
+// that was unknown.
 func (b *Book) EndStatusRequests(o *Order, report *dialect.Report) {
 	for r := range o.Requests() {
 		isAsked := !r.IsGatewayMade() || r.origID == report.ClOrdID || r.origID == report.OrigClOrdID

@@ -11,7 +11,7 @@ import (
 // mayRaise reports whether r is a replace by which the venue may yet raise the order's quantity. Of an order
 // that is no longer held the quantity is not known.
 func (r *Request) mayRaise() bool {
-	if r.kind != dialect.Replace || r.stage == Done || r.has(outdated|doomed) || r.terms == nil {
+	if r.kind != dialect.Replace || r.stage == Done || r.has(outdated|mustFail) || r.terms == nil {
 		return false
 	}
 	return r.order.IsStandIn() || dialect.Amount(r.terms.Get(fix.OrderQty)).Abs().GreaterThan(r.order.Size())

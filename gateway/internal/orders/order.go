@@ -37,11 +37,11 @@ type orderFlags uint8
 
 const (
 	standIn     orderFlags = 1 << iota // it began as a placeholder, and has never been open
-	external                           // and its ID was never seen before
+	external                           // it is a stand-in whose ID was never seen before
 	gtc                                // good beyond the day
 	forceCancel                        // the gateway cancels it until it is finished
 	cancelTried                        // a cancel of it has left
-	unknown                            // one of its requests is
+	unknown                            // one of its requests is at stage Unknown
 	freesID                            // it ended unseen, probably on an earlier day
 	mayRecount                         // it was amended after it had traded
 )
@@ -173,18 +173,19 @@ func (o *Order) SentAs(id string) *Request {
 func (o *Order) LatestID() string {
 	id := o.id
 	for r := range o.sentSoFar {
-		if r.RenamesOrder() && !r.has(outdated|doomed) {
+		if r.RenamesOrder() && !r.has(outdated|mustFail) {
 			id = r.id
 		}
 	}
 	return id
 }
 
-// IsInDoubt reports whether one of the order's requests, or its answer, may have gone astray.
-func (o *Order) IsInDoubt() bool {
+// IsDeliveryUnsure reports whether one of the order's requests, or its answer, may not have arrived. That
+// holds before recovery has marked the order as unknown, too.
+func (o *Order) IsDeliveryUnsure() bool {
 	return o.Find(func(r *Request) bool {
-		astray := r.lead.delivery == NotReceived || r.lead.delivery == Skipped
-		return r.stage == Unknown || r.stage == Sent && r.kind != dialect.StatusRequest && astray
+		mayNotHaveArrived := r.lead.delivery == NotReceived || r.lead.delivery == Skipped
+		return r.stage == Unknown || r.stage == Sent && r.kind != dialect.StatusRequest && mayNotHaveArrived
 	}) != nil
 }
 

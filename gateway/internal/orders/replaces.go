@@ -80,7 +80,7 @@ func (r *Request) IsLatestReplace() bool {
 	chain := r.chain()
 	return !slices.ContainsFunc(r.order.requests[r.index()+1:], func(later *Request) bool {
 		_, isChained := slices.BinarySearchFunc(chain, later, byArrival)
-		return later.kind == dialect.Replace && !later.has(doomed) && !isChained
+		return later.kind == dialect.Replace && !later.has(mustFail) && !isChained
 	})
 }
 
@@ -122,7 +122,7 @@ func (b *Book) IsMisnamed(r *Request, why dialect.Reason) bool {
 		return false
 	}
 	if r.origID != o.id {
-		return r.has(doomed) || why == dialect.UnknownOrder
+		return r.has(mustFail) || why == dialect.UnknownOrder
 	}
 	orderID := fix.Find(r.message, b.dialect.Layout(r.msgType).OrderID)
 	return orderID != nil && o.orderID != "" && string(orderID) != o.orderID
@@ -141,7 +141,7 @@ func (b *Book) Correct(r *Request) {
 		r.id = b.dialect.NewID()
 		b.claim(o, fix.ClOrdID, r.id, 0)
 	}
-	r.flags &^= doomed
+	r.flags &^= mustFail
 	b.readdress(r, id)
 	b.TreatAsCancel(r, false) // the order has had its slot of the reserve
 	b.DropQueuedReplaces(o)
@@ -168,8 +168,8 @@ func (b *Book) nameFor(r *Request) string {
 }
 
 // IsLatestIDLikely reports whether a request had better name the order by LatestID than by the confirmed
-// one. It had not if the replace may have gone astray, nor once a cancel has failed: a replace that the
+// one. It had not if the replace may not have arrived, nor once a cancel has failed: a replace that the
 // venue has ignored must not close the way out.
 func (o *Order) IsLatestIDLikely(r *Request) bool {
-	return !o.IsInDoubt() && (r.kind != dialect.Cancel || !o.IsCancelTried())
+	return !o.IsDeliveryUnsure() && (r.kind != dialect.Cancel || !o.IsCancelTried())
 }

@@ -25,14 +25,14 @@ type Request struct {
 	origin     Origin
 	overlap    *overlap
 
-	seq      int    // the MsgSeqNum that it left under; 0 if that means nothing any more
-	position uint64 // see Position
-	kind     dialect.Kind
-	stage    Stage
-	delivery Delivery
-	flags    requestFlags
-	tracking tracking
-	flew     bool // see MayHaveLeft
+	seq         int    // the MsgSeqNum that it left under; 0 if that means nothing any more
+	position    uint64 // see Position
+	kind        dialect.Kind
+	stage       Stage
+	delivery    Delivery
+	flags       requestFlags
+	tracking    tracking
+	wasInFlight bool // see MayHaveLeft
 }
 
 // Origin is where and when a request came from.
@@ -79,7 +79,7 @@ const (
 	undecided  // its strategy's Decision is still to come
 	outdated   // a replace that the venue has gone past, or a status request whose answer a trade may have overtaken
 	namedAhead // the gateway has had it name a replace that was not yet confirmed
-	doomed     // it names a replace that has failed, or is doomed itself
+	mustFail   // it names a replace that has failed, or one that must fail itself
 	misnames   // see Misnames
 )
 
@@ -113,7 +113,7 @@ func (r *Request) IsList() bool { return r.lead.next != nil }
 func (r *Request) Number() uint64 { return r.number }
 
 // MayHaveLeft reports whether the request is, or ever was, in flight.
-func (r *Request) MayHaveLeft() bool { return r.flew || r.stage == Sent || r.stage == Unknown }
+func (r *Request) MayHaveLeft() bool { return r.wasInFlight || r.stage == Sent || r.stage == Unknown }
 
 // Type returns the MsgType(35).
 func (r *Request) Type() fix.Type { return r.msgType }

@@ -8,7 +8,7 @@ import (
 // setStage is the one place where a request's stage changes.
 func (b *Book) setStage(r *Request, stage Stage) {
 	before := r.stage
-	r.flew = r.MayHaveLeft()
+	r.wasInFlight = r.MayHaveLeft()
 	r.stage = stage
 	b.requestChanged(r)
 	if before == Waiting && stage != Waiting {

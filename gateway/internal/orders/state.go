@@ -39,7 +39,7 @@ const (
 	Withdrawn // it rejects or cancels an order that the venue never got
 	MayBeLive // it cannot tell whether its cancel of an external order arrived
 	GivenUp   // an operator says that the order is gone
-	Merged    // after a power cut, it finds that the order lives on under another record
+	Continued // after a power cut, it finds that the order lives on under another record
 
 	// What an ExecutionReport says.
 	Received      // OrdStatus PendingNew
@@ -66,7 +66,7 @@ var transitions = [...][NeverSent]State{
 	Withdrawn:     {stay, NeverSent, NeverSent, stay, stay, stay, stay},
 	MayBeLive:     {PendingNew, stay, stay, stay, stay, stay, stay},
 	GivenUp:       {stay, stay, Gone, Gone, stay, stay, stay},
-	Merged:        {stay, stay, Over, Over, stay, stay, stay},
+	Continued:     {stay, stay, Over, Over, stay, stay, stay},
 	Received:      {PendingNew, stay, stay, stay, PendingNew, stay, stay},
 	Live:          {Working, stay, Working, stay, Working, stay, stay},
 	Corrected:     {Working, stay, Working, stay, Working, Working, stay},

@@ -11,7 +11,7 @@ import (
 // idsLast is how long a message can be about an earlier one: FIX lets an ID be used again the next day.
 const idsLast = 24 * time.Hour
 
-// crash is what a power cut leaves in doubt: the journal's lost tail may have held anything.
+// crash is what a power cut leaves unknown: the journal's lost tail may have held anything.
 type crash struct {
 	catchingUp bool          // the session has not been synchronised since
 	until      time.Duration // for how long a message may be about what was lost
@@ -57,12 +57,12 @@ func (t *Tracker) Restore(store record.Store, in *record.Decoder, venue string, 
 		case r.Stage() == orders.Sent:
 			t.follow(r)
 			t.Review(r)
-			// A cancel that the venue had missed may have left again.
+			// A cancel that the venue had not received may have left again.
 			if tailLost && (r.Delivery() != orders.NotReceived || r.NeverExpires()) {
 				t.suspect(r)
 			}
 		case tailLost && !r.IsRepeatable():
-			t.book.MarkPossiblySent(r) // all of them first, or the doubt about one could reject the next
+			t.book.MarkPossiblySent(r) // all of them first, or giving up on one could reject the next
 			mayHaveLeft = append(mayHaveLeft, r)
 		default:
 			t.book.Enqueue(r)

@@ -43,7 +43,7 @@ func (rc *reconciliation) isAsking() bool {
 	return rc.question != nil && rc.question.Stage() != orders.Done
 }
 
-// takeBackQuestion has a question that may have gone astray asked again.
+// takeBackQuestion has a question that may not have arrived asked again.
 func (t *Tracker) takeBackQuestion() {
 	rc := &t.reconcile
 	if !rc.isAsking() {

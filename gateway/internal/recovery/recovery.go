@@ -1,6 +1,6 @@
 // Package recovery finds out what became of requests after a disconnect, a gap fill, a sequence reset
 // or a power cut. It follows the messages in flight; once the session is synchronised again it rejects
-// those that the venue is known to have missed, marks as unknown those that it may have missed, and
+// those that the venue is known not to have received, marks as unknown those that it may not have, and
 // asks the venue about them.
 package recovery
 
@@ -192,7 +192,8 @@ func (t *Tracker) GapFillReceived(m *fix.Message, followsLogon bool) {
 	}
 }
 
-// suspect casts doubt on a message. One that was proved, and has no order to ask about, is done with.
+// suspect notes that a message, or its answer, may have been skipped. One that was proved, and has no
+// order to ask about, is done with.
 func (t *Tracker) suspect(lead *orders.Request) {
 	wasProved := lead.Delivery() == orders.UnderWay && lead.Seq() > 0 && lead.Seq() <= t.received
 	if wasProved && !lead.IsList() && !lead.Order().IsOpen() {

@@ -12,18 +12,18 @@ import (
 // new only if the journal has held the strategy's session, with no lost tail, since before its first
 // send. Otherwise it may have reached the venue already: through an earlier gateway, or directly.
 type Resends struct {
-	clock     *clock.Clock
-	heldSince time.Duration // the first logon that the journal holds, with nothing lost since
-	inDoubt   bool          // the strategy has sent nothing new since then
-	cell      *record.Cell
+	clock          *clock.Clock
+	heldSince      time.Duration // the first logon that the journal holds, with nothing lost since
+	sentNothingNew bool          // the strategy has sent nothing new since then
+	cell           *record.Cell
 }
 
 // OpenResends reads back what is known of a strategy. label is its venue's name and its own.
 func OpenResends(c *clock.Clock, store record.Store, in *record.Decoder, label string, tailLost bool) *Resends {
-	r := &Resends{clock: c, heldSince: clock.Never, inDoubt: true}
+	r := &Resends{clock: c, heldSince: clock.Never, sentNothingNew: true}
 	r.cell = record.OpenCell(store, "resends/"+label, in, func() {
 		if !tailLost {
-			r.inDoubt = in.Bool()
+			r.sentNothingNew = in.Bool()
 			r.heldSince = time.Duration(in.Int())
 		}
 	})
@@ -33,17 +33,19 @@ func OpenResends(c *clock.Clock, store record.Store, in *record.Decoder, label s
 // Trust says that the strategy has no past but the one that the gateway has seen, as in a simulation.
 func (r *Resends) Trust() {
 	r.heldSince = r.clock.Now() - idsLast
-	r.inDoubt = false
+	r.sentNothingNew = false
 }
 
 // LoggedOn notes that the strategy has logged on.
 func (r *Resends) LoggedOn() { r.heldSince = min(r.heldSince, r.clock.Now()) }
 
-// SentNew notes a message in sequence that is no resend. From then on a resend is doubted only if it shows its age.
-func (r *Resends) SentNew() { r.inDoubt = false }
+// SentNew notes a message in sequence that is no resend. From then on a resend counts as possibly
+// sent only if its OrigSendingTime(122) is from before the journal held the session.
+func (r *Resends) SentNew() { r.sentNothingNew = false }
 
 // MayHaveLeft reports whether a request may have reached the venue already. age is how long ago it was
-// first sent, if that is known. With PossResend(97) it never is, so that is doubted for as long as IDs last.
+// first sent, if that is known. With PossResend(97) it never is, so such a request counts as possibly
+// sent until the journal has held the session for as long as IDs last.
 func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) bool {
 	const coarsestClock = time.Second
 	now := r.clock.Now()
@@ -53,7 +55,7 @@ func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) boo
 	switch {
 	case !m.IsResent():
 		return false
-	case r.inDoubt:
+	case r.sentNothingNew:
 		return !known || now-age-coarsestClock < r.heldSince
 	default: // an engine may send something new before it resends
 		return known && now-age < r.heldSince
@@ -61,4 +63,4 @@ func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) boo
 }
 
 // Save writes what has changed to the journal.
-func (r *Resends) Save() { r.cell.Set(r.cell.Draft().Bool(r.inDoubt).Int(int64(r.heldSince))) }
+func (r *Resends) Save() { r.cell.Set(r.cell.Draft().Bool(r.sentNothingNew).Int(int64(r.heldSince))) }

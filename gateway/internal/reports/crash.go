@@ -35,9 +35,9 @@ func (rt *Router) findForgotten(report *dialect.Report) (*orders.Owner, *orders.
 	return owner, o
 }
 
-// mergeEarlier ends an order that a report shows under a later ID, which a power cut had cut it off from.
-// later is nil if the order is finished.
-func (rt *Router) mergeEarlier(owner *orders.Owner, later *orders.Order, report *dialect.Report) {
+// endEarlierRecord ends the old record of an order whose replace a power cut has wiped out, once a report
+// links the old ClOrdID to the new. later is the new ID's record, or nil if the order is finished.
+func (rt *Router) endEarlierRecord(owner *orders.Owner, later *orders.Order, report *dialect.Report) {
 	if !rt.recovery.MayHaveForgotten() || report.Form != dialect.Execution || report.IsRefusal {
 		return
 	}
@@ -49,7 +49,7 @@ func (rt *Router) mergeEarlier(owner *orders.Owner, later *orders.Order, report 
 		rt.cancels.Force(later)
 	}
 	rt.book.SetOrderID(earlier, "")
-	rt.book.Apply(earlier, orders.Merged)
+	rt.book.Apply(earlier, orders.Continued)
 }
 
 // recoverFrom learns from a report about requests whose own answers, or whose records, were lost.

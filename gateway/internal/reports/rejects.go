@@ -76,9 +76,9 @@ func namesRightly(r *orders.Request) bool {
 func (rt *Router) eventOfRefusal(r *orders.Request, report *dialect.Report) (orders.Event, dialect.OrdStatus) {
 	o := r.Order()
 	switch {
-	case report.Status == dialect.Filled && report.OrigClOrdID == o.ID() && o.LatestID() == o.ID() && !o.IsInDoubt(): // no other replace can yet increase it
+	case report.Status == dialect.Filled && report.OrigClOrdID == o.ID() && o.LatestID() == o.ID() && !o.IsDeliveryUnsure(): // no other replace can yet increase it
 		return orders.Ended, report.Status
-	case !namesRightly(r) || o.IsInDoubt(): // the venue may know the order by another ID
+	case !namesRightly(r) || o.IsDeliveryUnsure(): // the venue may know the order by another ID
 	case !o.IsStandIn() && !rt.dialect.CanCancel(o.OrderID()): // or by one that the gateway lacks
 	case report.Status.IsFinal():
 		return orders.Ended, report.Status
@@ -169,7 +169,7 @@ func (rt *Router) questionRejected(r *orders.Request, report *dialect.Report) {
 // isAboutOrder reports whether a status request named an accepted order by the one ID that it can have.
 func isAboutOrder(r *orders.Request) bool {
 	o := r.Order()
-	return o.State() == orders.Working && namesRightly(r) && !o.IsInDoubt()
+	return o.State() == orders.Working && namesRightly(r) && !o.IsDeliveryUnsure()
 }
 
 func (rt *Router) rejectedRequest(report *dialect.Report) *orders.Request {

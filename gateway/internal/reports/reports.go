@@ -65,7 +65,7 @@ func (rt *Router) route(report *dialect.Report) {
 	}
 	owner, o := rt.find(report)
 	if owner != nil {
-		rt.mergeEarlier(owner, o, report)
+		rt.endEarlierRecord(owner, o, report)
 	}
 	if o != nil {
 		rt.recoverFrom(o, report)

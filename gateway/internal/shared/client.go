@@ -70,7 +70,7 @@ func Open(cfg *config.Config, access redis.Access, log *slog.Logger) (*Client, e
 	}, nil
 }
 
-// Start must follow the throttle's first Recall, and now must be its clock. Until Close, granted is
+// Start must follow the throttle's first SetLimits, and now must be its clock. Until Close, granted is
 // called once for each Ask, from the client's goroutine.
 func (c *Client) Start(now func() time.Duration, granted func(venue int, grants []throttle.Grant)) {
 	memory, pause := c.file.load()
@@ -83,9 +83,9 @@ func (c *Client) Start(now func() time.Duration, granted func(venue int, grants 
 	c.running.Go(func() { c.presence.keep(ctx) })
 }
 
-// Recall takes the limits and their past. Like the throttle's other calls, it does not wait.
-func (c *Client) Recall(limits []throttle.RemoteLimit) {
-	c.note(func(m *member.Member, now time.Duration) { m.Recall(limits, now) })
+// SetLimits takes the limits and their past. Like the throttle's other calls, it does not wait.
+func (c *Client) SetLimits(limits []throttle.RemoteLimit) {
+	c.note(func(m *member.Member, now time.Duration) { m.SetLimits(limits, now) })
 }
 
 // Ask requests slots for a venue, after all settlements so far.

@@ -11,8 +11,8 @@ import (
 // Remote holds the slots of shared limits somewhere else. The throttle asks, and the driver passes the
 // answer to Granted later. Its methods must not wait, nor call the gateway.
 type Remote interface {
-	// Recall comes first, and again after each reload. It ends every Reserve.
-	Recall(limits []RemoteLimit)
+	// SetLimits comes first, and again after each reload. It ends every Reserve.
+	SetLimits(limits []RemoteLimit)
 	// Ask requests slots. A venue has at most one Ask outstanding.
 	Ask(venue int, asks []Ask)
 	// Settle accounts for every granted slot in the end. Until then the Remote keeps it taken.

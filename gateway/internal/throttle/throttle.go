@@ -70,7 +70,7 @@ func (t *Throttle) Configure(cfg *config.Config) {
 	contents.open(t.clock.Now())
 	t.eased = nil
 	if t.remote != nil {
-		t.remote.Recall(t.remoteLimits())
+		t.remote.SetLimits(t.remoteLimits())
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 
 // FromVersion1 returns a store that holds what the given one does, in the present format. names lists its tables.
 func FromVersion1(old record.Store, names []string, in *record.Decoder) record.Store {
-	s := &store{Store: old, moved: map[string]record.Writer{}, doubtUntil: map[string]int64{}}
+	s := &store{Store: old, moved: map[string]record.Writer{}, crashMattersUntil: map[string]int64{}}
 	for _, name := range slices.Backward(slices.Sorted(slices.Values(names))) { // venues before their strategies
 		switch kind, rest, _ := strings.Cut(name, "/"); kind {
 		case "pacer":
@@ -37,8 +37,8 @@ func FromVersion1(old record.Store, names []string, in *record.Decoder) record.S
 
 func (s *store) moveVenue(venue string, in *record.Decoder) {
 	halted, epoch, catchingUp, skipped := in.Bool(), in.Int(), in.Bool(), in.Bool()
-	doubtUntil, lease := in.Int(), in.Int()
-	s.doubtUntil[venue] = doubtUntil
+	crashMattersUntil, lease := in.Int(), in.Int()
+	s.crashMattersUntil[venue] = crashMattersUntil
 	firstSent, lastForgotten := in.Int(), in.Int()
 
 	var received int64
@@ -55,7 +55,7 @@ func (s *store) moveVenue(venue string, in *record.Decoder) {
 	var w record.Writer
 	s.put("halt/"+venue, 0, w.Bool(halted))
 	s.put("lease/"+venue, 0, w.Int(lease))
-	s.put("recovery/"+venue, 0, w.Int(epoch).Int(received).Bool(skipped).Bool(reconcile).Bool(catchingUp).Int(doubtUntil))
+	s.put("recovery/"+venue, 0, w.Int(epoch).Int(received).Bool(skipped).Bool(reconcile).Bool(catchingUp).Int(crashMattersUntil))
 
 	// The number of the first entry is the count of those that were forgotten, of whatever sender, type and place.
 	for forgotten := range in.All(s.Store.Table("sent/" + venue)) {
@@ -72,15 +72,15 @@ func (s *store) moveStrategy(label string, in *record.Decoder) {
 	for range s.Store.Table("resends/" + label).All() {
 		return // it has been moved
 	}
-	var halted, inDoubt bool
+	var halted, sentNothingNew bool
 	for range s.take("strategy/"+label, in) {
 		halted = in.Bool()
-		inDoubt = in.Bool()
+		sentNothingNew = in.Bool()
 	}
 	var w record.Writer
 	s.put("halt/"+label, 0, w.Bool(halted))
 	venue, _, _ := strings.Cut(label, "/")
-	s.put("resends/"+label, 0, w.Bool(inDoubt).Int(s.doubtUntil[venue]-int64(24*time.Hour)))
+	s.put("resends/"+label, 0, w.Bool(sentNothingNew).Int(s.crashMattersUntil[venue]-int64(24*time.Hour)))
 }
 
 // movePast gives each strategy a table of the IDs that are done with.
@@ -107,8 +107,8 @@ func (s *store) movePast(in *record.Decoder) {
 // store shows the moved records as if the journal had held them when it was opened.
 type store struct {
 	record.Store
-	moved      map[string]record.Writer // by table: pairs of ID and record
-	doubtUntil map[string]int64         // by venue: a day after the last power cut
+	moved             map[string]record.Writer // by table: pairs of ID and record
+	crashMattersUntil map[string]int64         // by venue: a day after the last power cut
 }
 
 // take yields a table's records, and deletes them.

@@ -71,7 +71,7 @@ func NewStand(p *plan.Plan) *Stand {
 func (s *Stand) now() time.Duration { return s.plan.Start() - leadIn + time.Since(s.opened) }
 
 // Open starts everything and waits for the logons. The context that it returns also ends if the
-// gateway fails. Call close even after an error.
+// gateway fails. Call Close even after an error.
 func (s *Stand) Open(ctx context.Context, httpAddress string) (_ context.Context, err error) {
 	if s.dir, err = os.MkdirTemp("", "sluice-"); err != nil {
 		return nil, err

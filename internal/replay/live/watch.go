@@ -25,19 +25,19 @@ type watch struct {
 
 	mu      sync.Mutex
 	tally   *tally.Tally
-	flights map[flightKey][]*flight // oldest first; status requests share their order's ID
+	pending map[requestKey][]*request // oldest first; status requests share their order's ID
 	count   int
 	holding []int // by strategy, the limit that its queue was last seen to wait for, or plan.None
 }
 
-// flightKey is an ID as the venue sees it.
-type flightKey struct {
+// requestKey is an ID as the venue sees it.
+type requestKey struct {
 	venue int
 	id    string
 }
 
-// flight is a request that has no answer yet.
-type flight struct {
+// request is one that has no answer yet.
+type request struct {
 	ref       uint64
 	strategy  int
 	msgType   fix.Type
@@ -47,14 +47,14 @@ type flight struct {
 
 func newWatch(p *plan.Plan, now func() time.Duration) *watch {
 	holding := slices.Repeat([]int{plan.None}, len(p.Gateway.Strategies))
-	return &watch{plan: p, now: now, tally: tally.New(p), flights: map[flightKey][]*flight{}, holding: holding}
+	return &watch{plan: p, now: now, tally: tally.New(p), pending: map[requestKey][]*request{}, holding: holding}
 }
 
-func (w *watch) key(strategy int, id []byte) flightKey {
+func (w *watch) key(strategy int, id []byte) requestKey {
 	if len(id) == 0 {
-		return flightKey{venue: w.plan.VenueOf[strategy]}
+		return requestKey{venue: w.plan.VenueOf[strategy]}
 	}
-	return flightKey{w.plan.VenueOf[strategy], w.plan.Gateway.Strategies[strategy].IDPrefix + string(id)}
+	return requestKey{w.plan.VenueOf[strategy], w.plan.Gateway.Strategies[strategy].IDPrefix + string(id)}
 }
 
 func (w *watch) submitted(r *plan.Request) {
@@ -62,8 +62,8 @@ func (w *watch) submitted(r *plan.Request) {
 	defer w.mu.Unlock()
 	key := w.key(r.Strategy, tally.RequestID(&r.Message))
 	now := w.now()
-	f := &flight{ref: w.tally.Submitted(r, now), strategy: r.Strategy, msgType: r.Message.Type(), submitted: now}
-	w.flights[key] = append(w.flights[key], f)
+	req := &request{ref: w.tally.Submitted(r, now), strategy: r.Strategy, msgType: r.Message.Type(), submitted: now}
+	w.pending[key] = append(w.pending[key], req)
 	w.count++
 }
 
@@ -117,12 +117,12 @@ func (w *watch) arrived(venue int, m *fix.Message, at time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.tally.Arrived(venue, m, at)
-	for _, f := range w.flights[flightKey{venue, string(tally.RequestID(m))}] {
-		if !f.sent && f.msgType == m.Type() {
+	for _, req := range w.pending[requestKey{venue, string(tally.RequestID(m))}] {
+		if !req.sent && req.msgType == m.Type() {
 			sendingTime, _ := fix.ParseTime(m.Get(fix.SendingTime)) // the engine has checked it
-			f.sent = true
-			left := min(max(w.now()-time.Since(sendingTime), f.submitted), at)
-			w.tally.Decided(f.ref, virtual.Sent, tally.Reason{Limit: w.holding[f.strategy]}, left, at)
+			req.sent = true
+			left := min(max(w.now()-time.Since(sendingTime), req.submitted), at)
+			w.tally.Decided(req.ref, virtual.Sent, tally.Reason{Limit: w.holding[req.strategy]}, left, at)
 			return
 		}
 	}
@@ -134,39 +134,39 @@ func (w *watch) answered(strategy int, m *fix.Message) {
 	defer w.mu.Unlock()
 	for _, tag := range [...]fix.Tag{fix.ClOrdID, fix.OrigClOrdID, fix.ListID, fix.BusinessRejectRefID} {
 		key := w.key(strategy, m.Get(tag))
-		flights := w.flights[key]
-		for i := 0; i < len(flights); i++ {
-			f := flights[i]
-			outcome, ok := f.answeredBy(m, tag)
+		pending := w.pending[key]
+		for i := 0; i < len(pending); i++ {
+			req := pending[i]
+			outcome, ok := req.answeredBy(m, tag)
 			if !ok {
 				continue
 			}
-			if !f.sent {
-				w.tally.Decided(f.ref, outcome, w.reasonIn(m, strategy), w.now(), 0)
+			if !req.sent {
+				w.tally.Decided(req.ref, outcome, w.reasonIn(m, strategy), w.now(), 0)
 			}
-			flights = slices.Delete(flights, i, i+1)
+			pending = slices.Delete(pending, i, i+1)
 			w.count--
 			i--
 			if outcome != virtual.Netted {
 				break
 			}
 		}
-		w.flights[key] = flights
-		if len(flights) == 0 {
-			delete(w.flights, key)
+		w.pending[key] = pending
+		if len(pending) == 0 {
+			delete(w.pending, key)
 		}
 	}
 }
 
-// answeredBy reports whether m, which names f in the given tag, is f's answer, and what it says.
-func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcome, ok bool) {
+// answeredBy reports whether m, which names req in the given tag, is req's answer, and what it says.
+func (req *request) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcome, ok bool) {
 	const canceled, rejected, pendingNew = '4', '8', 'A'
 	t := m.Type()
-	isInquiry := f.msgType == fix.OrderStatusRequest
+	isInquiry := req.msgType == fix.OrderStatusRequest
 	switch {
 	case t == fix.BusinessMessageReject:
-		ok = tag == fix.BusinessRejectRefID && m.Is(fix.RefMsgType, string(f.msgType))
-	case f.sent:
+		ok = tag == fix.BusinessRejectRefID && m.Is(fix.RefMsgType, string(req.msgType))
+	case req.sent:
 		return virtual.Sent, tag != fix.BusinessRejectRefID && (tag != fix.OrigClOrdID || isInquiry)
 	case isInquiry: // the gateway answers for an order that is still queued
 		return virtual.Netted, tag == fix.ClOrdID && t == fix.ExecutionReport && m.Is(fix.OrderID, "NONE") && m.Char(fix.OrdStatus) == pendingNew
@@ -178,7 +178,7 @@ func (f *flight) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Outcom
 	case t == fix.OrderCancelReject:
 		ok = tag == fix.ClOrdID
 	default:
-		ok = m.Char(fix.ExecType) == rejected && f.msgType != fix.ListCancelRequest
+		ok = m.Char(fix.ExecType) == rejected && req.msgType != fix.ListCancelRequest
 	}
 	if bytes.HasPrefix(m.Get(fix.Text), []byte(status.Expired)) {
 		return virtual.Expired, ok

@@ -21,7 +21,7 @@ func (m *Member) join(receipt redis.Receipt, now time.Duration) {
 	for _, shared := range m.sortedLimits() {
 		m.oweWhatIsMissing(shared, receipt)
 		for _, w := range sortedValues(shared.windows) {
-			w.recalled = nil
+			w.journaled = nil
 			m.holdAgain(w)
 		}
 	}
@@ -71,7 +71,7 @@ func (m *Member) oweAllBut(shared *limit, from, to time.Duration) {
 	for _, w := range sortedValues(shared.windows) {
 		thisRun := w.owed
 		w.owed = tally{}
-		for _, s := range w.recalled {
+		for _, s := range w.journaled {
 			if s.At < from || s.At > to {
 				m.ledger.owe(w, s)
 			}

@@ -78,30 +78,30 @@ func (m *Member) Memory(now time.Duration) Memory {
 	return m.memory
 }
 
-// Recall takes the limits, and what the journal has in their windows, at the start and after a reload.
-func (m *Member) Recall(limits []throttle.RemoteLimit, now time.Duration) {
-	for _, recalled := range limits {
-		l := m.limits[recalled.Window.Name]
+// SetLimits takes the limits, and what the journal has in their windows, at the start and after a reload.
+func (m *Member) SetLimits(limits []throttle.RemoteLimit, now time.Duration) {
+	for _, given := range limits {
+		l := m.limits[given.Window.Name]
 		if l == nil {
 			l = &limit{windows: map[string]*window{}}
-			m.limits[recalled.Window.Name] = l
+			m.limits[given.Window.Name] = l
 		}
-		lengthened := recalled.Window.Per > l.Per || l.Bucket && !recalled.Window.Bucket
-		l.RemoteWindow = recalled.Window
-		l.rate = recalled.Rate
-		l.unrecorded = recalled.Unrecorded
+		lengthened := given.Window.Per > l.Per || l.Bucket && !given.Window.Bucket
+		l.RemoteWindow = given.Window
+		l.rate = given.Rate
+		l.unrecorded = given.Unrecorded
 		for _, w := range l.windows {
 			w.proved = tally{}
-			w.recalled = nil
+			w.journaled = nil
 		}
 		m.endReserves(l)
-		for key, stamps := range recalled.Used {
+		for key, stamps := range given.Used {
 			w := l.window(key)
 			for _, s := range stamps {
 				w.proved.add(s, l.Span)
 			}
 			if !m.link.joined {
-				w.recalled = stamps
+				w.journaled = stamps
 			}
 		}
 		if m.link.joined && lengthened {

@@ -25,10 +25,10 @@ type window struct {
 	key      string
 	accounts []*account // one for each session that has used it
 
-	proved   tally            // all that is in the window
-	recalled []throttle.Stamp // the same from the journal, exactly, until it is known what Redis lacks
-	owed     tally            // what Redis has yet to count
-	alone    tally            // what left on the gateway's share, without a grant from Redis
+	proved    tally            // all that is in the window
+	journaled []throttle.Stamp // the same from the journal, exactly, until it is known what Redis lacks
+	owed      tally            // what Redis has yet to count
+	alone     tally            // what left on the gateway's share, without a grant from Redis
 
 	aloneDebt float64       // in a bucket, what of that has not come back...
 	aloneAt   time.Duration // ...at this time

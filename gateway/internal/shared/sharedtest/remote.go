@@ -71,8 +71,8 @@ func NewRemote(server Server, stored Memory, pause, lease time.Duration, now fun
 // Memory returns what the next run is to start with.
 func (r *Remote) Memory() Memory { return encode(r.member.Memory(r.now())) }
 
-// Recall is a method of throttle.Remote.
-func (r *Remote) Recall(limits []throttle.RemoteLimit) { r.member.Recall(limits, r.now()) }
+// SetLimits is a method of throttle.Remote.
+func (r *Remote) SetLimits(limits []throttle.RemoteLimit) { r.member.SetLimits(limits, r.now()) }
 
 // Ask is a method of throttle.Remote.
 func (r *Remote) Ask(venue int, asks []throttle.Ask) { r.member.Ask(venue, asks) }

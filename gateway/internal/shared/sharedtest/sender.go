@@ -26,7 +26,7 @@ type Sender struct {
 func NewSender(remote *Remote, window throttle.RemoteWindow, sent func(orders int)) *Sender {
 	limit := throttle.RemoteLimit{Window: window, Rate: throttle.Rate{Burst: window.Max, PerSecond: float64(window.Max) / window.Per.Seconds()}}
 	limit.Window.Key = ""
-	remote.Recall([]throttle.RemoteLimit{limit})
+	remote.SetLimits([]throttle.RemoteLimit{limit})
 	return &Sender{Remote: remote, Sent: sent, window: window}
 }
 

@@ -37,7 +37,7 @@ func (t *Throttle) remoteLimits() (limits []RemoteLimit) {
 				i = len(limits)
 				limits = append(limits, RemoteLimit{Window: l.remoteWindow(""), Used: map[string][]Stamp{}})
 			}
-			s.recall(l, &limits[i])
+			s.addOwnPart(l, &limits[i])
 		}
 	}
 	for _, r := range limits {
@@ -48,7 +48,8 @@ func (t *Throttle) remoteLimits() (limits []RemoteLimit) {
 	return limits
 }
 
-func (s *Session) recall(l *Limit, into *RemoteLimit) {
+// addOwnPart adds the session's rate, and its use of a limit so far, to that of the other sessions.
+func (s *Session) addOwnPart(l *Limit, into *RemoteLimit) {
 	h, now := &s.history, s.clock.Now()
 	rate := s.fullRate(l)
 	into.Rate.Burst += rate.Burst

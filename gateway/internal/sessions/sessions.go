@@ -1,7 +1,7 @@
-// Package roster keeps the stored sessions: the venues and strategies of the last run. What the journal
+// Package sessions keeps the stored sessions: the venues and strategies of the last run. What the journal
 // holds of one means nothing under another name or id_prefix, so a start that would lose track of open
 // orders, or of a window, is refused.
-package roster
+package sessions
 
 import (
 	"errors"
@@ -15,6 +15,9 @@ import (
 	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 )
+
+// table is the name under which the journal holds them.
+const table = "roster"
 
 // ErrStranded is wrapped by the error of a start that is refused.
 var ErrStranded = errors.New("it has changed since the last run")
@@ -47,7 +50,7 @@ func Save(store record.Store, venues []config.Venue, strategies []config.Strateg
 	for _, m := range membersOf(venues, strategies) {
 		w = w.String(m.Venue).String(m.Strategy).String(m.detail)
 	}
-	store.Table("roster").Put(0, w)
+	store.Table(table).Put(0, w)
 }
 
 // Check compares the last run's members with those of cfg, and stores the latter. It deletes the orders
@@ -55,7 +58,7 @@ func Save(store record.Store, venues []config.Venue, strategies []config.Strateg
 func Check(store record.Store, in *record.Decoder, cfg *config.Config) (forgotten []Member, err error) {
 	present := membersOf(cfg.Venues, cfg.Strategies)
 	var last []Member
-	for range in.All(store.Table("roster")) {
+	for range in.All(store.Table(table)) {
 		for in.More() {
 			last = append(last, Member{in.Text(), in.Text(), in.Text()})
 		}
