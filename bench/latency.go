@@ -21,6 +21,7 @@ var paces = []pace{
 	{"back to back", 0, 10_000},
 	{"1 ms apart", time.Millisecond, 1000},
 	{"10 ms apart", 10 * time.Millisecond, 220},
+	{"100 ms apart", 100 * time.Millisecond, 33}, // beyond busy_poll
 }
 
 // percentiles holds latencies in microseconds, for each round.

@@ -91,7 +91,7 @@ func TestDefaults(t *testing.T) {
 	second := config.Duration(time.Second)
 	want := &config.Config{
 		Path: got.Path, DataDir: filepath.Join(filepath.Dir(got.Path), "data"),
-		Sync: config.SyncInterval, Lease: 5 * second, Drain: 5 * second, BusyPoll: new(second / 5000),
+		Sync: config.SyncInterval, Lease: 5 * second, Drain: 5 * second, BusyPoll: new(second / 20),
 		MessageLog: config.MessageLog{MaxMB: 100, Keep: 10},
 		Listen:     config.Listen{FIX: "127.0.0.1:9880", CompID: "SLUICE"},
 		Venues: []config.Venue{{

@@ -28,7 +28,7 @@ func (c *Config) validate(file *source) error {
 	t.duration("lease", &c.Lease, 5*time.Second)
 	t.duration("drain", &c.Drain, 5*time.Second)
 	if c.BusyPoll == nil {
-		c.BusyPoll = new(Duration(200 * time.Microsecond))
+		c.BusyPoll = new(Duration(50 * time.Millisecond))
 	}
 	t.durationOrZero("busy_poll", *c.BusyPoll)
 	c.MessageLog.check(t.sub("message_log"))

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/core"
 	"github.com/sluice/sluice/gateway/internal/journal"
@@ -125,7 +126,7 @@ func (l *loop) Flush() error {
 
 // received runs the event of a message from a session. While more are at hand, it puts off the
 // commit, so that a burst costs few writes.
-func (l *loop) received(from *peer, event func(*core.Core)) {
+func (l *loop) received(from *peer, m *fix.Message, event func(*core.Core)) {
 	const mostPutOff, longestPutOff = 128, time.Millisecond
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -143,7 +144,9 @@ func (l *loop) received(from *peer, event func(*core.Core)) {
 		return
 	}
 	l.commit()
-	l.awake.Keep(time.Duration(*l.core.Config().BusyPoll))
+	if !m.Type().IsSession() { // heartbeats alone must leave the gateway idle
+		l.awake.Keep(time.Duration(*l.core.Config().BusyPoll))
+	}
 }
 
 func (l *loop) commit() {

@@ -114,7 +114,7 @@ func (v *venuePeer) LoggedOut(*session.Session) {
 }
 
 func (v *venuePeer) Received(_ *session.Session, m *fix.Message) {
-	v.loop.received(&v.peer, func(c *core.Core) { c.FromVenue(v.index, m) })
+	v.loop.received(&v.peer, m, func(c *core.Core) { c.FromVenue(v.index, m) })
 }
 
 func (v *venuePeer) hold(epoch int64, m *fix.Message) {
@@ -193,7 +193,7 @@ func (s *strategyPeer) LoggedOut(*session.Session) {
 }
 
 func (s *strategyPeer) Received(_ *session.Session, m *fix.Message) {
-	s.loop.received(&s.peer, func(c *core.Core) {
+	s.loop.received(&s.peer, m, func(c *core.Core) {
 		if s.session.WasSkipped() {
 			c.SkippedByStrategy(s.index, m)
 		} else {
