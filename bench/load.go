@@ -28,7 +28,8 @@ type wire struct {
 	bare, out      fix.Builder
 	in             fix.Message
 	readAt         time.Duration
-	afterRead      func() // delays the arrival of what was read
+	afterRead      func()                  // delays the arrival of what was read
+	wrap           func(net.Conn) net.Conn // adds a layer, such as TLS, that hides the kernel's stamps
 }
 
 // connect takes over conn.
@@ -36,6 +37,10 @@ func (w *wire) connect(conn net.Conn, stamped bool) (err error) {
 	w.frames = framing.NewReader(w)
 	w.out = nil
 	w.restamp()
+	if w.wrap != nil {
+		conn = w.wrap(conn)
+		stamped = false
+	}
 	w.conn, err = newSocket(conn, stamped)
 	return err
 }
@@ -137,6 +142,7 @@ type venue struct {
 type manner struct {
 	fills  bool // it answers with a fill, so that the order is finished
 	keeps  bool // it keeps the arrivals
+	swaps  bool // it reports the client's ID in OrigClOrdID(41), and its own in ClOrdID(11)
 	thinks time.Duration
 }
 
@@ -212,20 +218,28 @@ func (v *venue) acknowledge(order *fix.Message) {
 		state = "150=F\x0139=2\x01151=0\x0114=100\x016=101.25\x0132=100\x0131=101.25\x01"
 	}
 	v.pause(manner.thinks)
-	report := v.start(fix.ExecutionReport).Int(fix.OrderID, v.seq).Bytes(fix.ClOrdID, order.Get(fix.ClOrdID)).Int(fix.ExecID, v.seq).
-		Bytes(fix.Symbol, order.Get(fix.Symbol)).Char(fix.Side, '1').Int(fix.OrderQty, 100)
+	report := v.start(fix.ExecutionReport).Int(fix.OrderID, v.seq)
+	if manner.swaps {
+		report = report.Int(fix.ClOrdID, v.seq).Bytes(fix.OrigClOrdID, order.Get(fix.ClOrdID))
+	} else {
+		report = report.Bytes(fix.ClOrdID, order.Get(fix.ClOrdID))
+	}
+	report = report.Int(fix.ExecID, v.seq).Bytes(fix.Symbol, order.Get(fix.Symbol)).Char(fix.Side, '1').Int(fix.OrderQty, 100)
 	v.send(append(report, state...).Int(fix.Text, int(now())))
 }
 
 // client is a strategy.
 type client struct {
 	wire
-	orders int
+	orders  int
+	symbols []string // its orders take them in turn
 }
 
 const password = "bench"
 
-func newClient(name string) *client { return &client{wire: wire{sender: name, target: "SLUICE"}} }
+func newClient(name string) *client {
+	return &client{wire: wire{sender: name, target: "SLUICE"}, symbols: []string{"AAPL"}}
+}
 
 // logOn tries until the relay is listening and answers.
 func (c *client) logOn(address string, stamped bool) (err error) {
@@ -251,7 +265,7 @@ func (c *client) order() {
 	c.orders++
 	var id [40]byte
 	c.send(c.start(fix.NewOrderSingle).Bytes(fix.ClOrdID, strconv.AppendInt(append(append(id[:0], c.sender...), '-'), int64(c.orders), 10)).
-		String(fix.Account, "ACCT1").Char(fix.HandlInst, '1').String(fix.Symbol, "AAPL").Char(fix.Side, '1').
+		String(fix.Account, "ACCT1").Char(fix.HandlInst, '1').String(fix.Symbol, c.symbols[c.orders%len(c.symbols)]).Char(fix.Side, '1').
 		Bytes(fix.TransactTime, c.stamp[len("52="):len(c.stamp)-1]).Int(fix.OrderQty, 100).Char(fix.OrdType, '2').
 		String(fix.Price, "101.25").Int(fix.Text, int(now())))
 }

@@ -35,6 +35,7 @@ var rows = []row{
 	{"quotes", (*bench).quotes},
 	{"replay", (*bench).replay},
 	{"scale", (*bench).scale},
+	{"features", (*bench).features},
 	{"idle", (*bench).idle},
 }
 

@@ -34,6 +34,7 @@ type rig struct {
 type setup struct {
 	clients, venues int
 	limit           string
+	listen, venue   string // more keys for those tables
 	strategy        string // more keys for each strategy
 	first, others   string // and for the first alone, and the rest
 	afterRead       func()
@@ -162,10 +163,10 @@ func (r *rig) writeConfig(s setup) (path string, err error) {
 		s.limit = `max = 10000000, per = "1s"`
 	}
 	var file strings.Builder
-	fmt.Fprintf(&file, "data_dir = \"data\"\n[listen]\nfix = %q\nhttp = %q\n", r.fix, r.http)
+	fmt.Fprintf(&file, "data_dir = \"data\"\n[listen]\nfix = %q\nhttp = %q\n%s\n", r.fix, r.http, s.listen)
 	for i, v := range r.venues {
-		fmt.Fprintf(&file, "[[venue]]\nname = \"v%d\"\naddress = %q\nbegin_string = %q\nsender_comp_id = \"FIRM%d\"\ntarget_comp_id = \"EXCH\"\nlimits = [{ %s }]\n",
-			i, v.address(), fix.FIX44, i, s.limit)
+		fmt.Fprintf(&file, "[[venue]]\nname = \"v%d\"\naddress = %q\nbegin_string = %q\nsender_comp_id = \"FIRM%d\"\ntarget_comp_id = \"EXCH\"\nlimits = [{ %s }]\n%s\n",
+			i, v.address(), fix.FIX44, i, s.limit, s.venue)
 	}
 	for i, c := range r.clients {
 		fmt.Fprintf(&file, "[[strategy]]\nname = %q\nvenue = \"v%d\"\nmax_order_qty = 1000\nmax_order_notional = 1000000\n%s\n", c.sender, i%len(r.venues), s.strategy)
