@@ -38,7 +38,10 @@ func (con console) Send(ctx context.Context, strategy string, typed *fix.Message
 }
 
 func (con console) AskForOrders(ctx context.Context, strategy string) (api.Exchange, error) {
-	const forTheRest, forTheLogon = 1500 * time.Millisecond, 5 * time.Second
+	const (
+		forTheRest  = 1500 * time.Millisecond
+		forTheLogon = 5 * time.Second
+	)
 	loggingOn, cancel := context.WithTimeout(ctx, forTheLogon)
 	defer cancel()
 	_ = con.loop.Await(loggingOn, func(c *core.Core) bool { // if it stays down, the call says so

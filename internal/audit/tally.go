@@ -34,7 +34,8 @@ func newTallies(rec *recording.Recording, opts Options) (tallies, bySession []*t
 	combined := map[group]*tally{}
 	shared := sharedCounters{}
 	for _, s := range rec.Sessions {
-		key, isKnown := group{target: s.Target}, true
+		key := group{target: s.Target}
+		isKnown := true
 		if cfg != nil {
 			key.venue, isKnown = s.VenueIn(cfg)
 		}

@@ -34,7 +34,8 @@ func plainBody(bare []byte) (msgType fix.Type, body []byte, ok bool) {
 func (s *Session) sendPlain(msgType fix.Type, body []byte) int {
 	const framing = len("8=FIXT.1.1|9=1000000|10=000|")
 	const senderLocationID, targetLocationID = 142, 143
-	c, w := &s.cfg, &s.sender
+	c := &s.cfg
+	w := &s.sender
 	seq := s.Info().NextOut
 	w.bare = w.bare.Start(msgType).Int(fix.MsgSeqNum, seq).String(fix.SenderCompID, c.Sender).String(fix.SenderSubID, c.SenderSub).
 		Time(fix.SendingTime, time.Now()).String(fix.TargetCompID, c.Target).String(fix.TargetSubID, c.TargetSub).

@@ -296,7 +296,8 @@ func isPending(r *orders.Request) bool {
 // replaces of the order are unknown or unanswered, each try names another ID that it may have.
 func (c *Canceller) Leaves(r *orders.Request) {
 	o := r.Order()
-	e, id := c.effort(o), o.ID()
+	e := c.effort(o)
+	id := o.ID()
 	if ids := e.idsToTry(o); len(ids) > 0 {
 		id = ids[e.tries%len(ids)]
 	}

@@ -45,7 +45,11 @@ var narrowing = []fix.Tag{65, 200, 541, 201, 202, 207}
 
 // BulkCancel reads a bare message, and returns nil if it is no bulk cancel.
 func (d *Dialect) BulkCancel(t fix.Type, message []byte) *BulkCancel {
-	const massActionType, massActionScope, cancelOrders = 1373, 1374, "3"
+	const (
+		massActionType  = 1373
+		massActionScope = 1374
+		cancelOrders    = "3"
+	)
 	if l := d.Layout(t); l.isBatchCancel {
 		return d.batchCancel(l, message)
 	}

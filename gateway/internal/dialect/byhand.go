@@ -55,7 +55,10 @@ func (d *Dialect) AnswersTo(request *fix.Message) func(report []byte) bool {
 // MassStatusRequest returns a question about all open orders, or nil if the version has none, and a test
 // for its answers. Not every venue repeats the question's ID in them.
 func (d *Dialect) MassStatusRequest() (request []byte, answers func(report []byte) bool) {
-	const allOrders, orderStatus = 7, "I"
+	const (
+		allOrders   = 7
+		orderStatus = "I"
+	)
 	if d.version == fix.FIX42 {
 		return nil, nil
 	}

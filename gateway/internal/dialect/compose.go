@@ -43,7 +43,8 @@ func (d *Dialect) StatusType() fix.Type { return d.profile.Own.Status.Type }
 
 // StatusRequest writes such a question.
 func (d *Dialect) StatusRequest(of Subject, at time.Time) []byte {
-	status, id := &d.profile.Own.Status, ""
+	status := &d.profile.Own.Status
+	id := ""
 	if status.HasOwnID() {
 		id = d.NewID()
 	}

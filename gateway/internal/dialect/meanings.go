@@ -45,7 +45,8 @@ func (d *Dialect) MayBeEchoed(text []byte) bool {
 // fields, or of the given texts of the request, means nothing.
 func (d *Dialect) Explain(r *Report, echoes ...string) {
 	const firstThrottle, lastThrottle = 8, 10 // BusinessRejectReason(380)
-	m, answers := r.Message, &d.profile.Answers
+	m := r.Message
+	answers := &d.profile.Answers
 	text := d.ownWords(m, echoes)
 	get := func(tag fix.Tag) []byte {
 		if tag == fix.Text {

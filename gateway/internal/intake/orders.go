@@ -14,7 +14,8 @@ func (in *submission) newOrder() *orders.Request {
 	if !in.ownsNamed(in.alsoCancelled()) {
 		return in.refuse(status.UnknownOrder, namesAnother)
 	}
-	m, message := in.Message, in.forVenue()
+	m := in.Message
+	message := in.forVenue()
 	var r *orders.Request
 	if in.layout.IsList {
 		r = in.newList(message)

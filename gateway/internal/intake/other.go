@@ -13,7 +13,8 @@ const reachesOthers = "the message could reach other strategies' orders on this 
 
 // other takes a message that is no order, and concerns no single one.
 func (in *submission) other() *orders.Request {
-	m, message := in.Message, in.forVenue()
+	m := in.Message
+	message := in.forVenue()
 	if bulk := in.dialect.BulkCancel(m.Type(), message); bulk != nil {
 		return in.bulkCancel(bulk, message)
 	}

@@ -146,7 +146,8 @@ func offsetOf(part, whole []byte) int64 { return int64(cap(whole) - cap(part)) }
 func (c *contents) all(number uint64) iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		t := c.table(number)
-		updates, floor := t.updates.cursor(), t.updates.floor
+		updates := t.updates.cursor()
+		floor := t.updates.floor
 		// yieldUpdate reports whether to go on.
 		yieldUpdate := func(u *update) bool {
 			if u.deletes() || u.id < floor {

@@ -129,7 +129,8 @@ func (ln *lane) leave(t *Ticket) {
 
 // offer has the lane's head weighed anew.
 func (ln *lane) offer() {
-	c, head := ln.class, ln.tickets.first
+	c := ln.class
+	head := ln.tickets.first
 	c.blockedUntil = 0
 	if c.only != nil {
 		return

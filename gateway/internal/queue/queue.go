@@ -114,7 +114,8 @@ func (q *Queue) Renew(t *Ticket, born time.Duration, size int) {
 
 // Remove takes a ticket out of the queue.
 func (q *Queue) Remove(t *Ticket) {
-	l, r := t.line, t.rank()
+	l := t.line
+	r := t.rank()
 	q.SetAside(t, true)
 	if t.Expires {
 		l.byAge.remove(byAge, t)

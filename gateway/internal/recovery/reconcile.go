@@ -67,7 +67,8 @@ func (t *Tracker) IsReconciling() bool { return t.reconcile.isNeeded() }
 
 // Reconcile asks the next question if its time has come, and returns when to call it again.
 func (t *Tracker) Reconcile(pace Pace) time.Duration {
-	rc, now := &t.reconcile, t.clock.Now()
+	rc := &t.reconcile
+	now := t.clock.Now()
 	switch {
 	case !t.dialect.HasStatusRequests():
 		t.reconcile = reconciliation{}

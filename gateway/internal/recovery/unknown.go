@@ -34,7 +34,8 @@ func (t *Tracker) giveUp(lead *orders.Request) {
 }
 
 func (t *Tracker) giveUpOn(r *orders.Request) {
-	o, owner := r.Order(), r.Owner()
+	o := r.Order()
+	owner := r.Owner()
 	if o.IsExternal() && o.State() == orders.Placeholder && (r.Kind() == dialect.Cancel || r.Kind() == dialect.Replace) {
 		t.book.Apply(o, orders.MayBeLive)
 		t.inquire(o, o.ID())
@@ -60,7 +61,8 @@ func (t *Tracker) giveUpOn(r *orders.Request) {
 // markUnknown asks the venue about the order of a request that may not have arrived. A cancel does no
 // harm twice, so the gateway also makes sure of that.
 func (t *Tracker) markUnknown(r *orders.Request) {
-	o, owner := r.Order(), r.Owner()
+	o := r.Order()
+	owner := r.Owner()
 	if !o.IsUnknown() {
 		id := owner.OwnID(o.ID())
 		t.log.Warn("an order is unknown", "strategy", owner.Name, "cl_ord_id", id)

@@ -24,7 +24,8 @@ func (rt *Router) findForgotten(report *dialect.Report) (*orders.Owner, *orders.
 	if len(owners) != 1 || rt.isKnownElsewhere(report) {
 		return nil, nil
 	}
-	m, owner := report.Message, owners[0]
+	m := report.Message
+	owner := owners[0]
 	o := rt.book.NewOrder(owner, orders.Details{ID: id, Terms: rt.book.TermsOf(m.Body()), GTC: dialect.IsGTC(m.Get(fix.TimeInForce))})
 	rt.book.Restate(o, report)
 	rt.book.Apply(o, orders.Leaves)

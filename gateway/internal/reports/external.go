@@ -28,7 +28,10 @@ type listed struct {
 	status.ExternalOrder
 }
 
-const mostExternal, longestField = 10_000, 256
+const (
+	mostExternal = 10_000
+	longestField = 256
+)
 
 func keyOf(clOrdID, orderID string) string {
 	if clOrdID == "" {

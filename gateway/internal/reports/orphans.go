@@ -112,7 +112,10 @@ func (rt *Router) reread(kept []byte) dialect.Report {
 
 // Orphans returns how many reports have no owner, and the latest of them, with pipes between their fields.
 func (rt *Router) Orphans() (count uint64, latest []string) {
-	const shown, longest = 20, 2000
+	const (
+		shown   = 20
+		longest = 2000
+	)
 	kept := &rt.orphans
 	latest = []string{}
 	for n := kept.reports.End(); n > kept.reports.First() && len(latest) < shown; n-- {

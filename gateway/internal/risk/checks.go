@@ -89,7 +89,8 @@ func (c *Checker) checkOrderNotional(o *order) error {
 	case o.qty.isGiven() && limit == nil, !o.qty.isGiven() && !o.cash.isGiven():
 		return noValue("max_order_notional")
 	}
-	notional, valuedAt := o.cash.amount(), ""
+	notional := o.cash.amount()
+	valuedAt := ""
 	if o.qty.isGiven() {
 		price := c.valuePrice(o.symbol, o.direction, limit.value())
 		notional = larger(notional, multiplied(o.qty.amount().Mul(price), o.multiplier.amount()))
@@ -121,7 +122,8 @@ func (c *Checker) checkPriceBand(o *order) error {
 		high = decimal.Max(high, o.stop.value())
 		low = decimal.Min(low, o.stop.value())
 	}
-	band, price := c.cfg.PriceBand, o.price.value()
+	band := c.cfg.PriceBand
+	price := o.price.value()
 	isWithin := func(through, from decimal.Decimal) bool {
 		return !through.IsPositive() || through.Shift(2).LessThanOrEqual(from.Abs().Mul(band.Decimal))
 	}
@@ -202,7 +204,8 @@ func (c *Checker) checkPosition(o *order) error {
 	if !o.hasQuantity() {
 		return noQuantity("max_position")
 	}
-	worst, most := h.worst(o.direction), c.cfg.MaxPosition.Decimal
+	worst := h.worst(o.direction)
+	most := c.cfg.MaxPosition.Decimal
 	if worst.LessThanOrEqual(most) {
 		return nil
 	}

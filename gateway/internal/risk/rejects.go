@@ -20,7 +20,8 @@ type rejects struct {
 // Rejected notes that a request has failed a check on arrival. It reports whether that is the first of a
 // run, and if halt_after now halts the strategy, why.
 func (c *Checker) Rejected(cause error) (isFirst bool, haltFor string) {
-	r, now := &c.rejects, c.market.clock.Now()
+	r := &c.rejects
+	now := c.market.clock.Now()
 	isFirst = now >= r.runEnds
 	r.runEnds = now + runEndsAfter
 

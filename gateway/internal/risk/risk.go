@@ -217,7 +217,8 @@ func (c *Checker) checkOrders(lead *orders.Request) error {
 	if len(c.checks) == 0 || lead.OnlyReduces() {
 		return nil
 	}
-	t, message := lead.Type(), lead.Message()
+	t := lead.Type()
+	message := lead.Message()
 	switch {
 	case isOrder(lead):
 	case c.reduceOnly:

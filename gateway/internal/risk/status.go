@@ -12,7 +12,8 @@ import (
 
 // Usage describes the checks that are set.
 func (c *Checker) Usage() []status.Check {
-	cfg, checks := c.cfg, []status.Check{}
+	cfg := c.cfg
+	checks := []status.Check{}
 	whole := func(n int) decimal.Decimal { return decimal.NewFromInt(int64(n)) }
 	used := decimal.NewNullDecimal
 	if cfg.MaxOrderQty != nil {

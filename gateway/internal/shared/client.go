@@ -137,7 +137,8 @@ func (c *Client) run(ctx context.Context) {
 			outcomes <- c.call(report)
 		}
 	})
-	timer, inFlight := time.NewTimer(0), false
+	timer := time.NewTimer(0)
+	inFlight := false
 	for {
 		select {
 		case <-c.wake:

@@ -135,7 +135,8 @@ func (c *Cost) kept(ch *Charge, open toCancel) int {
 // Opens returns the earliest time at which a window can have room for one of the message's charges,
 // if so many more slots are to stay free for others.
 func (c *Cost) Opens(ch *Charge, forOthers int) time.Duration {
-	session, w := c.sender.session, ch.Window.get()
+	session := c.sender.session
+	w := ch.Window.get()
 	at := w.opens(ch.Slots+c.kept(ch, w.toCancel)+forOthers, session, c.Urgency, session.clock.Now())
 	if w.pool.remote {
 		at = max(at, w.grantOf(c.sender).nextTry(ch.Slots, c.Urgency))
@@ -209,7 +210,8 @@ func (s *Sender) CountOpen(place Place, open, untried int) {
 			continue
 		}
 		name := Window{l.pool, l.key(place)}
-		w, weight := name.get(), l.weight(fix.OrderCancelRequest)
+		w := name.get()
+		weight := l.weight(fix.OrderCancelRequest)
 		w.toCancel.all += open * weight
 		w.toCancel.untried += untried * weight
 		s.session.reserveRemotely(l, name.key, w.toCancel.all)
@@ -274,7 +276,8 @@ func (s *Sender) Budget(place Place, claims Claims) (orders int, wait time.Durat
 	orders = math.MaxInt
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		l, w := ch.Limit, ch.Window.get()
+		l := ch.Limit
+		w := ch.Window.get()
 		room := w.room(now) - l.Admin - l.Reserve
 		fitting := func(room int) int {
 			// The default reserve grows with each order, until it is as large as it may be.

@@ -51,7 +51,10 @@ func (t lostTail) beginAgain(now time.Duration) {
 const anyNumber = math.MaxInt32
 
 func (h *history) configure(limits []*Limit) {
-	const leastLease, longWindow = 1000, time.Minute
+	const (
+		leastLease = 1000
+		longWindow = time.Minute
+	)
 	h.retain = 0
 	h.lease = leastLease
 	h.lostTail = nil
@@ -111,7 +114,8 @@ func (s *Session) Prove(position uint64) {
 }
 
 func (s *Session) anchor(n uint64) {
-	h, now := &s.history, s.clock.Now()
+	h := &s.history
+	now := s.clock.Now()
 	e := h.entries.At(n)
 	if e.anchored {
 		return
@@ -138,8 +142,12 @@ func (s *Session) anchor(n uint64) {
 // forget moves entries that no window holds to the summary. The latest stay, so that a window can be
 // lengthened exactly when the flow is light.
 func (s *Session) forget() {
-	const spare, step = 4096, 256
-	h, now := &s.history, s.clock.Now()
+	const (
+		spare = 4096
+		step  = 256
+	)
+	h := &s.history
+	now := s.clock.Now()
 	for h.entries.Len() > spare+step {
 		last := h.entries.First() + step - 1
 		if last >= h.proved || h.entries.At(last).at+h.retain > now {
@@ -164,7 +172,8 @@ func (s *Session) pour(into contents) {
 		}
 		hasBegun := n < h.proved || e.anchored
 		for _, l := range s.limitsOf(e) {
-			slots, name := l.weightAt(e.msgType, e.age), Window{l.pool, l.key(e.place)}
+			slots := l.weightAt(e.msgType, e.age)
+			name := Window{l.pool, l.key(e.place)}
 			switch {
 			case slots == 0:
 			case !hasBegun && !l.pool.countsFromSend:

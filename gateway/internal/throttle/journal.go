@@ -29,7 +29,8 @@ func (t *tables) rewrite(n uint64) { t.changed = append(t.changed, n) }
 
 // Save writes what has changed to the journal.
 func (s *Session) Save() {
-	t, h := &s.tables, &s.history
+	t := &s.tables
+	h := &s.history
 	if record.Keeps(t.sent) {
 		s.saveEntries()
 		s.saveSummary(&h.summary, t.summary)
@@ -42,7 +43,8 @@ func (s *Session) Save() {
 }
 
 func (s *Session) saveEntries() {
-	t, h := &s.tables, &s.history
+	t := &s.tables
+	h := &s.history
 	if first := h.entries.First(); first != t.first {
 		t.first = first
 		t.sent.Trim(first)
@@ -64,7 +66,8 @@ func (s *Session) saveEntries() {
 }
 
 func (s *Session) saveEntry(n uint64) {
-	t, e := &s.tables, s.history.entries.At(n)
+	t := &s.tables
+	e := s.history.entries.At(n)
 	t.buf = t.buf[:0].Int(int64(e.at)).String(nameOf(e.sender)).String(string(e.msgType)).
 		String(e.place.Symbol).String(e.place.Account).Int(int64(e.lost)).Bool(e.anchored)
 	if e.age > 0 {
@@ -104,7 +107,8 @@ func (s *Session) saveSummary(m *summary, table record.Table) {
 
 // Restore reads back a venue's history, before Configure.
 func (s *Session) Restore(store record.Store, in *record.Decoder, venue string) {
-	t, h := &s.tables, &s.history
+	t := &s.tables
+	h := &s.history
 	t.sent = store.Table("sent/" + venue)
 	t.proofs = store.Table("proofs/" + venue)
 	t.summary = store.Table("summary/" + venue)

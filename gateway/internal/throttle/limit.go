@@ -82,7 +82,8 @@ func (l *Limit) heaviest() int {
 // defaultReserve returns the most that a limit without a reserve keeps for cancels. A window that
 // empties within a second needs none, so a full burst of orders still leaves at once.
 func defaultReserve(l config.Limit) int {
-	per, cancel := l.Period(), weight(&l, fix.OrderCancelRequest)
+	per := l.Period()
+	cancel := weight(&l, fix.OrderCancelRequest)
 	if l.Reserve > 0 || l.NoReserve || cancel == 0 || per <= time.Second {
 		return 0
 	}

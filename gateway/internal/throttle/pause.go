@@ -21,7 +21,8 @@ type pause struct {
 
 // Throttled notes that the venue has refused a message for its rate, and reports whether that begins a pause.
 func (s *Session) Throttled() bool {
-	p, now := &s.pause, s.clock.Now()
+	p := &s.pause
+	now := s.clock.Now()
 	shortest := clock.Never
 	for _, l := range s.limits {
 		shortest = min(shortest, l.pool.span)

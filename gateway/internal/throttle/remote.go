@@ -170,7 +170,8 @@ func (l *Limit) remoteWindow(key string) RemoteWindow {
 // IsGranted reports whether a message that fits this gateway's own windows has its remote slots. If
 // not, it notes what is wanted for so many messages like it, which AskRemote then asks for.
 func (c *Cost) IsGranted(waiting int, claim func(*Charge) Claim) bool {
-	a, now := &c.sender.session.remote, c.sender.session.clock.Now()
+	a := &c.sender.session.remote
+	now := c.sender.session.clock.Now()
 	lacks := func(ch Charge) bool {
 		g := c.grantFor(&ch)
 		return ch.Limit.pool.remote && (g.credit < ch.Slots || g.urgency > c.Urgency)
@@ -192,7 +193,8 @@ func (c *Cost) IsGranted(waiting int, claim func(*Charge) Claim) bool {
 }
 
 func (a *asking) want(c *Cost, ch *Charge, messages int, claim Claim) {
-	who, u := asker{ch.Window, c.sender}, c.Urgency
+	who := asker{ch.Window, c.sender}
+	u := c.Urgency
 	i, ok := a.wantedAt[who]
 	if !ok {
 		i = len(a.wanted)
@@ -253,9 +255,11 @@ func (s *Session) AskRemote() {
 // Granted answers the session's outstanding Ask, with one grant for each of its asks.
 func (s *Session) Granted(grants []Grant) {
 	const afterTrouble = 100 * time.Millisecond
-	a, now := &s.remote, s.clock.Now()
+	a := &s.remote
+	now := s.clock.Now()
 	for i, d := range a.asked {
-		own, g := d.grant(), grants[i]
+		own := d.grant()
+		g := grants[i]
 		*own = grant{credit: g.N, urgency: d.urgency, trouble: g.Err, refused: g.N == 0 && g.Err == nil && d.urgency == Ordinary}
 		if g.Err != nil {
 			g.RetryAfter = max(g.RetryAfter, afterTrouble)

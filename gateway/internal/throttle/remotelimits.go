@@ -50,7 +50,8 @@ func (t *Throttle) remoteLimits() (limits []RemoteLimit) {
 
 // addOwnPart adds the session's rate, and its use of a limit so far, to that of the other sessions.
 func (s *Session) addOwnPart(l *Limit, into *RemoteLimit) {
-	h, now := &s.history, s.clock.Now()
+	h := &s.history
+	now := s.clock.Now()
 	rate := s.fullRate(l)
 	into.Rate.Burst += rate.Burst
 	into.Rate.PerSecond += rate.PerSecond

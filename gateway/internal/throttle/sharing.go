@@ -81,7 +81,8 @@ func (sh *sharing) reveal(n uint64, name Window, slots int, now time.Duration) {
 	if i < 0 || name.pool.isBucket() {
 		return
 	}
-	stranded, w := sh.strands[i].use, name.get()
+	stranded := sh.strands[i].use
+	w := name.get()
 	stranded.slots -= slots
 	until := now + name.pool.span
 	if last := len(w.assumed) - 1; last >= 0 && w.assumed[last].holdsUntil == until && w.assumed[last].from == stranded.from {
@@ -100,7 +101,8 @@ func (sh *sharing) proved(position uint64, now time.Duration) {
 }
 
 func (s *Session) sharingDue() time.Duration {
-	sh, due := &s.sharing, clock.Never
+	sh := &s.sharing
+	due := clock.Never
 	if next := max(sh.stranded, s.Proved()); len(sh.limits) > 0 && next < s.End() {
 		due = max(s.history.entries.At(next).at+strandAfter, sh.lastRun+strandEvery)
 	}
@@ -111,7 +113,8 @@ func (s *Session) sharingDue() time.Duration {
 }
 
 func (s *Session) watchSharing() {
-	sh, now := &s.sharing, s.clock.Now()
+	sh := &s.sharing
+	now := s.clock.Now()
 	if s.sharingDue() > now {
 		return
 	}

@@ -36,10 +36,15 @@ func FromVersion1(old record.Store, names []string, in *record.Decoder) record.S
 }
 
 func (s *store) moveVenue(venue string, in *record.Decoder) {
-	halted, epoch, catchingUp, skipped := in.Bool(), in.Int(), in.Bool(), in.Bool()
-	crashMattersUntil, lease := in.Int(), in.Int()
+	halted := in.Bool()
+	epoch := in.Int()
+	catchingUp := in.Bool()
+	skipped := in.Bool()
+	crashMattersUntil := in.Int()
+	lease := in.Int()
 	s.crashMattersUntil[venue] = crashMattersUntil
-	firstSent, lastForgotten := in.Int(), in.Int()
+	firstSent := in.Int()
+	lastForgotten := in.Int()
 
 	var received int64
 	for range in.All(s.Store.Table("proofs/" + venue)) {
@@ -85,11 +90,15 @@ func (s *store) moveStrategy(label string, in *record.Decoder) {
 
 // movePast gives each strategy a table of the IDs that are done with.
 func (s *store) movePast(in *record.Decoder) {
-	const markBits, hours = 4, 1 << 12
+	const (
+		markBits = 4
+		hours    = 1 << 12
+	)
 	now := int64(in.Now.Hours())
 	next := map[string]uint64{}
 	var w record.Writer
-	old, end := s.Store.Table("past"), uint64(0)
+	old := s.Store.Table("past")
+	end := uint64(0)
 	for n := range in.All(old) {
 		table := "past/" + in.Text()
 		w = w[:0].Int(in.Int()).Bytes(in.Bytes()).Int(in.Int())

@@ -79,7 +79,8 @@ func (m *Member) answerAlone(a ask, why error, now time.Duration) {
 }
 
 func (m *Member) roomAlone(w *window, a ask, now time.Duration) int {
-	open, sharers := w.limit.Max-a.Keep, m.memory.sharers(w.limit)
+	open := w.limit.Max - a.Keep
+	sharers := m.memory.sharers(w.limit)
 	share := max(open/sharers, a.Least)
 	if w.limit.Bucket { // a count says little of what is still owed, but the throttle's own bucket binds too
 		debt := w.regainAlone(sharers, now)
@@ -121,7 +122,8 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 
 // uncounted returns the use of a window that Redis does not count: for a cancel, only the known use.
 func (m *Member) uncounted(w *window, cancel bool, now time.Duration) (slots int, why error) {
-	l, stranger := w.limit, m.memory.StrangerAt
+	l := w.limit
+	stranger := m.memory.StrangerAt
 	switch {
 	case m.link.trusted:
 		return 0, nil

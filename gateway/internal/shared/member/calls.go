@@ -86,7 +86,8 @@ func (m *Member) Next(now time.Duration) *redis.Report {
 
 // fill puts first what has been used, then what is to be freed, and last what is wanted.
 func (m *Member) fill(c *call, now time.Duration) {
-	l, r := &m.link, &c.report
+	l := &m.link
+	r := &c.report
 	if l.unsure == nil {
 		l.unsure = m.ledger.takeOwed(now)
 		l.serial++

@@ -19,7 +19,8 @@ type tally struct {
 
 func (t *tally) add(s throttle.Stamp, span time.Duration) {
 	if t.stamps.Len() > 0 {
-		last, step := t.stamps.At(t.stamps.End()-1), span/grid+1
+		last := t.stamps.At(t.stamps.End() - 1)
+		step := span/grid + 1
 		if s.At/step <= last.At/step {
 			last.At = max(last.At, s.At)
 			last.Slots += s.Slots
