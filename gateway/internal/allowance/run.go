@@ -12,8 +12,13 @@ import (
 // the rest once a cancel has worked.
 
 const (
-	repeatsOneIn, leastRepeats = 100, 2 // how much of a limit goes on trust to first repeats
-	firstsOneIn, leastFirsts   = 20, 8  // and of a scarce one to first cancels
+	// First repeats may take one slot in so many of a limit on trust, and at least so many may go.
+	repeatsOneIn = 100
+	leastRepeats = 2
+
+	// The same for first cancels, under a limit that is scarce.
+	firstsOneIn = 20
+	leastFirsts = 8
 
 	firstCancelWait = 500 * time.Millisecond
 	runEndsAfter    = 10 * time.Second // without a first cancel

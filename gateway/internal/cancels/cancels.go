@@ -16,11 +16,17 @@ import (
 )
 
 const (
-	refusalDelay, refusalDoublings = 50 * time.Millisecond, 8
-	patience, patienceDoublings    = time.Second, 6  // with a cancel that has no answer
-	pendingPatience                = time.Minute     // with one that the venue says is pending
-	stuckAfter                     = 3               // tries
-	stuckWaiting                   = 3 * time.Second // for a slot, after a try that failed
+	// The wait before a refused cancel is repeated, and how often it doubles.
+	refusalDelay     = 50 * time.Millisecond
+	refusalDoublings = 8
+
+	// How long a cancel may go unanswered before it is repeated, and how often that doubles.
+	patience          = time.Second
+	patienceDoublings = 6
+
+	pendingPatience = time.Minute     // for a cancel that the venue says is pending
+	stuckAfter      = 3               // failed tries, after which an order counts as stuck
+	stuckWaiting    = 3 * time.Second // or this long a wait for a slot, after one that failed
 )
 
 // Canceller force-cancels the orders of one venue session. It is not safe for concurrent use.

@@ -55,10 +55,7 @@ func (d *Dialect) AnswersTo(request *fix.Message) func(report []byte) bool {
 // MassStatusRequest returns a question about all open orders, or nil if the version has none, and a test
 // for its answers. Not every venue repeats the question's ID in them.
 func (d *Dialect) MassStatusRequest() (request []byte, answers func(report []byte) bool) {
-	const (
-		allOrders   = 7
-		orderStatus = "I"
-	)
+	const allOrders = 7 // MassStatusReqType(585)
 	if d.version == fix.FIX42 {
 		return nil, nil
 	}
@@ -68,7 +65,7 @@ func (d *Dialect) MassStatusRequest() (request []byte, answers func(report []byt
 	return request, func(report []byte) bool {
 		has := func(tag fix.Tag, value string) bool { return string(fix.Find(report, tag)) == value }
 		marksOrders = marksOrders || has(fix.MassStatusReqID, id) && !has(fix.OrdStatus, "")
-		isUnmarked := !marksOrders && has(fix.ExecType, orderStatus) && has(fix.MassStatusReqID, "")
+		isUnmarked := !marksOrders && has(fix.ExecType, string(execStatus)) && has(fix.MassStatusReqID, "")
 		return has(fix.MassStatusReqID, id) || isUnmarked || has(fix.RefMsgType, string(fix.OrderMassStatusRequest))
 	}
 }

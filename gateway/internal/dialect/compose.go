@@ -107,7 +107,8 @@ func (d *Dialect) HasMassCancelReport() bool { return d.version != fix.FIX42 }
 
 // MassCancelReport writes the answer to a mass cancel that the gateway carries out itself.
 func (d *Dialect) MassCancelReport(clOrdID string, requestType byte, affected int, terms []byte) []byte {
-	const massActionReportID, fix50 = 1369, "7"
+	const massActionReportID = 1369
+	const fix50 = "7" // DefaultApplVerID(1137); the field above came with FIX 5.0 SP1
 	id := d.NewID()
 	b := fix.Builder(nil).Start(fix.OrderMassCancelReport).String(fix.ClOrdID, clOrdID).String(fix.OrderID, id)
 	if d.version == fix.FIXT11 && d.applVerID != fix50 {

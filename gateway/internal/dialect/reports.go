@@ -32,6 +32,25 @@ func (s OrdStatus) IsFinal() bool { return s == Filled || s == Canceled || s == 
 // IsLive reports whether s is the status of an order that can still trade.
 func (s OrdStatus) IsLive() bool { return strings.IndexByte("015679ADE", byte(s)) >= 0 }
 
+// Values of ExecType(150).
+const (
+	execPartialFill  = '1'
+	execFill         = '2'
+	execReplaced     = '5'
+	execRestated     = 'D'
+	execTrade        = 'F'
+	execTradeCorrect = 'G'
+	execTradeCancel  = 'H'
+	execStatus       = 'I'
+)
+
+// Values of ExecTransType(20), which FIX 4.2 has instead of the last three.
+const (
+	transCancel  = '1'
+	transCorrect = '2'
+	transStatus  = '3'
+)
+
 // Form is the sort of message that a venue has sent.
 type Form uint8
 
@@ -93,9 +112,8 @@ func (r *Report) Text() string { return string(r.Message.Get(fix.Text)) }
 // Codes returns a Reject's reasons and the tag that it blames, for a message that has no field for them:
 // " (371=55, 373=1)".
 func (r *Report) Codes() string {
-	const refTagID = 371
 	var codes []string
-	for _, tag := range []fix.Tag{fix.BusinessRejectReason, refTagID, fix.SessionRejectReason} {
+	for _, tag := range []fix.Tag{fix.BusinessRejectReason, fix.RefTagID, fix.SessionRejectReason} {
 		if code, ok := r.Message.Int(tag); ok {
 			codes = append(codes, strconv.Itoa(int(tag))+"="+strconv.Itoa(code))
 		}
@@ -207,20 +225,18 @@ func IsNotice(t fix.Type) bool {
 }
 
 func (d *Dialect) readExecution(r *Report) {
-	const replaced, restated, tradeCorrect, tradeCancel, orderStatus = '5', 'D', 'G', 'H', 'I' // ExecType(150)
-	const transCancel, transCorrect, transStatus = '1', '2', '3'                               // ExecTransType(20)
 	execType := r.Message.Char(fix.ExecType)
 	transType := r.Message.Char(fix.ExecTransType)
 	switch {
-	case execType == orderStatus && d.profile.Reports.StatusHeader == nil, transType == transStatus && d.version == fix.FIX42:
+	case execType == execStatus && d.profile.Reports.StatusHeader == nil, transType == transStatus && d.version == fix.FIX42:
 		r.Exec = StatusAnswer
-	case execType == tradeCancel, execType == tradeCorrect, execType == restated, transType == transCancel, transType == transCorrect:
+	case execType == execTradeCancel, execType == execTradeCorrect, execType == execRestated, transType == transCancel, transType == transCorrect:
 		r.Exec = Correction
-	case execType == replaced:
+	case execType == execReplaced:
 		r.Exec = Replaced
 	}
 
 	isPending := func(s OrdStatus) bool { return s == PendingCancel || s == PendingReplace }
-	r.IsPending = isPending(OrdStatus(execType)) || execType != replaced && isPending(r.Status)
+	r.IsPending = isPending(OrdStatus(execType)) || execType != execReplaced && isPending(r.Status)
 	r.IsRefusal = OrdStatus(execType) == Rejected || r.Status == Rejected
 }

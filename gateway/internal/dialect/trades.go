@@ -97,20 +97,18 @@ func priceText(value []byte) string {
 // TradeKind returns what a report says of its order's trades, if it can say anything. It knows the forms
 // of FIX 4.2, with ExecTransType(20), and the later ones.
 func (r *Report) TradeKind() (kind TradeKind, ok bool) {
-	const partialFill, fill, trade, tradeCorrect, tradeCancel = '1', '2', 'F', 'G', 'H' // ExecType(150)
-	const transCancel, transCorrect = '1', '2'                                          // ExecTransType(20)
-	const ofOneLeg = "2"
+	const ofOneLeg = "2" // MultiLegReportingType(442)
 	m := r.Message
 	execType := m.Char(fix.ExecType)
 	transType := m.Char(fix.ExecTransType)
-	isOfTrade := execType == partialFill || execType == fill || execType == trade || execType == 0
+	isOfTrade := execType == execPartialFill || execType == execFill || execType == execTrade || execType == 0
 	switch {
 	case r.Form != Execution || r.IsRefusal:
 		return Total, false
 	case r.Exec == StatusAnswer:
-	case execType == tradeCancel, transType == transCancel:
+	case execType == execTradeCancel, transType == transCancel:
 		kind = Bust
-	case execType == tradeCorrect, transType == transCorrect:
+	case execType == execTradeCorrect, transType == transCorrect:
 		kind = Correct
 	case isOfTrade && IsNonZero(m.Get(fix.LastQty)):
 		kind = Fill

@@ -27,7 +27,10 @@ func (f *Folder) GiveWay(disk Disk) {
 		return
 	}
 	// On a small disk, files are small, so that deleting one does not take all the history.
-	const filesOnDisk, leastMB = 32, 2 // a line can have 1 MB
+	const (
+		filesOnDisk = 32
+		leastMB     = 2 // a line can have 1 MB
+	)
 	for _, l := range f.all() {
 		l.limit(min(f.cfg.MaxMB, max(int(disk.Size>>20)/filesOnDisk, leastMB)))
 	}

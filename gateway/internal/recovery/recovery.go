@@ -103,7 +103,7 @@ func (t *Tracker) bound(r *orders.Request) {
 	const remembered = 10_000
 	q := &t.optional
 	q.Push(r)
-	for q.Len() > 0 && (q.Len() > remembered || (*q.At(q.First())).Stage() == orders.Done) {
+	for q.Len() > 0 && (q.Len() > remembered || (*q.Oldest()).Stage() == orders.Done) {
 		if oldest := q.Pop(); oldest.Stage() == orders.Sent && isOptional(oldest) {
 			t.book.End(oldest)
 		}

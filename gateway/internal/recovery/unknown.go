@@ -85,9 +85,11 @@ func (t *Tracker) telltale(r *orders.Request) string {
 
 // OwnQuestion returns the gateway's own status request about one of an order's IDs, if one is at that stage.
 func OwnQuestion(o *orders.Order, id string, stage orders.Stage) *orders.Request {
-	return o.Find(func(r *orders.Request) bool {
-		return r.IsGatewayMade() && r.Kind() == dialect.StatusRequest && r.Stage() == stage && r.OrigID() == id
-	})
+	return o.Find(func(r *orders.Request) bool { return isOwnQuestion(r, id, stage) })
+}
+
+func isOwnQuestion(r *orders.Request, id string, stage orders.Stage) bool {
+	return r.IsGatewayMade() && r.Kind() == dialect.StatusRequest && r.Stage() == stage && r.OrigID() == id
 }
 
 // inquire asks the venue about one of an order's IDs.
@@ -115,9 +117,7 @@ func (t *Tracker) askAgain() {
 
 // isAsking reports whether the gateway's question about an ID has left on this connection.
 func (t *Tracker) isAsking(o *orders.Order, id string) bool {
-	return o.Find(func(r *orders.Request) bool {
-		return r.IsGatewayMade() && r.Kind() == dialect.StatusRequest && r.Stage() == orders.Sent && r.OrigID() == id && !t.IsStale(r)
-	}) != nil
+	return o.Find(func(r *orders.Request) bool { return isOwnQuestion(r, id, orders.Sent) && !t.IsStale(r) }) != nil
 }
 
 // QuestionRefused has the gateway's own status requests repeated, ever more slowly, unless the venue

@@ -67,7 +67,7 @@ func (kept *orphans) remove(n uint64) []byte {
 			delete(kept.byLink, link)
 		}
 	}
-	for kept.reports.Len() > 0 && *kept.reports.At(kept.reports.First()) == nil {
+	for kept.reports.Len() > 0 && *kept.reports.Oldest() == nil {
 		kept.reports.Pop()
 	}
 	kept.table.Delete(n)

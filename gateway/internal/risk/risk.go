@@ -59,7 +59,10 @@ type Checker struct {
 // NewChecker adds a strategy, whose equal share of the finished orders that are remembered is given. It has
 // no checks until Configure.
 func (m *Market) NewChecker(owner *orders.Owner, remembered int) *Checker {
-	const ordersPerFill, leastFills = 5, 10_000 // that are remembered
+	const (
+		ordersPerFill = 5 // one fill is remembered for so many orders
+		leastFills    = 10_000
+	)
 	c := &Checker{
 		market: m, owner: owner, cfg: new(config.Strategy),
 		ledger:   newLedger(max(remembered/ordersPerFill, leastFills)),
