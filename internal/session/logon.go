@@ -23,7 +23,7 @@ type handshake struct {
 	answered   bool    // the venue's own Logon has come
 	refused    bool    // the venue said no, if only after that Logon
 
-	resendFrom, resendTo int  // our messages that the venue has shown that it lacks, if any
+	resendFrom, resendTo int  // the range of our messages that the venue has shown that it lacks, or 0
 	venueResends         bool // both Logons had NextExpectedMsgSeqNum(789), so the venue resends unasked
 }
 

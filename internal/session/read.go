@@ -22,7 +22,7 @@ type reader struct {
 	turn     turn
 
 	markedAt       time.Time // when the engine was last given a marker
-	engineBypassed bool      // messages have been delivered directly since
+	engineBypassed bool      // messages have been delivered directly since markedAt
 
 	sawLogon  bool
 	previous  fix.Type // of the last frame

@@ -2,8 +2,8 @@
 //
 // The engine speaks the session protocol: logon, numbering, heartbeats, gaps, resends and
 // schedules. It never touches a peer's socket. A guard reads that socket, and hands the engine only
-// the session's fields of the frames that it must act on. What the engine sends is taken from it as it is stored, and goes
-// straight to the socket once the session's owner has made it durable.
+// the session's fields of the frames that it must act on. What the engine sends is taken from it as it is
+// stored, and goes straight to the socket once the session's owner has made it durable.
 package session
 
 import (

@@ -77,8 +77,9 @@ type leg struct {
 	lease   lease
 }
 
-// lease follows how much of what a leg may lose to a power cut it has used. Shares are added up for two
-// runs of commits, so that the older can be dropped when a flush has passed it.
+// lease bounds how far a leg may run ahead of the last flush, and so what a power cut can lose of it. Each
+// commit uses up a share of it. Shares are added up for two runs of commits, so that the older can be dropped
+// when a flush has passed it.
 type lease struct {
 	older, newer float64
 	olderUntil   uint64 // the last commit of older

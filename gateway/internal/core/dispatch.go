@@ -26,7 +26,7 @@ func (c *Core) Dispatch() {
 	}
 }
 
-// round reports whether it had anything to do.
+// round sends what fits, to the venues whose time has come. It reports whether it had anything to do.
 func (c *Core) round() bool {
 	now := c.clock.Now()
 	c.active = c.active[:0]

@@ -167,9 +167,9 @@ func (b *Book) nameFor(r *Request) string {
 	}
 }
 
-// IsLatestIDLikely reports whether a request had better name the order by LatestID than by the confirmed
-// one. It had not if the replace may not have arrived, nor once a cancel has failed: a replace that the
-// venue has ignored must not close the way out.
+// IsLatestIDLikely reports whether a request should name the order by LatestID rather than by its confirmed
+// ID. It should not if the replace may not have arrived, nor once a cancel has failed: a replace that the
+// venue has ignored must not keep the order from being cancelled.
 func (o *Order) IsLatestIDLikely(r *Request) bool {
 	return !o.IsDeliveryUnsure() && (r.kind != dialect.Cancel || !o.IsCancelTried())
 }

@@ -11,6 +11,7 @@ type Queue interface {
 // Disk is a Store that has queues.
 type Disk interface {
 	Store
-	// Queue returns the named table. The first call must precede the first commit.
+	// Queue returns the named table. The first call must come while the table can still be read back: before
+	// the first commit, or during a reload that adds its owner.
 	Queue(name string) Queue
 }

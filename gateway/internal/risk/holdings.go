@@ -21,7 +21,7 @@ type holding struct {
 	orders      int
 
 	// reach is the largest position, long or short, that the orders of one side could bring. It is kept
-	// only for max_position, and the others only for max_exposure.
+	// only for max_position, and exposure and isUnpriced only for max_exposure.
 	reach      decimal.Decimal
 	exposure   decimal.Decimal
 	isUnpriced bool
@@ -61,7 +61,7 @@ func difference(a, b decimal.Decimal) decimal.Decimal {
 	return a.Sub(b)
 }
 
-// larger is decimal.Max for numbers that are not negative, likewise.
+// larger is decimal.Max for numbers that are not negative. It too spares the work for a zero.
 func larger(a, b decimal.Decimal) decimal.Decimal {
 	if a.IsZero() || !b.IsZero() && b.GreaterThan(a) {
 		return b

@@ -56,7 +56,7 @@ type Checker struct {
 	order order // the one that is being checked
 }
 
-// NewChecker adds a strategy, whose equal share of the finished orders that are remembered is given. It has
+// NewChecker adds a strategy. remembered is its share of the finished orders that the gateway keeps. It has
 // no checks until Configure.
 func (m *Market) NewChecker(owner *orders.Owner, remembered int) *Checker {
 	const (

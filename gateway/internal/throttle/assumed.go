@@ -11,7 +11,7 @@ import (
 // longestHold is how long anything but known use may hold up a cancel, or a session message.
 const longestHold = time.Second
 
-// longestHold leaves time to ask Redis, where a cancel must do that once it is no longer held.
+// longestHold is a little shorter with Redis, which a cancel must still ask for its slots afterwards.
 func (s *Session) longestHold() time.Duration {
 	if s.remote.remote != nil {
 		return longestHold - longestHold/10

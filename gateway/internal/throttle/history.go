@@ -47,7 +47,7 @@ func (t lostTail) beginAgain(now time.Duration) {
 	t.pool.keep(t.use)
 }
 
-// anyNumber is more than any window holds.
+// anyNumber is a number of messages that fills any window.
 const anyNumber = math.MaxInt32
 
 func (h *history) configure(limits []*Limit) {

@@ -21,7 +21,7 @@ const strandEvery = 100 * time.Millisecond
 type sharing struct {
 	limits   []*Limit
 	lease    time.Duration
-	stranded uint64 // the unproved entries below this are
+	stranded uint64 // the unproved entries below this position are stranded
 	strands  []strand
 	lastRun  time.Duration
 	closedAt time.Duration

@@ -139,7 +139,7 @@ type Use struct {
 // Keeper says who holds the flow to a limit.
 type Keeper string
 
-// A strategy's own limit is the gateway's alone. Others are both's, unless the venue was given its own.
+// Only the gateway keeps a strategy's own limit. Both keep a venue's, unless the venue was given other limits.
 const (
 	Both        Keeper = "both"
 	GatewayOnly Keeper = "gateway"

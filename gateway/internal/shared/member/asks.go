@@ -21,7 +21,7 @@ type question struct {
 	unanswered int
 }
 
-// ask is one of a question's.
+// ask is one window's part of a question.
 type ask struct {
 	throttle.Ask
 	of    *question

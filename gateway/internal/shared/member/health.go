@@ -21,7 +21,7 @@ const (
 	Disputed  // the gateways give a limit different sizes
 	Gathering // the gateways are reporting what they have used
 	Assuming  // orders are held up by use that is only assumed
-	Frozen    // another gateway is, and keeps its slots
+	Frozen    // another gateway is silent but still connected, and so keeps its slots
 )
 
 // health remembers the troubles that only an ask can meet.
