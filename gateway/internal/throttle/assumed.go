@@ -94,7 +94,8 @@ func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time
 	if earliest == clock.Never { // it lapses a window after a proof that has yet to come
 		return now + w.pool.soonestBack()
 	}
-	at := w.counterFor(u).opens(slots+assumed, now)
+	binding, until := w.counterFor(u, now)
+	at := min(binding.opens(slots+assumed, now), until)
 	if len(parts) > 0 {
 		at = min(at, parts[0].at)
 	}
@@ -104,7 +105,8 @@ func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time
 // room returns how many slots are free for an order.
 func (w *window) room(now time.Duration) int {
 	_, assumed := w.binding(nil, Ordinary, now)
-	return max(w.counterFor(Ordinary).left(now)-assumed, 0)
+	binding, _ := w.counterFor(Ordinary, now)
+	return max(binding.left(now)-assumed, 0)
 }
 
 // keep has an assumption count in every window of the pool.
@@ -122,6 +124,9 @@ func (w *window) presume(debt stamp) {
 	w.presumed.take(debt.slots, debt.at)
 	w.presumed.confirm(debt.slots, debt.at)
 	w.lastProof = max(w.lastProof, debt.at)
+	if w.pool.per <= longestHold {
+		w.debtHoldsUntil = max(w.debtHoldsUntil, debt.at+longestHold)
+	}
 }
 
 // presume counts assumed use in every bucket of the pool.
@@ -132,10 +137,15 @@ func (p *pool) presume(debt stamp) {
 	}
 }
 
-// counterFor returns the counter that binds a message.
-func (w *window) counterFor(u Urgency) counter {
-	if w.presumed != nil && (u == Ordinary || w.pool.per <= longestHold) {
-		return w.presumed
+// counterFor returns the counter that binds a message, and until when. A busy bucket never pays its debt off,
+// so that must stop binding a cancel at a set time.
+func (w *window) counterFor(u Urgency, now time.Duration) (binding counter, until time.Duration) {
+	switch {
+	case w.presumed != nil && u == Ordinary:
+		return w.presumed, clock.Never
+	case w.presumed != nil && now < w.debtHoldsUntil:
+		return w.presumed, w.debtHoldsUntil
+	default:
+		return w.known, clock.Never
 	}
-	return w.known
 }

@@ -105,6 +105,8 @@ type window struct {
 	presumed counter // of a bucket: that, and what is assumed
 	assumed  []*assumption
 
+	debtHoldsUntil time.Duration // until when presumed binds cancels too
+
 	unproved  int // slots whose window has not begun
 	lastProof time.Duration
 	atMost    int // no less than the slots that known holds, so that a status need not count every window
