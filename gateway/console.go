@@ -24,9 +24,11 @@ func (con console) Send(ctx context.Context, strategy string, typed *fix.Message
 	const forFills = 300 * time.Millisecond
 	var reports *profile.Reports
 	exchange, err := con.exchange(ctx, forFills, func(c *core.Core) (*core.Tap, error) {
-		if s := c.Config().Strategy(strategy); s != nil {
-			reports = &c.Config().Venue(s.Venue).Dialect().Reports
+		s := c.Config().Strategy(strategy)
+		if s == nil {
+			return nil, fmt.Errorf("no strategy %q", strategy)
 		}
+		reports = &c.Config().Venue(s.Venue).Dialect().Reports
 		return c.SendAs(strategy, typed)
 	})
 	exchange.Refused = slices.ContainsFunc(exchange.Answers, func(answer []byte) bool {

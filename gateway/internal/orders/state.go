@@ -119,6 +119,11 @@ func EventOf(r *dialect.Report, from State, gtc bool) Event {
 	}
 }
 
+// IsOpenAfter reports whether the order would be open, once the venue's word on it is applied.
+func (o *Order) IsOpenAfter(r *dialect.Report) bool {
+	return o.state.After(EventOf(r, o.state, o.IsGTC())).IsOpen()
+}
+
 // showsLife reports whether a report with a live OrdStatus is good evidence against the order's end.
 func showsLife(r *dialect.Report) bool {
 	leaves, err := fix.ParseDecimal(r.Message.Get(fix.LeavesQty))

@@ -137,7 +137,7 @@ func (t *Tracker) IsNoNews(o *orders.Order, report *dialect.Report) bool {
 		return false
 	}
 	switch {
-	case report.IsRefusal && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen():
+	case report.IsRefusal && o.IsOpenAfter(report):
 		t.log.Warn("the venue gives no status for an open order", "strategy", o.Owner().Name, "cl_ord_id", o.ID(), "text", report.Text())
 	case report.Status != o.Status(), !o.IsAsReported(report):
 		return false

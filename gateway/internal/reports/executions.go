@@ -44,7 +44,7 @@ func deniesMisnamed(o *orders.Order, report *dialect.Report) bool {
 
 func (rt *Router) advance(o *orders.Order, named *orders.Request, report *dialect.Report) {
 	before := o.State()
-	if report.IsRefusal && report.Exec == dialect.StatusAnswer && o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen() {
+	if report.IsRefusal && report.Exec == dialect.StatusAnswer && o.IsOpenAfter(report) {
 		rt.deliverIfAsked(o, report)
 	} else {
 		rt.deliverOf(o, named, report)

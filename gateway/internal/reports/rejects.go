@@ -157,7 +157,7 @@ func (rt *Router) fail(r *orders.Request, report *dialect.Report) {
 // questionRejected follows up one of the gateway's own status requests, which has ended without an answer.
 func (rt *Router) questionRejected(r *orders.Request, report *dialect.Report) {
 	o := r.Order()
-	if !isAboutOrder(r) || o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsOpen() {
+	if !isAboutOrder(r) || o.IsOpenAfter(report) {
 		rt.recovery.QuestionRefused(report.Reason)
 		return
 	}
