@@ -66,7 +66,7 @@ halt_after = "10/1s"`}
 			}
 		}
 	}
-	show("plain, orders that fill: processor time", plain.costs.median(), "µs/order", "")
+	show("plain, no busy_poll, orders that fill: processor time", plain.costs.median(), "µs/order", "")
 	for _, f := range others {
 		show("  with "+f.name, f.costs.over(plain.costs), "times", "")
 	}
@@ -75,6 +75,7 @@ halt_after = "10/1s"`}
 
 // gateway is the feature's contender. It also fits the load to the feature.
 func (f *feature) gateway(b *bench, r *rig, s setup) ([]string, error) {
+	s.top = `busy_poll = "0s"` // or the wait for a slower load would count as the feature's cost
 	c := r.clients[0]
 	c.symbols = make([]string, f.symbols)
 	for i := range c.symbols {

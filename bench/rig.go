@@ -34,6 +34,7 @@ type rig struct {
 type setup struct {
 	clients, venues int
 	limit           string
+	top             string // more keys at the top level
 	listen, venue   string // more keys for those tables
 	strategy        string // more keys for each strategy
 	first, others   string // and for the first alone, and the rest
@@ -163,7 +164,7 @@ func (r *rig) writeConfig(s setup) (path string, err error) {
 		s.limit = `max = 10000000, per = "1s"`
 	}
 	var file strings.Builder
-	fmt.Fprintf(&file, "data_dir = \"data\"\n[listen]\nfix = %q\nhttp = %q\n%s\n", r.fix, r.http, s.listen)
+	fmt.Fprintf(&file, "data_dir = \"data\"\n%s\n[listen]\nfix = %q\nhttp = %q\n%s\n", s.top, r.fix, r.http, s.listen)
 	for i, v := range r.venues {
 		fmt.Fprintf(&file, "[[venue]]\nname = \"v%d\"\naddress = %q\nbegin_string = %q\nsender_comp_id = \"FIRM%d\"\ntarget_comp_id = \"EXCH\"\nlimits = [{ %s }]\n%s\n",
 			i, v.address(), fix.FIX44, i, s.limit, s.venue)
