@@ -124,6 +124,7 @@ func (w *window) presume(debt stamp) {
 	w.presumed.take(debt.slots, debt.at)
 	w.presumed.confirm(debt.slots, debt.at)
 	w.lastProof = max(w.lastProof, debt.at)
+	w.hasDebt = true
 	if w.pool.per <= longestHold {
 		w.debtHoldsUntil = max(w.debtHoldsUntil, debt.at+longestHold)
 	}

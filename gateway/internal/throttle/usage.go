@@ -31,7 +31,7 @@ func (l *Limit) usage() status.Limit {
 	l.pool.window("") // there may be none yet to show what is assumed
 	for key, w := range l.pool.windows {
 		_, assumed := w.binding(nil, Ordinary, now)
-		if w.presumed != nil {
+		if w.hasDebt {
 			assumed += w.left(now) - w.presumed.left(now)
 		}
 		isFuller := func() bool {

@@ -105,6 +105,7 @@ type window struct {
 	presumed counter // of a bucket: that, and what is assumed
 	assumed  []*assumption
 
+	hasDebt        bool          // presumed may differ from known
 	debtHoldsUntil time.Duration // until when presumed binds cancels too
 
 	unproved  int // slots whose window has not begun
