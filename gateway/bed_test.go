@@ -66,7 +66,8 @@ func run(t *testing.T, s setup) *bed {
 func (b *bed) path(name string) string { return filepath.Join(b.dir, name) }
 
 func (b *bed) write() {
-	text := fmt.Sprintf(`%s
+	text := fmt.Sprintf(`busy_poll = "0s" # dozens of these run at once
+%s
 [listen]
 fix = "127.0.0.1:0"
 http = "127.0.0.1:0"

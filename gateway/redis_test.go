@@ -28,8 +28,10 @@ func TestReloadReadsTheCredentialsOfRedisAgain(t *testing.T) {
 	// lockOut changes the server, and waits until the gateway's new connections fail.
 	lockOut := func(trouble string, command ...any) {
 		server.Do(command...)
-		server.Do("CLIENT", "KILL", "USER", "gateway")
-		fixtest.Await(t, "the status says "+trouble, func() bool { return strings.Contains(b.Status().Redis, trouble) })
+		fixtest.Await(t, "the status says "+trouble, func() bool {
+			server.Do("CLIENT", "KILL", "USER", "gateway") // again, for one that had connected but not yet logged in
+			return strings.Contains(b.Status().Redis, trouble)
+		})
 	}
 	b.top = settings(serverID, clientID)
 	setPassword("first-password")

@@ -48,8 +48,8 @@ func (p *presence) keep(ctx context.Context) {
 		}
 		misses++
 		if misses == eagerly {
-			p.log.Error("Redis cannot see that this gateway lives, and would free its unproved slots if it froze: "+
-				"its user needs the rights &{sluice}:* +subscribe +pubsub|numsub", "error", err)
+			p.log.Error("Redis cannot see that this gateway lives, and would free its unproved slots if it froze. "+
+				"If Redis answers, its user needs the rights &{sluice}:* +subscribe +pubsub|numsub", "error", err)
 		}
 		if misses < eagerly || misses%thenIn == 0 {
 			_ = subscription.Close()
