@@ -19,6 +19,9 @@ const (
 	RefusedUnavailable
 )
 
+// NoID stands where FIX requires an OrderID or OrigClOrdID, and there is none.
+const NoID = "NONE"
+
 // OrderState is what an answer must say of an order.
 type OrderState struct {
 	ClOrdID, OrigClOrdID, OrderID string
@@ -28,7 +31,7 @@ type OrderState struct {
 
 func (o OrderState) orderID() string {
 	if o.OrderID == "" {
-		return "NONE"
+		return NoID
 	}
 	return o.OrderID
 }
@@ -130,7 +133,7 @@ func (b Builder) CancelRejected(v Version, o OrderState, replace bool, why Refus
 		responseTo = 2
 	}
 	if o.OrigClOrdID == "" {
-		o.OrigClOrdID = "NONE"
+		o.OrigClOrdID = NoID
 	}
 	return b.Start(OrderCancelReject).String(OrderID, o.orderID()).String(ClOrdID, o.ClOrdID).
 		String(OrigClOrdID, o.OrigClOrdID).Char(OrdStatus, o.Status).Int(CxlRejResponseTo, responseTo).

@@ -67,7 +67,7 @@ func (r *Resting) Read(log io.Reader) error {
 // keysOf returns the IDs that a report names its order by. Some venues count OrderIDs for each symbol, and
 // some give a replaced order a new one.
 func keysOf(m *fix.Message) (keys []string) {
-	if id := m.Get(fix.OrderID); len(id) > 0 && string(id) != "NONE" {
+	if id := m.Get(fix.OrderID); len(id) > 0 && string(id) != fix.NoID {
 		keys = append(keys, fmt.Sprintf("37 %s %s", m.Get(fix.Symbol), id))
 	}
 	for _, tag := range []fix.Tag{fix.OrigClOrdID, fix.ClOrdID} {

@@ -46,7 +46,7 @@ func Describe(m *fix.Message) string {
 		add("traded %s", fix.LastQty)
 		add("at %s", fix.LastPx)
 	}
-	if m.Type() == fix.ExecutionReport && !m.Is(fix.OrderID, "NONE") {
+	if m.Type() == fix.ExecutionReport && !m.Is(fix.OrderID, fix.NoID) {
 		add("OrderID %s", fix.OrderID)
 	}
 	add(`"%s"`, fix.Text)

@@ -86,7 +86,7 @@ func (t *trail) follow(text []byte) {
 	case t.isRequest(line):
 		t.followRequest(line)
 	case t.isAnswer(line.Text):
-		if id := fixlog.OrderID.In(line.Text); string(id) != "NONE" {
+		if id := fixlog.OrderID.In(line.Text); string(id) != fix.NoID {
 			t.orderIDs.add(id)
 		}
 		t.keep(line, "")

@@ -54,13 +54,9 @@ func (t *Tracker) Configure(horizon time.Duration) {
 	t.horizon = horizon
 }
 
-func resetsAge(r *orders.Request) bool {
-	return r.Kind() == dialect.NewOrder || r.Kind() == dialect.Replace
-}
-
 // Review follows a request that has changed.
 func (t *Tracker) Review(r *orders.Request) {
-	if t.horizon == 0 || !resetsAge(r) || r.Stage() != orders.Done || !r.MayHaveLeft() {
+	if t.horizon == 0 || !r.IsOrderOrReplace() || r.Stage() != orders.Done || !r.MayHaveLeft() {
 		return
 	}
 	c := change{order{r.Owner().Name, r.Order().Key()}, t.clock.Now()}
@@ -91,7 +87,7 @@ func (t *Tracker) Of(r *orders.Request) time.Duration {
 	}
 	// Of an order's replaces, those that wait behind r cannot get there first.
 	isChanging := func(other *orders.Request) bool {
-		return other != r && resetsAge(other) && (other.Stage() >= orders.Sent || other.Number() < r.Number())
+		return other != r && other.IsOrderOrReplace() && (other.Stage() >= orders.Sent || other.Number() < r.Number())
 	}
 	if o.Find(isChanging) != nil {
 		return 0

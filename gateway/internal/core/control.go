@@ -29,9 +29,9 @@ func (c *Core) reachOf(scope status.Scope) (reach, error) {
 		}
 		return c.reachOfStrategy(s), nil
 	case scope.Venue != "":
-		i := slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == scope.Venue })
-		if i < 0 {
-			return reach{}, fmt.Errorf("no venue %q", scope.Venue)
+		i, err := c.VenueIndex(scope.Venue)
+		if err != nil {
+			return reach{}, err
 		}
 		v := c.venues[i]
 		return reach{&v.halt, []*halt{&c.halt}, []*venue{v}, v.strategies}, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/allowance"
 	"github.com/sluice/sluice/gateway/internal/dialect"
+	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/gateway/status"
@@ -19,7 +20,7 @@ import (
 func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 	r, s := w.request, w.strategy
 	switch {
-	case isOrderOrReplace(r):
+	case r.IsOrderOrReplace():
 		if why, ok := c.checkAllowance(w, allowance.Refused); !ok {
 			return why, false
 		}
@@ -37,10 +38,6 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 	return orders.Refusal{}, true
 }
 
-func isOrderOrReplace(r *orders.Request) bool {
-	return r.Kind() == dialect.NewOrder || r.Kind() == dialect.Replace
-}
-
 func (c *Core) checkAllowance(w *waiter, kind allowance.Kind) (why orders.Refusal, ok bool) {
 	at, limit := w.strategy.allowance.Ready(kind, &w.Cost)
 	if limit == nil {
@@ -50,13 +47,12 @@ func (c *Core) checkAllowance(w *waiter, kind allowance.Kind) (why orders.Refusa
 }
 
 func (c *Core) overAllowance(kind allowance.Kind, limit *throttle.Limit, until time.Duration) orders.Refusal {
-	wait := (until - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
-	detail := fmt.Sprintf("too much of limit %s has gone to this strategy's %v; a slot opens in %dms", limit.Label(), kind, int64(wait))
+	detail := fmt.Sprintf("too much of limit %s has gone to this strategy's %v; %s", limit.Label(), kind, news.SlotOpensIn(until-c.clock.Now()))
 	return orders.Because(status.RateLimit, detail)
 }
 
 func (c *Core) acceptedByVenue(r *orders.Request) {
-	if !isOrderOrReplace(r) {
+	if !r.IsOrderOrReplace() {
 		return
 	}
 	s := c.strategies[r.Owner().Index]
@@ -68,7 +64,7 @@ func (c *Core) acceptedByVenue(r *orders.Request) {
 
 func (c *Core) refusedByVenue(r *orders.Request) {
 	switch s := c.strategies[r.Owner().Index]; {
-	case isOrderOrReplace(r):
+	case r.IsOrderOrReplace():
 		cost := s.priceAbout(r.Order(), r.Type())
 		s.allowance.Use(allowance.Refused, &cost)
 	case r.Kind() == dialect.Cancel && r.Order().IsOpen():

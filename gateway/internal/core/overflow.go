@@ -3,9 +3,9 @@ package core
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/sluice/sluice/gateway/internal/allowance"
+	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -87,8 +87,7 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	case full != nil && w.Cost.Trouble(full) != nil:
 		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+w.Cost.Trouble(full).Error())
 	case full != nil:
-		wait := (at - c.clock.Now() + time.Millisecond - 1) / time.Millisecond
-		detail := "limit " + full.Limit.Label() + " is full; a slot opens in " + strconv.Itoa(int(wait)) + "ms"
+		detail := "limit " + full.Limit.Label() + " is full; " + news.SlotOpensIn(at-c.clock.Now())
 		switch {
 		case w.Cost.IsRefusedRemotely(full):
 			detail += "; other gateways have used or reserved the rest"

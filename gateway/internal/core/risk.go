@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/shopspring/decimal"
@@ -81,9 +80,9 @@ func (c *Core) SetPosition(strategy, symbol string, quantity, multiplier decimal
 
 // SetPrice gives a symbol its reference price at a venue.
 func (c *Core) SetPrice(venueName, symbol string, price decimal.Decimal) error {
-	i := slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == venueName })
-	if i < 0 {
-		return fmt.Errorf("no venue %q", venueName)
+	i, err := c.VenueIndex(venueName)
+	if err != nil {
+		return err
 	}
 	return c.venues[i].market.SetPrice(symbol, price)
 }

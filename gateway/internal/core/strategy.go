@@ -59,7 +59,7 @@ type counts struct {
 
 func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	index := len(c.strategies)
-	venue := slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == cfg.Venue })
+	venue, _ := c.VenueIndex(cfg.Venue) // the configuration is valid
 	v := c.venues[venue]
 	s := &strategy{cfg: cfg, venue: v, limits: c.throttle.AddSender(venue, cfg.Name), counts: counts{rejected: map[status.Cause]uint64{}}}
 	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
@@ -89,6 +91,15 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 	v.market.Restore(store, in, v.name)
 	messages := v.book.Restore(store, in, v.name, forget)
 	return v.recovery.Restore(store, in, v.name, messages, tailLost)
+}
+
+// VenueIndex returns the place of the venue of that name.
+func (c *Core) VenueIndex(name string) (int, error) {
+	i := slices.IndexFunc(c.venues, func(v *venue) bool { return v.name == name })
+	if i < 0 {
+		return 0, fmt.Errorf("no venue %q", name)
+	}
+	return i, nil
 }
 
 // touch has the next Dispatch look at a venue, and the next Commit save it.

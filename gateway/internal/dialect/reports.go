@@ -164,7 +164,7 @@ func (d *Dialect) Read(m *fix.Message) Report {
 
 // known returns an ID, unless it only stands for the lack of one.
 func known(id []byte) string {
-	if string(id) == "NONE" {
+	if string(id) == fix.NoID {
 		return ""
 	}
 	return string(id)

@@ -64,6 +64,10 @@ func (l *Lookout) See(full *throttle.Charge, opens, now time.Duration) (notice N
 		l.full += " for " + full.Key()
 	}
 	l.quietTill = now + interval
-	wait := (opens - now + time.Millisecond - 1) / time.Millisecond
-	return Notice{"limit full", fmt.Sprintf("%s is full; a slot opens in %dms", l.full, int64(wait))}, opens
+	return Notice{"limit full", l.full + " is full; " + SlotOpensIn(opens-now)}, opens
+}
+
+// SlotOpensIn words a wait for a strategy. It rounds up, so that one which waits that long finds the slot open.
+func SlotOpensIn(wait time.Duration) string {
+	return fmt.Sprintf("a slot opens in %dms", (wait + time.Millisecond - 1).Milliseconds())
 }

@@ -198,6 +198,11 @@ func (r *Request) Misnames() bool { return r.has(misnames) }
 // MayTrade reports whether the request can lead to a trade.
 func (r *Request) MayTrade() bool { return r.has(mayTrade) }
 
+// IsOrderOrReplace reports whether the request states an order's terms, first or anew.
+func (r *Request) IsOrderOrReplace() bool {
+	return r.kind == dialect.NewOrder || r.kind == dialect.Replace
+}
+
 // IsCancel reports whether the request cancels anything: an order, a list, quotes, or in bulk.
 func (r *Request) IsCancel() bool { return r.has(neverExpires) && r.kind != dialect.StatusRequest }
 

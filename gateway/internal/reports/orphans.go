@@ -24,7 +24,7 @@ type orphans struct {
 // linksOf returns the IDs that tie a report to an order.
 func linksOf(report []byte) []string {
 	links := []string{string(fix.Find(report, fix.ClOrdID)), string(fix.Find(report, fix.OrigClOrdID))}
-	if id := string(fix.Find(report, fix.OrderID)); id != "" && id != "NONE" {
+	if id := string(fix.Find(report, fix.OrderID)); id != "" && id != fix.NoID {
 		links = append(links, orderLink(id))
 	}
 	return slices.DeleteFunc(slices.Compact(links), func(id string) bool { return id == "" })

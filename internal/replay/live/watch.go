@@ -169,7 +169,7 @@ func (req *request) answeredBy(m *fix.Message, tag fix.Tag) (outcome virtual.Out
 	case req.sent:
 		return virtual.Sent, tag != fix.BusinessRejectRefID && (tag != fix.OrigClOrdID || isInquiry)
 	case isInquiry: // the gateway answers for an order that is still queued
-		return virtual.Netted, tag == fix.ClOrdID && t == fix.ExecutionReport && m.Is(fix.OrderID, "NONE") && m.Char(fix.OrdStatus) == pendingNew
+		return virtual.Netted, tag == fix.ClOrdID && t == fix.ExecutionReport && m.Is(fix.OrderID, fix.NoID) && m.Char(fix.OrdStatus) == pendingNew
 	case m.Get(tag) == nil:
 	case bytes.HasPrefix(m.Get(fix.Text), []byte(status.Overtaken)):
 		return virtual.Netted, tag == fix.ClOrdID
