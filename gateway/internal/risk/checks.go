@@ -232,7 +232,7 @@ func (c *Checker) checkExposure(o *order) error {
 	case !addsNotional:
 		return nil
 	case c.holdings.unpriced > 0:
-		return errors.New("max_exposure is set, and a position has no reference price: an operator must give one")
+		return errors.New("max_exposure is set, and a position, or an open order with no price, has no reference price: an operator must give one")
 	default:
 		return fmt.Errorf("exposure could reach %s, over max_exposure %s", c.holdings.exposure, most)
 	}

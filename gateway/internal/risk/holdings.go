@@ -32,14 +32,16 @@ type size struct {
 	qty      decimal.Decimal
 	units    decimal.Decimal // of sells: qty times the multiplier
 	notional decimal.Decimal
+	// unvalued is the units that notional leaves out, for want of both a limit and a reference price.
+	unvalued decimal.Decimal
 }
 
 func (s size) plus(t size) size {
-	return size{sum(s.qty, t.qty), sum(s.units, t.units), sum(s.notional, t.notional)}
+	return size{sum(s.qty, t.qty), sum(s.units, t.units), sum(s.notional, t.notional), sum(s.unvalued, t.unvalued)}
 }
 
 func (s size) minus(t size) size {
-	return size{difference(s.qty, t.qty), difference(s.units, t.units), difference(s.notional, t.notional)}
+	return size{difference(s.qty, t.qty), difference(s.units, t.units), difference(s.notional, t.notional), difference(s.unvalued, t.unvalued)}
 }
 
 // sum and difference spare the allocations of adding zero, which most terms are.
@@ -103,7 +105,16 @@ func (h *holding) value() decimal.Decimal {
 	}
 	sells := larger(h.sells.notional, h.sells.units.Mul(price))
 	position := multiplied(h.position.Abs().Mul(price), h.multiplier)
-	return sum(sum(h.buys.notional, sells), position)
+	buys := h.buys.notional
+	if !h.buys.unvalued.IsZero() {
+		buys = sum(buys, h.buys.unvalued.Mul(price))
+	}
+	return sum(sum(buys, sells), position)
+}
+
+// needsPrice reports whether the holding has anything that only a reference price can value.
+func (h *holding) needsPrice() bool {
+	return !h.position.IsZero() || !h.buys.unvalued.IsZero() || !h.sells.unvalued.IsZero()
 }
 
 // holdings are a strategy's, with their total kept up to date, so that no check walks them.
@@ -155,7 +166,7 @@ func (hs *holdings) revalue(h *holding) {
 	if h.isUnpriced {
 		hs.unpriced--
 	}
-	h.isUnpriced = hs.priceOf(h) == nil && !h.position.IsZero()
+	h.isUnpriced = hs.priceOf(h) == nil && h.needsPrice()
 	if h.isUnpriced {
 		hs.unpriced++
 	}

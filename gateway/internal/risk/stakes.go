@@ -42,7 +42,8 @@ func (c *Checker) Review(o *orders.Order) {
 
 func (s stake) equals(t stake) bool {
 	same := func(a, b decimal.Decimal) bool { return a.IsZero() && b.IsZero() || a.Equal(b) }
-	return s.holding == t.holding && s.direction == t.direction && same(s.qty, t.qty) && same(s.units, t.units) && same(s.notional, t.notional)
+	return s.holding == t.holding && s.direction == t.direction && same(s.qty, t.qty) && same(s.units, t.units) &&
+		same(s.notional, t.notional) && same(s.unvalued, t.unvalued)
 }
 
 // shift adds a stake to its holding, or takes it off.
@@ -67,7 +68,7 @@ func (c *Checker) worstCase(o *orders.Order, counts func(*orders.Request) bool) 
 	}
 	consider := func(terms *orders.Terms, price string) {
 		s := c.sizeOf(o, terms, price)
-		worst = size{larger(worst.qty, s.qty), larger(worst.units, s.units), larger(worst.notional, s.notional)}
+		worst = size{larger(worst.qty, s.qty), larger(worst.units, s.units), larger(worst.notional, s.notional), larger(worst.unvalued, s.unvalued)}
 		isLive = true
 	}
 	if o.IsOpen() {
@@ -112,6 +113,9 @@ func (c *Checker) sizeOf(o *orders.Order, terms *orders.Terms, limit string) siz
 	s.notional = larger(units.Mul(price), cash)
 	if direction == dialect.Sell {
 		s.units = units
+	}
+	if limit == "" && s.notional.IsZero() { // it came before the check was set, or from a release that kept no prices
+		s.unvalued = units
 	}
 	if s.qty.IsZero() && !price.IsZero() { // an order for a cash amount has no quantity but this estimate
 		s.qty = cash.Div(price)
