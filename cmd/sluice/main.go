@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -69,9 +70,13 @@ func main() {
 	os.Exit(2)
 }
 
+// release is the newest in CHANGELOG.md.
+const release = "0.2.0"
+
+// version adds what Go knows of the build, which names the commit if it is not tagged.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return release + " (" + info.Main.Version + ")"
 	}
-	return "(devel)"
+	return release
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,5 +44,16 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("%s has no match:\n%s", args[0], text)
 		}
+	}
+}
+
+func TestVersionIsTheChangelogsNewest(t *testing.T) {
+	changelog, err := os.ReadFile("../../CHANGELOG.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	newest := regexp.MustCompile(`(?m)^## (\d\S+)`).FindSubmatch(changelog)[1]
+	if !strings.HasPrefix(root.Version, string(newest)) {
+		t.Errorf("the version is %s, and the changelog's newest release %s", root.Version, newest)
 	}
 }
