@@ -184,7 +184,7 @@ func (g *Gateway) authenticate(of *session.Session, logon *fix.Message) error {
 func (s *strategyPeer) LoggedOn(*session.Session) {
 	sent, _ := fix.ParseTime(s.session.Logon().Get(fix.SendingTime)) // the session has checked it
 	s.loop.step(func(c *core.Core) {
-		c.StrategyLoggedOn(s.index, s.session.Info().Epoch, sent.Add(s.session.Waited()))
+		c.StrategyLoggedOn(s.index, s.session.Info().Epoch, sent, s.session.Waited())
 	})
 }
 

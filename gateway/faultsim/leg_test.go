@@ -71,7 +71,7 @@ func (l *leg) loggedOn() {
 		l.venue.followReceived(parse(start(fix.Logon)))
 		l.g.at().VenueLoggedOn(l.venue.index, int64(l.epoch))
 	} else {
-		l.g.at().StrategyLoggedOn(l.strategy.index, int64(l.epoch), time.Time{})
+		l.g.at().StrategyLoggedOn(l.strategy.index, int64(l.epoch), time.Time{}, 0)
 	}
 }
 

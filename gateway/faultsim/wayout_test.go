@@ -125,9 +125,10 @@ func (c *wayOut) countRefusal(d delivery) {
 }
 
 // mayBePaced reports whether a long limit lets a cancel wait for one to work. An order's third may. Its second may once
-// those of other orders have gone on trust, and its first once the venue has refused eight.
+// those of other orders have gone on trust. Under a scarce limit its second always may, and its first once the venue
+// has refused its strategy's part of those on trust.
 func (c *wayOut) mayBePaced(x *wish) bool {
-	const leastRepeats, leastFirsts = 2, 8
+	const leastOnTrust, leastFirsts = 2, 8
 	s := x.order.opening.owner
 	return slices.ContainsFunc(c.rules, func(r *rule) bool {
 		switch {
@@ -135,10 +136,13 @@ func (c *wayOut) mayBePaced(x *wish) bool {
 			return false
 		case x.order.cancelsSent >= 2:
 			return true
-		case x.order.cancelsSent == 1 && c.repeated[s] >= max(r.Max/100, leastRepeats):
+		case x.order.cancelsSent == 1 && c.repeated[s] >= max(r.Max/100, leastOnTrust):
 			return true
+		case !r.isScarce(s.venue, x.order.symbol):
+			return false
 		default:
-			return x.isFirst() && c.refusals[s] >= leastFirsts && r.isScarce(s.venue, x.order.symbol)
+			part := max(max(r.Max/20, leastFirsts)/len(c.strategies), leastOnTrust)
+			return !x.isFirst() || c.refusals[s] >= min(part, leastFirsts)
 		}
 	})
 }

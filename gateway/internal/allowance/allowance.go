@@ -47,9 +47,10 @@ func (k Kind) curve() (leastWait time.Duration, leastStep float64) {
 
 // Account holds one strategy's allowances. It is not safe for concurrent use.
 type Account struct {
-	clock *clock.Clock
-	tabs  []*tab // only of those that it has used
-	run   run
+	clock  *clock.Clock
+	probes *Probes
+	tabs   []*tab // only of those that it has used
+	run    run
 }
 
 // tab is what has been used of one allowance.
@@ -66,8 +67,8 @@ type tab struct {
 	readyAt time.Duration // when that ends
 }
 
-// New returns an account of which nothing has been used.
-func New(c *clock.Clock) *Account { return &Account{clock: c} }
+// New returns an account of which nothing has been used, at the venue that has those probes.
+func New(c *clock.Clock, probes *Probes) *Account { return &Account{clock: c, probes: probes} }
 
 // Applies reports whether a request of a kind draws on any allowance.
 func Applies(kind Kind, cost *throttle.Cost) bool {
@@ -83,6 +84,10 @@ func guards(kind Kind, l *throttle.Limit) bool {
 // Use counts a request against the allowances of its kind.
 func (a *Account) Use(kind Kind, cost *throttle.Cost) {
 	now := a.clock.Now()
+	notBefore := time.Duration(0)
+	if kind == Retries && IsScarce(cost) {
+		notBefore = a.probes.book(now)
+	}
 	for _, ch := range cost.Charges {
 		if !guards(kind, ch.Limit) || ch.Slots == 0 {
 			continue
@@ -93,6 +98,7 @@ func (a *Account) Use(kind Kind, cost *throttle.Cost) {
 			a.tabs = append(a.tabs, t)
 		}
 		t.use(float64(ch.Slots), ch.Limit, now)
+		t.readyAt = max(t.readyAt, notBefore)
 	}
 }
 

@@ -1,6 +1,7 @@
 package allowance
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -12,23 +13,40 @@ import (
 // the rest once a cancel has worked.
 
 const (
-	// First repeats may take one slot in so many of a limit on trust, and at least so many may go.
+	// First repeats may take one slot in so many of a limit on trust, unless it is scarce.
 	repeatsOneIn = 100
-	leastRepeats = 2
-
-	// The same for first cancels, under a limit that is scarce.
+	// Of a scarce limit, first cancels may take one in so many, divided among its strategies.
 	firstsOneIn = 20
 	leastFirsts = 8
+	// leastOnTrust lets each cancel that works release more than one.
+	leastOnTrust = 2
 
-	firstCancelWait = 500 * time.Millisecond
-	runEndsAfter    = 10 * time.Second // without a first cancel
+	probeEvery   = 500 * time.Millisecond
+	runEndsAfter = 10 * time.Second // in which a first cancel could have left, and none has
 )
+
+// Probes spaces out the cancels that try whether a venue takes any. The venue's strategies share them, so that what
+// a spell of refusals costs does not grow with their number.
+type Probes struct{ last time.Duration }
+
+// book returns the time of the next probe that nobody has yet.
+func (p *Probes) book(now time.Duration) time.Duration {
+	p.last = max(p.last, now) + probeEvery
+	return p.last
+}
+
+// End notes that the venue has taken a cancel, and reports whether any strategy was waiting to probe it.
+func (p *Probes) End(now time.Duration) (wasBooked bool) {
+	wasBooked = p.last > now
+	p.last = 0
+	return wasBooked
+}
 
 // run is a strategy's cancels since one last worked.
 type run struct {
 	firsts, repeats, refused int
 
-	lastFirst time.Duration
+	nextFirst time.Duration
 	hasWaited bool // for the venue's answers
 }
 
@@ -46,14 +64,14 @@ func isScarce(ch *throttle.Charge) bool {
 	return toCancelAll > 0 && free < 2*toCancelAll+ch.Limit.Max/oneIn
 }
 
-func onTrust(ch *throttle.Charge, oneIn, least int) int {
-	return max(ch.Limit.Max/oneIn/max(ch.Slots, 1), least)
-}
+// onePart returns how many cancels take one slot in so many of a limit.
+func onePart(ch *throttle.Charge, oneIn int) int { return ch.Limit.Max / oneIn / max(ch.Slots, 1) }
 
 // TrustRepeat reports whether an order's first repeat may go without the allowance, and if so counts it.
 func (a *Account) TrustRepeat(cost *throttle.Cost) bool {
 	for i := range cost.Charges {
-		if ch := &cost.Charges[i]; guards(Retries, ch.Limit) && a.run.repeats >= onTrust(ch, repeatsOneIn, leastRepeats) {
+		ch := &cost.Charges[i]
+		if isScarce(ch) || guards(Retries, ch.Limit) && a.run.repeats >= max(onePart(ch, repeatsOneIn), leastOnTrust) {
 			return false
 		}
 	}
@@ -61,25 +79,35 @@ func (a *Account) TrustRepeat(cost *throttle.Cost) bool {
 	return true
 }
 
+// trustedFirsts returns how many of a strategy's first cancels may go before one has worked.
+func trustedFirsts(cost *throttle.Cost) int {
+	trusted := math.MaxInt
+	for i := range cost.Charges {
+		if ch := &cost.Charges[i]; isScarce(ch) {
+			trusted = min(trusted, max(onePart(ch, firstsOneIn), leastFirsts)/ch.Limit.Senders())
+		}
+	}
+	return max(trusted, leastOnTrust)
+}
+
 // FirstCancelLeaves counts an order's first cancel, and returns when the next may go. Past those that go on trust,
-// they wait once for the venue's answers. If those are refusals, they go on one at a time.
+// they wait once for the venue's answers. If those are refusals, the rest go as probes.
 func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (next time.Duration) {
 	now := a.clock.Now()
-	if now > a.run.lastFirst+runEndsAfter {
+	if now > a.run.nextFirst+runEndsAfter {
 		a.run = run{}
 	}
 	a.run.firsts++
-	a.run.lastFirst = now
-	if a.run.hasWaited && a.run.refused < leastFirsts {
-		return 0
+	switch trusted := trustedFirsts(cost); {
+	case a.run.firsts < trusted:
+	case a.run.refused >= min(trusted, leastFirsts):
+		next = a.probes.book(now)
+	case !a.run.hasWaited:
+		a.run.hasWaited = true
+		next = now + probeEvery
 	}
-	for i := range cost.Charges {
-		if ch := &cost.Charges[i]; a.run.firsts >= onTrust(ch, firstsOneIn, leastFirsts) && isScarce(ch) {
-			a.run.hasWaited = true
-			return now + firstCancelWait
-		}
-	}
-	return 0
+	a.run.nextFirst = max(next, now)
+	return next
 }
 
 // CancelRefused notes that the venue has refused to cancel an open order.

@@ -39,7 +39,7 @@ func TestNoReportCountsAsReceivedWithoutAReceipt(t *testing.T) {
 	const fills, ahead = 30, 25
 	f := newFloor(t, ample, config.SyncInterval)
 	a := f.strategies[0]
-	f.StrategyLoggedOn(0, 1, time.Time{})
+	f.StrategyLoggedOn(0, 1, time.Time{}, 0)
 	f.from(0, "35=D|11=a")
 	f.fill(fills)
 	if sent := a.count("150=F"); sent != ahead {
@@ -48,7 +48,7 @@ func TestNoReportCountsAsReceivedWithoutAReceipt(t *testing.T) {
 
 	f.StrategyLoggedOut(0) // it has lost them all, and comes back with reset numbers
 	*a = peer{numbers: core.Numbers{NextOut: 1, NextIn: 1, Epoch: 2}}
-	f.StrategyLoggedOn(0, 2, time.Time{})
+	f.StrategyLoggedOn(0, 2, time.Time{}, 0)
 	f.flush()
 	f.takeReports()
 	if got, marked := a.count("150=F"), a.count("|97=Y"); got != fills || marked != ahead {
@@ -61,7 +61,7 @@ func TestAStrategyPastItsBoundIsReadUntilItOutrunsItsReports(t *testing.T) {
 	for _, takesReports := range []bool{true, false} {
 		f := newFloor(t, ample, config.SyncInterval, func(_ *config.Config, opts *core.Options) { opts.MailboxBytes = bound })
 		a := f.strategies[0]
-		f.StrategyLoggedOn(0, 1, time.Time{})
+		f.StrategyLoggedOn(0, 1, time.Time{}, 0)
 		f.from(0, "35=D|11=a")
 		f.fill(50)
 		f.from(0, "35=F|11=c|41=external")

@@ -106,3 +106,68 @@ func TestFiveSecondsOfRefusedCancelsLeaveAWayOut(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatASpellOfRefusalsCostsDoesNotGrowWithTheStrategies(t *testing.T) {
+	const open = 360
+	for _, strategies := range []int{1, 2, 6, 30} {
+		for _, restarts := range []bool{false, true} {
+			s := newScript(t, fix.FIX44)
+			s.run("journal")
+			s.run(`venue X limits = [{max = 1000, per = "24h"}]`)
+			for i := range strategies {
+				s.run(fmt.Sprintf("strategy S%d", i))
+			}
+			for i := range strategies {
+				s.run(fmt.Sprintf("S%d> 35=D|11=s%d-{1..%d}|55=IBM|54=1|38=1", i, i, open/strategies))
+			}
+			s.run("wait 2s")
+			s.run("X heartbeats")
+			s.run("halt all cancel")
+			refused := 0
+			for n := range 200 {
+				if restarts && n == 100 {
+					s.run("restart")
+					s.run("X up")
+				}
+				refused += s.refuseCancels()
+				s.run("wait 50ms")
+			}
+			refused += s.refuseCancels()
+			s.run("X acks")
+			s.run("wait 20s")
+			if left := s.openOrders(); left != 0 || refused < 20 {
+				t.Errorf("%d strategies (restart: %v): after %d refusals %d orders stay open", strategies, restarts, refused, left)
+			}
+		}
+	}
+}
+
+func (s *script) openOrders() (orders int) {
+	for _, st := range s.p.Status().Strategies {
+		orders += st.Open
+	}
+	return orders
+}
+
+func TestARepeatedCancelPassesItsStrategysCancelsOfUnknownOrders(t *testing.T) {
+	for limit, slotEvery := range map[string]string{
+		`max = 10, per = "1s"`: "1s", `max = 120, per = "1m"`: "1m", `max = 20, refill = "2/1s"`: "1s",
+	} {
+		s := newScript(t, fix.FIX44)
+		s.run("venue X limits = [{" + limit + "}]")
+		s.run("A> 35=D|11=a|55=IBM|54=1|38=1")
+		s.run("X heartbeats")
+		s.run("A> 35=F|11=c|41=a")
+		s.run("X> 35=9|11=c|41=a|39=0|102=99")
+		for n := range 600 {
+			s.run(fmt.Sprintf("A> 35=F|11=j%d|41=unknown%d", n, n))
+		}
+		s.run("X acks")
+		s.run("halt A cancel")
+		s.run("wait " + slotEvery)
+		s.run("wait 500ms")
+		if s.openOrders() != 0 {
+			t.Errorf("%s: the order is still open", limit)
+		}
+	}
+}

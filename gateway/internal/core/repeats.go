@@ -61,6 +61,11 @@ func (c *Core) countRepeat(w *waiter) {
 func (c *Core) cancelWorked(s *strategy) {
 	s.allowance.CancelWorked()
 	c.queue.PaceFirst(&s.line, 0)
+	if s.venue.probes.End(c.clock.Now()) {
+		for _, other := range s.venue.strategies {
+			c.queue.PaceFirst(&other.line, 0)
+		}
+	}
 	if len(s.withheld) == 0 {
 		return
 	}

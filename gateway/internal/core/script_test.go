@@ -40,6 +40,9 @@ type script struct {
 	unclaimed     []byte   // the last status request, unless it was a strategy's
 }
 
+// shortOwnID is one of the gateway's IDs as stories write it. Those of an earlier run stand in full.
+var shortOwnID = regexp.MustCompile(`=SL(\w+(\||$))`)
+
 type scriptVenue struct {
 	manner  string // acks, heartbeats or silent
 	epoch   int64
@@ -162,7 +165,7 @@ func (s *script) speak(name, text string) {
 
 func (s *script) parse(text string) *fix.Message {
 	m := new(fix.Message)
-	s.must(m.Parse(fix.Pipes(strings.ReplaceAll(text, "=SL", "="+s.ownID))))
+	s.must(m.Parse(fix.Pipes(shortOwnID.ReplaceAllString(text, "="+s.ownID+"$1"))))
 	return m
 }
 

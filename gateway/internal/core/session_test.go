@@ -142,9 +142,9 @@ var ample = config.Limit{Max: 100_000, Per: config.Duration(time.Second)}
 
 func TestNoOrderWaitsForAFlushThatItDoesNotNeed(t *testing.T) {
 	f := newFloor(t, ample, config.SyncInterval)
-	f.StrategyLoggedOn(0, 1, time.Time{})
+	f.StrategyLoggedOn(0, 1, time.Time{}, 0)
 	f.strategies[1].numbers.Epoch = 2 // B resets its numbers, and an operator halts it
-	f.StrategyLoggedOn(1, 2, time.Time{})
+	f.StrategyLoggedOn(1, 2, time.Time{}, 0)
 	fixtest.Check(t, f.Halt(status.Scope{Strategy: "B"}, true))
 	f.MustNotBeLost()
 	f.from(1, "35=D|11=b")
@@ -212,7 +212,7 @@ func TestAgeCountsFromTheStrategysSend(t *testing.T) {
 	} {
 		f := newFloor(t, ample, config.SyncInterval)
 		f.wait(time.Minute + 123*time.Millisecond)
-		f.StrategyLoggedOn(0, 1, c.clock.at(f.now-latency))
+		f.StrategyLoggedOn(0, 1, c.clock.at(f.now-latency), 17*time.Microsecond)
 		c.clock.offset += c.step
 		f.wait(c.frozen)
 		answered := ""
@@ -237,5 +237,34 @@ func TestAgeCountsFromTheStrategysSend(t *testing.T) {
 		if expired != c.expired || sent != orders+1-c.expired {
 			t.Errorf("%s: %d expired and %d were sent, want %d expired", name, expired, sent, c.expired)
 		}
+	}
+}
+
+func TestACoarseClockCostsNoOrder(t *testing.T) {
+	clock := wrist{grain: time.Second}
+	f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, _ *core.Options) {
+		cfg.Strategies[0].MaxWait = config.Duration(100 * time.Millisecond)
+	})
+	f.StrategyLoggedOn(0, 1, clock.at(f.now), 17*time.Microsecond)
+	f.wait(900 * time.Millisecond)
+	f.from(0, "35=D"+clock.stamp(f.now)+"|11=a")
+	if f.venue.count("35=D") != 1 {
+		t.Error("an order expired for the grain of its clock")
+	}
+}
+
+// The kernel's stamp is that of the last bytes of a read, so it says nothing of a Logon that a steady flow has followed.
+func TestOrdersThatDidNotWaitForAnOldLogonsAnswerAreOldToo(t *testing.T) {
+	slow := wrist{-8 * time.Second, time.Millisecond}
+	f := newFloor(t, ample, config.SyncInterval, func(_ *config.Config, opts *core.Options) {
+		opts.Wall = wrist{grain: 1}.at
+	})
+	f.wait(time.Minute + time.Millisecond)
+	f.StrategyLoggedOn(0, 1, slow.at(f.now), time.Millisecond)
+	f.FromStrategy(0, f.parse("35=D"+slow.stamp(f.now)+"|11=behind"), time.Millisecond)
+	f.wait(5 * time.Millisecond)
+	f.from(0, "35=D"+slow.stamp(f.now)+"|11=after")
+	if f.venue.count("11=behind") != 0 || f.venue.count("11=after") != 1 {
+		t.Error("want the order behind the Logon expired, and the one after its answer sent")
 	}
 }

@@ -66,7 +66,7 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
 	s.owner.IsRecording = c.opts.DropReports && c.opts.Reported == nil
 	s.risk = v.market.NewChecker(s.owner, c.opts.Remember/len(c.cfg.Strategies))
-	s.allowance = allowance.New(c.clock)
+	s.allowance = allowance.New(c.clock, &v.probes)
 	s.passes = map[orders.Key]pass{}
 	s.withheld = map[orders.Key]bool{}
 	s.courier.receiptAt = clock.Never
@@ -122,16 +122,15 @@ func (c *Core) StrategyNumbers(strategy int) Numbers { return c.strategies[strat
 func (c *Core) StrategyHasOutput(strategy int) { c.markDirty(&c.strategies[strategy].leg) }
 
 // StrategyLoggedOn reports a Logon, with the epoch of the session's sequence numbers and, unless it is
-// zero, the time that the Logon's SendingTime(52) would show had the gateway read it at once.
-func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time) {
+// zero, its SendingTime(52). held is how long ago it reached this machine.
+func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time, held time.Duration) {
 	s := c.strategies[strategy]
 	s.box.Renumber(epoch)
 	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never}
 	s.resends.LoggedOn()
 	s.transit = transit.Meter{}
 	if !sent.IsZero() {
-		s.transit.Age(sent, c.clock.Now())
-		s.courier.compareClocks = transit.SeemsHeldUp(sent, c.clock.Wall())
+		s.transit, s.courier.compareClocks = transit.Start(sent, held, c.clock.Now(), c.clock.Wall())
 	}
 	c.markDirty(&s.leg)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/ages"
+	"github.com/sluice/sluice/gateway/internal/allowance"
 	"github.com/sluice/sluice/gateway/internal/cancels"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/heap"
@@ -38,6 +39,7 @@ type venue struct {
 	recovery *recovery.Tracker
 	router   *reports.Router
 	market   *risk.Market
+	probes   allowance.Probes
 
 	announced  []announced.Limit
 	afterLogon []*orders.Request // the profile's messages, which may still be queued

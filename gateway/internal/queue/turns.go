@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -15,11 +16,25 @@ func (t *Ticket) place() int64 {
 	return t.line.places[t.rank()]
 }
 
+// orderOf returns where a new ticket stands among its strategy's: last, as a rule. But cancels of unknown orders never
+// expire, so no repeated cancel of an open order could tell how long it would wait behind them. It goes to the front.
+func (l *Line) orderOf(t *Ticket) uint64 {
+	isInTheWay := func(c *class) bool { return c.urgency == throttle.OtherCancel && c.size > 0 }
+	if t.Cost.Urgency == throttle.RepeatedCancel && slices.ContainsFunc(l.classes[ordinary], isInTheWay) {
+		return 0
+	}
+	return t.Number
+}
+
+func (t *Ticket) precedes(other *Ticket) bool {
+	return t.order < other.order || t.order == other.order && t.Number < other.Number
+}
+
 // isOldest reports whether no order of the ticket's strategy has waited longer. Among one strategy's
 // tickets, places thus follow the order of arrival.
 func (t *Ticket) isOldest() bool {
 	oldest := t.line.byAge.first
-	return t.rank() == ordinary && oldest != nil && t.Number <= oldest.Number
+	return t.rank() == ordinary && oldest != nil && t.order <= oldest.order
 }
 
 // stepBack puts a strategy at the end of the turns, as it starts to wait with a ticket, or sends it.
@@ -39,7 +54,7 @@ func (t *Ticket) outranks(other *Ticket) bool {
 	case t.place() != other.place():
 		return t.place() < other.place()
 	default:
-		return t.Number < other.Number
+		return t.precedes(other)
 	}
 }
 

@@ -30,6 +30,9 @@ func (l *Limit) Label() string { return l.label }
 // IsContested reports whether several strategies may draw on the limit.
 func (l *Limit) IsContested() bool { return l.pool.senders > 1 || l.pool.remote }
 
+// Senders returns how many of this gateway's strategies may draw on the limit.
+func (l *Limit) Senders() int { return max(l.pool.senders, 1) }
+
 // Span returns for how long, at most, a slot is held after its proof.
 func (l *Limit) Span() time.Duration { return l.pool.span }
 

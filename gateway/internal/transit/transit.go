@@ -19,6 +19,22 @@ const (
 type Meter struct {
 	origin time.Time     // the strategy's time when the gateway's was 0, as late as any message has shown
 	grain  time.Duration // all its times are multiples of this
+
+	// What came before doubtUntil is aged as if the clocks agreed, so that the origin were wallOrigin.
+	doubtUntil time.Duration
+	wallOrigin time.Time
+}
+
+// Start begins a connection with its Logon, which reached the machine so long before now. It reports whether the clocks
+// should be compared: a Logon that seems old is from a slow clock, or else was long under way. Until the strategy has
+// had its answer nothing can tell which, so what it has sent without waiting for that counts as old too.
+func Start(sent time.Time, held, now time.Duration, wall time.Time) (m Meter, recheck bool) {
+	m.Age(sent, now-held)
+	if wall.Sub(sent)-held > time.Second+slack {
+		m.doubtUntil = now
+		m.wallOrigin = wall.Add(-now)
+	}
+	return m, !m.wallOrigin.IsZero()
 }
 
 // Age returns how long before now a message was sent, and whether the clocks should be compared again.
@@ -33,13 +49,12 @@ func (m *Meter) Age(sent time.Time, now time.Duration) (age time.Duration, reche
 		m.origin = origin
 	}
 	age = m.origin.Sub(origin) - m.grain
+	if now < m.doubtUntil {
+		age = max(age, m.wallOrigin.Sub(origin)-m.grain)
+	}
 	const longest = 365 * 24 * time.Hour // so that no sum of times can overflow
 	return min(max(age-slack, 0), longest), age > suspicious
 }
-
-// SeemsHeldUp reports whether a Logon is from a slow clock, or else was long under way. Only a further
-// message can tell which.
-func SeemsHeldUp(sent, wall time.Time) bool { return wall.Sub(sent) > time.Second+slack }
 
 // Answered takes the time of a Heartbeat that answers a TestRequest which left at asked. If it seems to
 // precede that, the strategy's clock has stepped back or is slow.
