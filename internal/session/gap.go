@@ -52,7 +52,8 @@ type gap struct {
 	ahead      early
 	missing    int
 	since      time.Time // when missing became the number that is waited for
-	askedAgain int       // the last number that was asked for a second time
+	askedAgain int       // how often, for that number
+	lastResent int       // the number of the last resent message that went past it
 }
 
 func (p *gap) note(a *arrival, expected int) {
@@ -64,15 +65,22 @@ func (p *gap) note(a *arrival, expected int) {
 	if p.missing != expected {
 		p.missing = expected
 		p.since = time.Now()
+		p.askedAgain = 0
 	}
 }
 
-// mustAskAgain reports, once for each missing number, that a resend has gone past it, as when it came garbled.
+// mustAskAgain reports, once for each resend, that it has gone past the missing number, as when that came garbled.
 func (p *gap) mustAskAgain(a *arrival) bool {
-	if !a.behindGap || a.Char(fix.PossDupFlag) != 'Y' || p.askedAgain == p.missing {
+	const mostTimes = 5 // a message that is garbled for good must not keep the peer resending
+	if !a.behindGap || a.Char(fix.PossDupFlag) != 'Y' {
 		return false
 	}
-	p.askedAgain = p.missing
+	isNewResend := p.askedAgain == 0 || a.seq <= p.lastResent
+	p.lastResent = a.seq
+	if !isNewResend || p.askedAgain == mostTimes {
+		return false
+	}
+	p.askedAgain++
 	return true
 }
 

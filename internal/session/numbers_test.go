@@ -324,6 +324,10 @@ func TestResendWithAHoleIsAskedForAgain(t *testing.T) {
 	v.awaitLog("asked for again")
 	v.write("35=0|34=25")
 	v.read("35=2|7=22")
-	v.write(resent+"22", resent+"23", resent+"24", gapFill+"34=25|36=26", "35=8|34=26")
-	v.wantDelivered("8/21 8/22 8/23 8/24 0/25 8/26")
+	v.write(resent+"23", resent+"24", gapFill+"34=25|36=26") // and a second time
+	fixtest.Await(t, "it has seen that", func() bool { return strings.Count(v.log.String(), "asked for again") == 2 })
+	v.write("35=0|34=26")
+	v.read("35=2|7=22")
+	v.write(resent+"22", resent+"23", resent+"24", gapFill+"34=25|36=27", "35=8|34=27")
+	v.wantDelivered("8/21 8/22 8/23 8/24 4/25 8/27")
 }
