@@ -126,9 +126,9 @@ func (c *wayOut) countRefusal(d delivery) {
 
 // mayBePaced reports whether a long limit lets a cancel wait for one to work. An order's third may. Its second may once
 // those of other orders have gone on trust. Under a scarce limit its second always may, and its first once the venue
-// has refused its strategy's part of those on trust.
+// has refused as many as always go on trust.
 func (c *wayOut) mayBePaced(x *wish) bool {
-	const leastOnTrust, leastFirsts = 2, 8
+	const leastOnTrust = 2
 	s := x.order.opening.owner
 	return slices.ContainsFunc(c.rules, func(r *rule) bool {
 		switch {
@@ -141,8 +141,7 @@ func (c *wayOut) mayBePaced(x *wish) bool {
 		case !r.isScarce(s.venue, x.order.symbol):
 			return false
 		default:
-			part := max(max(r.Max/20, leastFirsts)/len(c.strategies), leastOnTrust)
-			return !x.isFirst() || c.refusals[s] >= min(part, leastFirsts)
+			return !x.isFirst() || c.refusals[s] >= leastOnTrust
 		}
 	})
 }

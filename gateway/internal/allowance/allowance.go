@@ -84,9 +84,8 @@ func guards(kind Kind, l *throttle.Limit) bool {
 // Use counts a request against the allowances of its kind.
 func (a *Account) Use(kind Kind, cost *throttle.Cost) {
 	now := a.clock.Now()
-	notBefore := time.Duration(0)
-	if kind == Retries && IsScarce(cost) {
-		notBefore = a.probes.book(now)
+	if kind == Retries {
+		a.probeWithRepeat(cost)
 	}
 	for _, ch := range cost.Charges {
 		if !guards(kind, ch.Limit) || ch.Slots == 0 {
@@ -98,7 +97,6 @@ func (a *Account) Use(kind Kind, cost *throttle.Cost) {
 			a.tabs = append(a.tabs, t)
 		}
 		t.use(float64(ch.Slots), ch.Limit, now)
-		t.readyAt = max(t.readyAt, notBefore)
 	}
 }
 
@@ -148,6 +146,12 @@ func (a *Account) Ready(kind Kind, cost *throttle.Cost) (at time.Duration, by *t
 		}
 	}
 	return at, by
+}
+
+// NextRetry returns when the next repeated cancel may go, by the allowance and by the venue's probes.
+func (a *Account) NextRetry(cost *throttle.Cost) time.Duration {
+	at, _ := a.Ready(Retries, cost)
+	return max(at, a.run.nextRepeat)
 }
 
 // OrderSent notes that an order or replace has left. After a wait only one may, until the venue has accepted it.

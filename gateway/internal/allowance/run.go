@@ -17,7 +17,10 @@ const (
 	repeatsOneIn = 100
 	// Of a scarce limit, first cancels may take one in so many, divided among its strategies.
 	firstsOneIn = 20
-	leastFirsts = 8
+	// Nor may they take more than one for every so many that stay spare, or a few restarts would use those up.
+	spareForEach = 3
+	// mostRefused is how many refusals it takes, at most, until first cancels go as probes.
+	mostRefused = 8
 	// leastOnTrust lets each cancel that works release more than one.
 	leastOnTrust = 2
 
@@ -46,8 +49,9 @@ func (p *Probes) End(now time.Duration) (wasBooked bool) {
 type run struct {
 	firsts, repeats, refused int
 
-	nextFirst time.Duration
-	hasWaited bool // for the venue's answers
+	nextFirst, nextRepeat time.Duration
+	hasWaited             bool // for the venue's answers
+	isProbing             bool // nextFirst is booked
 }
 
 // IsScarce reports whether a long limit that counts a cancel could not pay for cancelling every open order twice,
@@ -84,34 +88,62 @@ func trustedFirsts(cost *throttle.Cost) int {
 	trusted := math.MaxInt
 	for i := range cost.Charges {
 		if ch := &cost.Charges[i]; isScarce(ch) {
-			trusted = min(trusted, max(onePart(ch, firstsOneIn), leastFirsts)/ch.Limit.Senders())
+			free, toCancelAll := ch.WayOut()
+			affordable := (free - toCancelAll) / spareForEach / max(ch.Slots, 1)
+			trusted = min(trusted, min(onePart(ch, firstsOneIn), affordable)/ch.Limit.Senders())
 		}
 	}
 	return max(trusted, leastOnTrust)
 }
 
-// FirstCancelLeaves counts an order's first cancel, and returns when the next may go. Past those that go on trust,
-// they wait once for the venue's answers. If those are refusals, the rest go as probes.
-func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (next time.Duration) {
+// FirstCancelLeaves counts an order's first cancel. Past those that go on trust, they wait once for the venue's answers.
+// If those are refusals, the rest go as probes.
+func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
 	now := a.clock.Now()
 	if now > a.run.nextFirst+runEndsAfter {
-		a.run = run{}
+		a.run = run{nextRepeat: a.run.nextRepeat}
 	}
 	a.run.firsts++
-	switch trusted := trustedFirsts(cost); {
-	case a.run.firsts < trusted:
-	case a.run.refused >= min(trusted, leastFirsts):
-		next = a.probes.book(now)
-	case !a.run.hasWaited:
+	a.run.nextFirst = now
+	a.run.isProbing = false
+	if !a.probeIfRefused(cost) && !a.run.hasWaited && a.run.firsts >= trustedFirsts(cost) {
 		a.run.hasWaited = true
-		next = now + probeEvery
+		a.run.nextFirst = now + probeEvery
 	}
-	a.run.nextFirst = max(next, now)
-	return next
 }
 
-// CancelRefused notes that the venue has refused to cancel an open order.
-func (a *Account) CancelRefused() { a.run.refused++ }
+// probeIfRefused books the next first cancel as a probe, if those on trust have gone and enough were refused.
+func (a *Account) probeIfRefused(cost *throttle.Cost) bool {
+	trusted := trustedFirsts(cost)
+	if !a.run.isProbing && a.run.firsts >= trusted && a.run.refused >= min(trusted, mostRefused) {
+		a.run.isProbing = true
+		a.run.nextFirst = a.probes.book(a.clock.Now())
+	}
+	return a.run.isProbing
+}
+
+// probeWithRepeat books the next repeat as a probe, as each is under a scarce limit.
+func (a *Account) probeWithRepeat(cost *throttle.Cost) {
+	if now := a.clock.Now(); a.run.nextRepeat <= now && IsScarce(cost) {
+		a.run.nextRepeat = a.probes.book(now)
+	}
+}
+
+// NextFirst returns when the next first cancel may go.
+func (a *Account) NextFirst() time.Duration { return a.run.nextFirst }
+
+// CancelRefused notes that the venue has refused to cancel an open order, at such a cost.
+func (a *Account) CancelRefused(cost *throttle.Cost) {
+	a.run.refused++
+	a.probeIfRefused(cost)
+	a.probeWithRepeat(cost)
+}
+
+// ProbeNow lets the next probes go at once: another strategy's cancel has worked.
+func (a *Account) ProbeNow() {
+	a.run.nextFirst = min(a.run.nextFirst, a.clock.Now())
+	a.run.nextRepeat = 0
+}
 
 // CancelWorked ends the run.
 func (a *Account) CancelWorked() { a.run = run{} }

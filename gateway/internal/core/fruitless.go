@@ -28,7 +28,8 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 	case w.Cost.Urgency == throttle.RepeatedCancel:
 		c.countRepeat(w)
 	case w.isGuardedCancel():
-		c.queue.PaceFirst(&s.line, s.allowance.FirstCancelLeaves(&w.Cost))
+		s.allowance.FirstCancelLeaves(&w.Cost)
+		c.pace(s, &w.Cost)
 	case !r.MayTrade() && !r.HasPriority() && !r.IsGatewayMade():
 		if why, ok := c.checkAllowance(w, allowance.Queries); !ok {
 			return why, false
@@ -68,7 +69,9 @@ func (c *Core) refusedByVenue(r *orders.Request) {
 		cost := s.priceAbout(r.Order(), r.Type())
 		s.allowance.Use(allowance.Refused, &cost)
 	case r.Kind() == dialect.Cancel && r.Order().IsOpen():
-		s.allowance.CancelRefused()
+		cost := s.priceAbout(r.Order(), r.Type())
+		s.allowance.CancelRefused(&cost)
+		c.pace(s, &cost)
 	}
 }
 
@@ -80,21 +83,26 @@ func (s *strategy) priceAbout(o *orders.Order, t fix.Type) throttle.Cost {
 func (c *Core) endedByVenue(o *orders.Order) {
 	s := c.strategies[o.Owner().Index]
 	s.allowance.OrderEnded()
-	c.queue.Pace(&s.line, 0)
 	if o.IsCancelTried() && o.Status() != dialect.Filled && o.Status() != dialect.Expired { // those say nothing of cancels
 		c.cancelWorked(s)
 	}
+	c.pace(s, &throttle.Cost{}) // which no allowance holds up now
 }
 
 // renewAllowance follows an operator's resume.
 func (c *Core) renewAllowance(s *strategy) {
 	s.allowance.Renew()
-	c.queue.Pace(&s.line, 0)
+	c.reviewPace(s)
 }
 
-// reviewPace follows a change of the limits, which may have taken away the one that retries wait for.
+// reviewPace is pace for any cancel of a strategy.
 func (c *Core) reviewPace(s *strategy) {
 	cost := s.limits.Price(throttle.Message{Type: s.venue.dialect.CancelType(), Places: []throttle.Place{{}}}, nil)
-	at, _ := s.allowance.Ready(allowance.Retries, &cost)
-	c.queue.Pace(&s.line, at)
+	c.pace(s, &cost)
+}
+
+// pace tells the queue when a strategy's next cancels of such a cost may go.
+func (c *Core) pace(s *strategy, cost *throttle.Cost) {
+	c.queue.Pace(&s.line, s.allowance.NextRetry(cost))
+	c.queue.PaceFirst(&s.line, s.allowance.NextFirst())
 }

@@ -108,7 +108,7 @@ func TestFiveSecondsOfRefusedCancelsLeaveAWayOut(t *testing.T) {
 }
 
 func TestWhatASpellOfRefusalsCostsDoesNotGrowWithTheStrategies(t *testing.T) {
-	const open = 360
+	const open = 390
 	for _, strategies := range []int{1, 2, 6, 30} {
 		for _, restarts := range []bool{false, true} {
 			s := newScript(t, fix.FIX44)
@@ -125,7 +125,7 @@ func TestWhatASpellOfRefusalsCostsDoesNotGrowWithTheStrategies(t *testing.T) {
 			s.run("halt all cancel")
 			refused := 0
 			for n := range 200 {
-				if restarts && n == 100 {
+				if restarts && (n == 100 || strategies < 30 && n%50 == 25) {
 					s.run("restart")
 					s.run("X up")
 				}

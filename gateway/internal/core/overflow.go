@@ -77,11 +77,11 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	if state := v.link.State(); state != status.Up && !passes {
 		return orders.Because(status.VenueDown, "venue "+v.name+" is "+string(state))
 	}
-	if w.request.HasPriority() && w.PacedUntil() > c.clock.Now() {
-		return awaitsWorkingCancel
-	}
 	if at, limit := w.strategy.allowance.Ready(allowance.Retries, &w.Cost); w.Paced && !w.request.HasPriority() && limit != nil {
 		return c.overAllowance(allowance.Retries, limit, at)
+	}
+	if w.PacedUntil() > c.clock.Now() {
+		return awaitsWorkingCancel
 	}
 	switch full, at := c.queue.Blocker(&w.Ticket); {
 	case full != nil && w.Cost.Trouble(full) != nil:

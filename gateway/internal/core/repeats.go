@@ -50,8 +50,7 @@ func (c *Core) countRepeat(w *waiter) {
 	switch {
 	case w.Paced:
 		s.allowance.Use(allowance.Retries, &w.Cost)
-		at, _ := s.allowance.Ready(allowance.Retries, &w.Cost)
-		c.queue.Pace(&s.line, at)
+		c.pace(s, &w.Cost)
 	case w.isGuardedCancel() && w.request.Order().IsOpen():
 		s.passes[w.request.Order().Key()] = passSpent
 	}
@@ -60,10 +59,10 @@ func (c *Core) countRepeat(w *waiter) {
 // cancelWorked lets go all that waited for a sign that the venue takes cancels.
 func (c *Core) cancelWorked(s *strategy) {
 	s.allowance.CancelWorked()
-	c.queue.PaceFirst(&s.line, 0)
 	if s.venue.probes.End(c.clock.Now()) {
 		for _, other := range s.venue.strategies {
-			c.queue.PaceFirst(&other.line, 0)
+			other.allowance.ProbeNow()
+			c.reviewPace(other)
 		}
 	}
 	if len(s.withheld) == 0 {
@@ -106,11 +105,12 @@ func (c *Core) retryAll(s *strategy) {
 		if o == nil {
 			continue
 		}
-		if cost := s.priceAbout(o, s.venue.dialect.CancelType()); !allowance.IsScarce(&cost) {
+		cost := s.priceAbout(o, s.venue.dialect.CancelType())
+		if !allowance.IsScarce(&cost) {
 			c.retryAtOnce(s, o)
 			continue
 		}
 		s.allowance.RenewRetries()
-		c.queue.Pace(&s.line, 0)
+		c.pace(s, &cost)
 	}
 }

@@ -9,7 +9,7 @@ func (q *Queue) Pace(l *Line, until time.Duration) { q.pace(l, ordinary, until) 
 func (q *Queue) PaceFirst(l *Line, until time.Duration) { q.pace(l, first, until) }
 
 func (q *Queue) pace(l *Line, r rank, until time.Duration) {
-	if l.pacedUntil[r] == until {
+	if now := q.clock.Now(); max(l.pacedUntil[r], now) == max(until, now) {
 		return
 	}
 	l.pacedUntil[r] = until

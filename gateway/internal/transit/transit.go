@@ -27,14 +27,12 @@ type Meter struct {
 
 // Start begins a connection with its Logon, which reached the machine so long before now. It reports whether the clocks
 // should be compared: a Logon that seems old is from a slow clock, or else was long under way. Until the strategy has
-// had its answer nothing can tell which, so what it has sent without waiting for that counts as old too.
+// had its answer nothing can tell which, so what it has sent without waiting for that is aged by the gateway's clock too.
 func Start(sent time.Time, held, now time.Duration, wall time.Time) (m Meter, recheck bool) {
 	m.Age(sent, now-held)
-	if wall.Sub(sent)-held > time.Second+slack {
-		m.doubtUntil = now
-		m.wallOrigin = wall.Add(-now)
-	}
-	return m, !m.wallOrigin.IsZero()
+	m.doubtUntil = now
+	m.wallOrigin = wall.Add(-now)
+	return m, wall.Sub(sent)-held > time.Second+slack
 }
 
 // Age returns how long before now a message was sent, and whether the clocks should be compared again.
