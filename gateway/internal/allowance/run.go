@@ -38,13 +38,6 @@ func (p *Probes) book(now time.Duration) time.Duration {
 	return p.last
 }
 
-// End notes that the venue has taken a cancel, and reports whether any strategy was waiting to probe it.
-func (p *Probes) End(now time.Duration) (wasBooked bool) {
-	wasBooked = p.last > now
-	p.last = 0
-	return wasBooked
-}
-
 // run is a strategy's cancels since one last worked.
 type run struct {
 	firsts, repeats, refused int
@@ -145,5 +138,13 @@ func (a *Account) ProbeNow() {
 	a.run.nextRepeat = 0
 }
 
-// CancelWorked ends the run.
-func (a *Account) CancelWorked() { a.run = run{} }
+// CancelWorked ends the run. It reports whether others who wait to probe should now: the venue had refused this
+// strategy too, so it may have recovered for all.
+func (a *Account) CancelWorked() (hasRecovered bool) {
+	hasRecovered = a.run.refused > 0 && a.probes.last > a.clock.Now()
+	if hasRecovered {
+		a.probes.last = 0
+	}
+	a.run = run{}
+	return hasRecovered
+}

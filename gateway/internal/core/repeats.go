@@ -58,8 +58,7 @@ func (c *Core) countRepeat(w *waiter) {
 
 // cancelWorked lets go all that waited for a sign that the venue takes cancels.
 func (c *Core) cancelWorked(s *strategy) {
-	s.allowance.CancelWorked()
-	if s.venue.probes.End(c.clock.Now()) {
+	if hasRecovered := s.allowance.CancelWorked(); hasRecovered {
 		for _, other := range s.venue.strategies {
 			other.allowance.ProbeNow()
 			c.reviewPace(other)
