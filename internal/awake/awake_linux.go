@@ -3,11 +3,16 @@ package awake
 import (
 	"context"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// A thread that always finds a descriptor ready never looks at the timers of Go's idle processors, which would then
+// fire some 10 ms late. So this often it yields, which wakes another thread to look.
+const timersEvery = 500 * time.Microsecond
 
 // Keeper keeps the scheduler awake on request.
 type Keeper struct {
@@ -42,9 +47,15 @@ func (k *Keeper) Run(ctx context.Context) error {
 	defer file.Close()
 	event, err := file.SyscallConn()
 	one := [8]byte{0: 1}
+	var timersAt time.Duration
 	poll := func(uintptr) (done bool) {
-		if int64(time.Since(k.origin)) > k.until.Load() || ctx.Err() != nil {
+		now := time.Since(k.origin)
+		if int64(now) > k.until.Load() || ctx.Err() != nil {
 			return true
+		}
+		if now > timersAt {
+			timersAt = now + timersEvery
+			runtime.Gosched()
 		}
 		_, err := unix.Write(fd, one[:])
 		unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) // other processes may need the core more
