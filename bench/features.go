@@ -75,7 +75,7 @@ halt_after = "10/1s"`}
 
 // gateway is the feature's contender. It also fits the load to the feature.
 func (f *feature) gateway(b *bench, r *rig, s setup) ([]string, error) {
-	s.top = `busy_poll = "0s"` // or the wait for a slower load would count as the feature's cost
+	s.top = noPolling
 	c := r.clients[0]
 	c.symbols = make([]string, f.symbols)
 	for i := range c.symbols {

@@ -14,6 +14,9 @@ func (r *rig) cost(orders int) (float64, error) {
 	return micros(r.cpu()-before) / float64(orders), err
 }
 
+// noPolling is for comparisons of processor time, in which the wait for a slow load must not count.
+const noPolling = `busy_poll = "0s"`
+
 func (b *bench) scale() error {
 	const sample = 400_000
 	resting, err := b.smallCost("rest", manner{}, sample)
@@ -21,7 +24,7 @@ func (b *bench) scale() error {
 		return err
 	}
 	// So many orders are in flight that on a busy machine some would expire.
-	wide := setup{clients: 200, venues: 20, strategy: `max_wait = "1m"`}
+	wide := setup{top: noPolling, clients: 200, venues: 20, strategy: `max_wait = "1m"`}
 	err = b.with(sluice, wide, func(r *rig) error {
 		cost, err := r.cost(1_000_000)
 		if err != nil {
@@ -37,13 +40,13 @@ func (b *bench) scale() error {
 	if err != nil {
 		return err
 	}
-	return b.with(sluice, setup{}, func(r *rig) error { return r.deep(filling, sample) })
+	return b.with(sluice, setup{top: noPolling}, func(r *rig) error { return r.deep(filling, sample) })
 }
 
 // smallCost measures the case that a large one is compared with. A fill costs more than an
 // acknowledgement, so the venue must answer both alike.
 func (b *bench) smallCost(what string, answers manner, orders int) (cost float64, err error) {
-	err = b.with(sluice, setup{}, func(r *rig) (err error) {
+	err = b.with(sluice, setup{top: noPolling}, func(r *rig) (err error) {
 		r.venues[0].set(answers)
 		cost, err = r.cost(orders)
 		show("1 strategy, 1 venue, orders that "+what+": processor time", cost, "µs/order", "")
