@@ -51,6 +51,8 @@ type Account struct {
 	probes *Probes
 	tabs   []*tab // only of those that it has used
 	run    run
+
+	bookedFor []throttle.Charge // those of its last probe
 }
 
 // tab is what has been used of one allowance.

@@ -32,10 +32,22 @@ const (
 // a spell of refusals costs does not grow with their number.
 type Probes struct{ last time.Duration }
 
+// NextReview returns when those who wait for a probe should next see whether they still must, if any wait.
+func (p *Probes) NextReview(now time.Duration) (at time.Duration, anyWait bool) {
+	return now + probeEvery, p.last > now
+}
+
 // book returns the time of the next probe that nobody has yet.
-func (p *Probes) book(now time.Duration) time.Duration {
-	p.last = max(p.last, now) + probeEvery
-	return p.last
+func (a *Account) book(cost *throttle.Cost) time.Duration {
+	a.bookedFor = append(a.bookedFor[:0], cost.Charges...)
+	a.probes.last = max(a.probes.last, a.clock.Now()) + probeEvery
+	return a.probes.last
+}
+
+// WaitsNeedlessly reports whether the strategy waits for a probe under limits that are no longer scarce.
+func (a *Account) WaitsNeedlessly() bool {
+	isBooked := a.run.isProbing && a.run.nextFirst > a.clock.Now() || a.run.nextRepeat > a.clock.Now()
+	return isBooked && !IsScarce(&throttle.Cost{Charges: a.bookedFor})
 }
 
 // run is a strategy's cancels since one last worked.
@@ -110,15 +122,15 @@ func (a *Account) probeIfRefused(cost *throttle.Cost) bool {
 	trusted := trustedFirsts(cost)
 	if !a.run.isProbing && a.run.firsts >= trusted && a.run.refused >= min(trusted, mostRefused) {
 		a.run.isProbing = true
-		a.run.nextFirst = a.probes.book(a.clock.Now())
+		a.run.nextFirst = a.book(cost)
 	}
 	return a.run.isProbing
 }
 
 // probeWithRepeat books the next repeat as a probe, as each is under a scarce limit.
 func (a *Account) probeWithRepeat(cost *throttle.Cost) {
-	if now := a.clock.Now(); a.run.nextRepeat <= now && IsScarce(cost) {
-		a.run.nextRepeat = a.probes.book(now)
+	if a.run.nextRepeat <= a.clock.Now() && IsScarce(cost) {
+		a.run.nextRepeat = a.book(cost)
 	}
 }
 
@@ -132,7 +144,7 @@ func (a *Account) CancelRefused(cost *throttle.Cost) {
 	a.probeWithRepeat(cost)
 }
 
-// ProbeNow lets the next probes go at once: another strategy's cancel has worked.
+// ProbeNow lets the next probes go at once.
 func (a *Account) ProbeNow() {
 	a.run.nextFirst = min(a.run.nextFirst, a.clock.Now())
 	a.run.nextRepeat = 0

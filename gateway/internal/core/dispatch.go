@@ -167,7 +167,8 @@ func (c *Core) conclude(v *venue) {
 	if v.link.TestDue() <= c.clock.Now() {
 		c.sendTestRequest(v)
 	}
-	v.wake = min(c.reconcile(v), c.tellOfLimits(v), v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline(), v.nextAging())
+	v.wake = min(c.reconcile(v), c.tellOfLimits(v), c.reviewProbes(v))
+	v.wake = min(v.wake, v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline(), v.nextAging())
 	if again {
 		v.wake = 0
 	}

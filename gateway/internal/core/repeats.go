@@ -3,8 +3,10 @@ package core
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/gateway/internal/allowance"
+	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -60,8 +62,7 @@ func (c *Core) countRepeat(w *waiter) {
 func (c *Core) cancelWorked(s *strategy) {
 	if hasRecovered := s.allowance.CancelWorked(); hasRecovered {
 		for _, other := range s.venue.strategies {
-			other.allowance.ProbeNow()
-			c.reviewPace(other)
+			c.probeNow(other)
 		}
 	}
 	if len(s.withheld) == 0 {
@@ -72,6 +73,25 @@ func (c *Core) cancelWorked(s *strategy) {
 			c.retryAtOnce(s, o)
 		}
 	}
+}
+
+func (c *Core) probeNow(s *strategy) {
+	s.allowance.ProbeNow()
+	c.reviewPace(s)
+}
+
+// reviewProbes ends the waits for a probe that are no longer needed. It returns when to look again.
+func (c *Core) reviewProbes(v *venue) time.Duration {
+	next, anyWait := v.probes.NextReview(c.clock.Now())
+	if !anyWait {
+		return clock.Never
+	}
+	for _, s := range v.strategies {
+		if s.allowance.WaitsNeedlessly() {
+			c.probeNow(s)
+		}
+	}
+	return next
 }
 
 // forgetIfEnded follows an order that has changed.
