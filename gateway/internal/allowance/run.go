@@ -39,7 +39,8 @@ func (p *Probes) NextReview(now time.Duration) (at time.Duration, anyWait bool) 
 
 // book returns the time of the next probe that nobody has yet.
 func (a *Account) book(cost *throttle.Cost) time.Duration {
-	a.bookedFor = append(a.bookedFor[:0], cost.Charges...)
+	a.bookedFor = *cost
+	a.bookedFor.Charges = slices.Clone(cost.Charges) // the message's are used again
 	a.probes.last = max(a.probes.last, a.clock.Now()) + probeEvery
 	return a.probes.last
 }
@@ -47,7 +48,7 @@ func (a *Account) book(cost *throttle.Cost) time.Duration {
 // WaitsNeedlessly reports whether the strategy waits for a probe under limits that are no longer scarce.
 func (a *Account) WaitsNeedlessly() bool {
 	isBooked := a.run.isProbing && a.run.nextFirst > a.clock.Now() || a.run.nextRepeat > a.clock.Now()
-	return isBooked && !IsScarce(&throttle.Cost{Charges: a.bookedFor})
+	return isBooked && !IsScarce(&a.bookedFor)
 }
 
 // run is a strategy's cancels since one last worked.
@@ -62,14 +63,14 @@ type run struct {
 // IsScarce reports whether a long limit that counts a cancel could not pay for cancelling every open order twice,
 // beside an allowance.
 func IsScarce(cost *throttle.Cost) bool {
-	return slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return isScarce(&ch) })
+	return slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return isScarce(cost, &ch) })
 }
 
-func isScarce(ch *throttle.Charge) bool {
+func isScarce(cost *throttle.Cost, ch *throttle.Charge) bool {
 	if !guards(Retries, ch.Limit) {
 		return false
 	}
-	free, toCancelAll := ch.WayOut()
+	free, toCancelAll := cost.WayOut(ch)
 	return toCancelAll > 0 && free < 2*toCancelAll+ch.Limit.Max/oneIn
 }
 
@@ -80,7 +81,7 @@ func onePart(ch *throttle.Charge, oneIn int) int { return ch.Limit.Max / oneIn /
 func (a *Account) TrustRepeat(cost *throttle.Cost) bool {
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		if isScarce(ch) || guards(Retries, ch.Limit) && a.run.repeats >= max(onePart(ch, repeatsOneIn), leastOnTrust) {
+		if isScarce(cost, ch) || guards(Retries, ch.Limit) && a.run.repeats >= max(onePart(ch, repeatsOneIn), leastOnTrust) {
 			return false
 		}
 	}
@@ -92,8 +93,8 @@ func (a *Account) TrustRepeat(cost *throttle.Cost) bool {
 func trustedFirsts(cost *throttle.Cost) int {
 	trusted := math.MaxInt
 	for i := range cost.Charges {
-		if ch := &cost.Charges[i]; isScarce(ch) {
-			free, toCancelAll := ch.WayOut()
+		if ch := &cost.Charges[i]; isScarce(cost, ch) {
+			free, toCancelAll := cost.WayOut(ch)
 			affordable := (free - toCancelAll) / spareForEach / max(ch.Slots, 1)
 			trusted = min(trusted, min(onePart(ch, firstsOneIn), affordable)/ch.Limit.Senders())
 		}

@@ -103,9 +103,12 @@ func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time
 }
 
 // room returns how many slots are free for an order.
-func (w *window) room(now time.Duration) int {
-	_, assumed := w.binding(nil, Ordinary, now)
-	binding, _ := w.counterFor(Ordinary, now)
+func (w *window) room(now time.Duration) int { return w.roomFor(nil, Ordinary, now) }
+
+// roomFor returns how many slots are free for a message of a session.
+func (w *window) roomFor(s *Session, u Urgency, now time.Duration) int {
+	_, assumed := w.binding(s, u, now)
+	binding, _ := w.counterFor(u, now)
 	return max(binding.left(now)-assumed, 0)
 }
 
