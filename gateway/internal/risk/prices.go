@@ -21,6 +21,8 @@ const (
 	mostSymbols = 100_000
 	// longestID bounds a symbol, an OrderID or an ExecID that is kept.
 	longestID = 256
+	// mostEarlier is how many prices are kept to fall back on, since a wrong price is the usual reason for a bust.
+	mostEarlier = 4
 )
 
 // quote is a price, and where it comes from.
@@ -28,17 +30,21 @@ type quote struct {
 	text   string
 	at     time.Duration
 	execID string // of its fill
-	isWeak bool   // it was busted, or its time is unknown: it values orders, but bounds no band
+	isWeak bool   // it follows a bust, or its time is unknown: it values orders, but bounds no band
 
 	number decimal.Decimal // zero until a check has wanted it
 }
 
+// earlierPrice is one that a later price has replaced.
+type earlierPrice struct{ text, execID string }
+
 // reference holds a symbol's reference price.
 type reference struct {
 	quote
-	id     uint64 // of its record
-	symbol string
-	place  *list.Element
+	earlier []earlierPrice // oldest first
+	id      uint64         // of its record
+	symbol  string
+	place   *list.Element
 }
 
 // price returns zero if there is no reference.
@@ -50,6 +56,38 @@ func (r *reference) price() decimal.Decimal {
 		r.number, _ = decimal.NewFromString(r.text) // it was checked when it came in
 	}
 	return r.number
+}
+
+// makeWay keeps the price, if there is one, as a new fill is about to replace it.
+func (r *reference) makeWay() {
+	if r == nil {
+		return
+	}
+	if len(r.earlier) == mostEarlier {
+		r.earlier = slices.Delete(r.earlier, 0, 1)
+	}
+	r.earlier = append(r.earlier, earlierPrice{r.text, r.execID})
+}
+
+// fallBack returns the price that holds once the last fill is busted. With no earlier one, that fill's is better than none.
+func (r *reference) fallBack() quote {
+	q := quote{text: r.text, at: r.at, execID: r.execID, isWeak: true}
+	if last := len(r.earlier) - 1; last >= 0 {
+		q.text = r.earlier[last].text
+		q.execID = r.earlier[last].execID
+		r.earlier = r.earlier[:last]
+	}
+	return q
+}
+
+// forget drops the earlier price of a fill, and reports whether it had one.
+func (r *reference) forget(execID string) bool {
+	if r == nil || execID == "" {
+		return false
+	}
+	had := len(r.earlier)
+	r.earlier = slices.DeleteFunc(r.earlier, func(e earlierPrice) bool { return e.execID == execID })
+	return len(r.earlier) < had
 }
 
 func (r *reference) isFresh(now time.Duration) bool {
@@ -75,11 +113,13 @@ func (p *prices) note(t *orders.Trade, now time.Duration) bool {
 	revisesLast := last != nil && t.RefID != "" && t.RefID == last.execID
 	switch {
 	case t.Kind == dialect.Fill && !t.IsCopy && t.Price != "" && (last == nil || next.at >= last.at):
+		last.makeWay()
 	case t.Kind == dialect.Correct && revisesLast:
 		next.at = last.at
 	case t.Kind == dialect.Bust && revisesLast:
+		next = last.fallBack()
+	case (t.Kind == dialect.Bust || t.Kind == dialect.Correct) && last.forget(t.RefID):
 		next = last.quote
-		next.isWeak = true
 	case last == nil: // any price is better than none, to value the position by
 		next.text = cmp.Or(t.Price, t.AvgPrice)
 		next.isWeak = true
@@ -104,6 +144,9 @@ func (p *prices) set(symbol string, q quote) {
 	p.byAge.MoveToBack(r.place)
 	if record.Keeps(p.table) {
 		p.buf = p.buf[:0].String(symbol).String(q.text).Int(int64(q.at)).String(q.execID).Bool(q.isWeak)
+		for _, e := range r.earlier {
+			p.buf = p.buf.String(e.text).String(e.execID)
+		}
 		p.table.Put(r.id, p.buf)
 	}
 	if p.byAge.Len() > mostSymbols {
@@ -124,6 +167,9 @@ func (p *prices) restore(table record.Table, in *record.Decoder) {
 	for id := range in.All(table) {
 		r := &reference{id: id, symbol: in.Text()}
 		r.quote = quote{text: readDecimal(in).String(), at: min(time.Duration(in.Int()), in.Now), execID: in.Text(), isWeak: in.Bool()}
+		for len(r.earlier) < mostEarlier && in.More() {
+			r.earlier = append(r.earlier, earlierPrice{readDecimal(in).String(), in.Text()})
+		}
 		all = append(all, r)
 		p.lastID = id
 	}
