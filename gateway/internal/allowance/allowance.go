@@ -52,7 +52,7 @@ type Account struct {
 	tabs   []*tab // only of those that it has used
 	run    run
 
-	bookedFor throttle.Cost // that of its last probe
+	probeCost throttle.Cost // of its last probe
 }
 
 // tab is what has been used of one allowance.

@@ -24,32 +24,8 @@ const (
 	// leastOnTrust lets each cancel that works release more than one.
 	leastOnTrust = 2
 
-	probeEvery   = 500 * time.Millisecond
 	runEndsAfter = 10 * time.Second // in which a first cancel could have left, and none has
 )
-
-// Probes spaces out the cancels that try whether a venue takes any. The venue's strategies share them, so that what
-// a spell of refusals costs does not grow with their number.
-type Probes struct{ last time.Duration }
-
-// NextReview returns when those who wait for a probe should next see whether they still must, if any wait.
-func (p *Probes) NextReview(now time.Duration) (at time.Duration, anyWait bool) {
-	return now + probeEvery, p.last > now
-}
-
-// book returns the time of the next probe that nobody has yet.
-func (a *Account) book(cost *throttle.Cost) time.Duration {
-	a.bookedFor = *cost
-	a.bookedFor.Charges = slices.Clone(cost.Charges) // the message's are used again
-	a.probes.last = max(a.probes.last, a.clock.Now()) + probeEvery
-	return a.probes.last
-}
-
-// WaitsNeedlessly reports whether the strategy waits for a probe under limits that are no longer scarce.
-func (a *Account) WaitsNeedlessly() bool {
-	isBooked := a.run.isProbing && a.run.nextFirst > a.clock.Now() || a.run.nextRepeat > a.clock.Now()
-	return isBooked && !IsScarce(&a.bookedFor)
-}
 
 // run is a strategy's cancels since one last worked.
 type run struct {
@@ -57,7 +33,7 @@ type run struct {
 
 	nextFirst, nextRepeat time.Duration
 	hasWaited             bool // for the venue's answers
-	isProbing             bool // nextFirst is booked
+	isProbing             bool // nextFirst is a probe's time
 }
 
 // IsScarce reports whether a long limit that counts a cancel could not pay for cancelling every open order twice,
@@ -118,23 +94,6 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
 	}
 }
 
-// probeIfRefused books the next first cancel as a probe, if those on trust have gone and enough were refused.
-func (a *Account) probeIfRefused(cost *throttle.Cost) bool {
-	trusted := trustedFirsts(cost)
-	if !a.run.isProbing && a.run.firsts >= trusted && a.run.refused >= min(trusted, mostRefused) {
-		a.run.isProbing = true
-		a.run.nextFirst = a.book(cost)
-	}
-	return a.run.isProbing
-}
-
-// probeWithRepeat books the next repeat as a probe, as each is under a scarce limit.
-func (a *Account) probeWithRepeat(cost *throttle.Cost) {
-	if a.run.nextRepeat <= a.clock.Now() && IsScarce(cost) {
-		a.run.nextRepeat = a.book(cost)
-	}
-}
-
 // NextFirst returns when the next first cancel may go.
 func (a *Account) NextFirst() time.Duration { return a.run.nextFirst }
 
@@ -143,12 +102,6 @@ func (a *Account) CancelRefused(cost *throttle.Cost) {
 	a.run.refused++
 	a.probeIfRefused(cost)
 	a.probeWithRepeat(cost)
-}
-
-// ProbeNow lets the next probes go at once.
-func (a *Account) ProbeNow() {
-	a.run.nextFirst = min(a.run.nextFirst, a.clock.Now())
-	a.run.nextRepeat = 0
 }
 
 // CancelWorked ends the run. It reports whether others who wait to probe should now: the venue had refused this

@@ -26,12 +26,12 @@ type Ticket struct {
 	Paced   bool // it waits for the time that Pace or PaceFirst gives its line
 	Size    int  // in bytes
 
-	order  uint64 // among its strategy's tickets: see orderOf
-	line   *Line
-	class  *class
-	lane   *lane // nil while it stands aside
-	links  [strands]links
-	saving bool // slots may be saved up for it
+	sortKey uint64 // among its strategy's tickets: see sortKeyOf
+	line    *Line
+	class   *class
+	lane    *lane // nil while it stands aside
+	links   [strands]links
+	saving  bool // slots may be saved up for it
 }
 
 // rank is one of the two rounds of turns.
@@ -77,7 +77,7 @@ func New(c *clock.Clock) *Queue {
 // Add puts a ticket at the end of a line.
 func (q *Queue) Add(l *Line, t *Ticket) {
 	t.line = l
-	t.order = l.orderOf(t)
+	t.sortKey = l.sortKeyOf(t)
 	if t.Expires {
 		q.SetAway(l, false)
 	}
@@ -304,7 +304,7 @@ func (q *Queue) Blocker(t *Ticket) (last *throttle.Charge, at time.Duration) {
 
 // Prospect is Blocker for a message that a strategy has yet to send.
 func (q *Queue) Prospect(l *Line, cost throttle.Cost) (last *throttle.Charge, at time.Duration) {
-	t := Ticket{Number: math.MaxUint64, order: math.MaxUint64, Cost: cost, line: l}
+	t := Ticket{Number: math.MaxUint64, sortKey: math.MaxUint64, Cost: cost, line: l}
 	return q.Blocker(&t)
 }
 

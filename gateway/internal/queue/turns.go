@@ -16,9 +16,9 @@ func (t *Ticket) place() int64 {
 	return t.line.places[t.rank()]
 }
 
-// orderOf returns where a new ticket stands among its strategy's: last, as a rule. But cancels of unknown orders never
+// sortKeyOf returns where a new ticket stands among its strategy's: last, as a rule. But cancels of unknown orders never
 // expire, so no repeated cancel of an open order could tell how long it would wait behind them. It goes to the front.
-func (l *Line) orderOf(t *Ticket) uint64 {
+func (l *Line) sortKeyOf(t *Ticket) uint64 {
 	isInTheWay := func(c *class) bool { return c.urgency == throttle.OtherCancel && c.size > 0 }
 	if t.Cost.Urgency == throttle.RepeatedCancel && slices.ContainsFunc(l.classes[ordinary], isInTheWay) {
 		return 0
@@ -27,14 +27,14 @@ func (l *Line) orderOf(t *Ticket) uint64 {
 }
 
 func (t *Ticket) precedes(other *Ticket) bool {
-	return t.order < other.order || t.order == other.order && t.Number < other.Number
+	return t.sortKey < other.sortKey || t.sortKey == other.sortKey && t.Number < other.Number
 }
 
 // isOldest reports whether no order of the ticket's strategy has waited longer. Among one strategy's
-// tickets, places thus follow the order of arrival.
+// tickets, places thus follow their sortKey.
 func (t *Ticket) isOldest() bool {
 	oldest := t.line.byAge.first
-	return t.rank() == ordinary && oldest != nil && t.order <= oldest.order
+	return t.rank() == ordinary && oldest != nil && t.sortKey <= oldest.sortKey
 }
 
 // stepBack puts a strategy at the end of the turns, as it starts to wait with a ticket, or sends it.
