@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,12 +16,14 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/porttest"
 )
 
 // rig is a program under test, between clients and venues.
 type rig struct {
 	dir       string
 	fix, http string
+	claims    []io.Closer // on their ports
 	venues    []*venue
 	clients   []*client
 	stamped   bool
@@ -61,12 +63,12 @@ func (b *bench) start(c contender, s setup) (r *rig, err error) {
 		r.clients = append(r.clients, newClient("S"+strconv.Itoa(i)))
 	}
 	for _, address := range []*string{&r.fix, &r.http} {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
+		port, claim, err := porttest.Claim()
 		if err != nil {
 			return nil, err
 		}
-		*address = free.Addr().String()
-		defer free.Close()
+		*address = fmt.Sprint("127.0.0.1:", port)
+		r.claims = append(r.claims, claim)
 	}
 	r.args, err = c(b, r, s)
 	return r, err
@@ -128,6 +130,9 @@ func (r *rig) kill() {
 
 func (r *rig) close() {
 	r.kill()
+	for _, claim := range r.claims {
+		_ = claim.Close()
+	}
 	for _, v := range r.venues {
 		v.close()
 	}

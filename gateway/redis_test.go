@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/internal/fixtest"
+	"github.com/sluice/sluice/internal/porttest"
 	"github.com/sluice/sluice/internal/redistest"
 )
 
 func TestReloadReadsTheCredentialsOfRedisAgain(t *testing.T) {
 	b := prepare(t, setup{limits: `{ max = 1000, per = "1s", shared = "account" }`})
 	serverID, clientID := fixtest.NewIdentity(t), fixtest.NewIdentity(t)
-	port := redistest.FreePort(t)
+	port := porttest.Reserve(t)
 	server := redistest.Start(t, fmt.Sprint("tls-port ", port), "tls-cert-file "+serverID.CertFile, "tls-key-file "+serverID.KeyFile,
 		"tls-ca-cert-file "+clientID.CertFile, "user gateway on >first-password ~* &* +@all")
 	settings := func(serverID, clientID fixtest.Identity) string {

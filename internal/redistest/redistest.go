@@ -16,6 +16,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/sluice/sluice/internal/porttest"
 )
 
 // Server is one process, which keeps its port and directory across restarts.
@@ -44,7 +46,7 @@ func start(t testing.TB, config []string, args ...string) *Server {
 	if err != nil {
 		t.Skip("install redis-server to run this test: ", err)
 	}
-	port := FreePort(t)
+	port := porttest.Reserve(t)
 	s := &Server{Addr: fmt.Sprint("127.0.0.1:", port), t: t, dir: t.TempDir()}
 	config = append([]string{"bind 127.0.0.1", fmt.Sprint("port ", port), "logfile log"}, config...)
 	file := filepath.Join(s.dir, "redis.conf")
@@ -141,7 +143,7 @@ func StartCluster(t testing.TB) (string, []*Server) {
 	const nodes, slots = 3, 16384
 	var servers []*Server
 	for i := range nodes {
-		bus := FreePort(t)
+		bus := porttest.Reserve(t)
 		s := Start(t, "cluster-enabled yes", fmt.Sprint("cluster-port ", bus))
 		s.Do("CLUSTER", "ADDSLOTSRANGE", i*slots/nodes, (i+1)*slots/nodes-1)
 		host, port := s.hostPort()
@@ -154,17 +156,6 @@ func StartCluster(t testing.TB) (string, []*Server) {
 		Eventually(t, "the cluster forms", func() bool { return strings.Contains(s.Do("CLUSTER", "INFO"), "cluster_state:ok") })
 	}
 	return "redis+cluster://" + servers[0].Addr + "?addr=" + servers[1].Addr, servers
-}
-
-// FreePort returns a loopback port that was free a moment ago.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
 }
 
 // Eventually waits until done reports true, and fails the test if that takes 40 s.

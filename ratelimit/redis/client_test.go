@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/internal/porttest"
 	"github.com/sluice/sluice/internal/redistest"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
@@ -42,7 +43,7 @@ func TestTLSAndAUserWithTheDocumentedRights(t *testing.T) {
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	port := redistest.FreePort(t)
+	port := porttest.Reserve(t)
 	redistest.Start(t, fmt.Sprint("tls-port ", port), "tls-cert-file "+file, "tls-key-file "+file, "tls-auth-clients no",
 		"user default off",
 		"user gateway on >secret ~{sluice}:* &{sluice}:* +@connection +eval +evalsha +info +time +@hash +expire +pexpire +unlink +subscribe +pubsub|numsub")

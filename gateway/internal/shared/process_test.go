@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/internal/fixtest"
+	"github.com/sluice/sluice/internal/porttest"
 	"github.com/sluice/sluice/internal/redistest"
 	"github.com/sluice/sluice/ratelimit/redis"
 )
@@ -93,7 +94,7 @@ func runTwo(t *testing.T, url string) (a, b *process) {
 
 func configure(t *testing.T, url, limits string, venue *fixtest.Venue) *process {
 	t.Helper()
-	free := func() string { return fmt.Sprint("127.0.0.1:", redistest.FreePort(t)) }
+	free := func() string { return fmt.Sprint("127.0.0.1:", porttest.Reserve(t)) }
 	p := &process{t: t, file: filepath.Join(t.TempDir(), "sluice.toml"), log: fixtest.NewLog(t), fix: free(), http: free(), venue: venue.Serve()}
 	text := fmt.Sprintf(configuration, url, p.fix, p.http, venue.Addr(), limits)
 	fixtest.Check(t, os.WriteFile(p.file, []byte(text), 0o600))
