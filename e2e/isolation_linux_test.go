@@ -90,6 +90,7 @@ func TestAFloodOfRejectsMakesNoOtherStrategyForgotten(t *testing.T) {
 
 func TestOrdersThatReachAFrozenGatewayExpire(t *testing.T) {
 	t.Parallel()
+	const maxWait, freeze = 500 * time.Millisecond, 2 * time.Second
 	for name, send := range map[string]func(*testing.T, *process) fixtest.Client{
 		"in a running session": func(_ *testing.T, gateway *process) fixtest.Client {
 			alpha := gateway.client("ALPHA")
@@ -104,6 +105,15 @@ func TestOrdersThatReachAFrozenGatewayExpire(t *testing.T) {
 			alpha.Send(fixtest.Orders("a", 40)...)
 			return alpha
 		},
+		"in a steady flow behind the Logon, from a fast clock": func(t *testing.T, gateway *process) fixtest.Client {
+			gateway.freeze()
+			alpha := fixtest.NewClient(t, fix.FIX44, "ALPHA")
+			alpha.StepClock(time.Minute)
+			alpha.Start(fixtest.Dial(t, gateway.fix), password)
+			alpha.Send(fixtest.Orders("a", 40)...)
+			time.AfterFunc(freeze-maxWait/5, func() { alpha.Send("35=0") }) // the kernel keeps only its stamp
+			return alpha
+		},
 		"after a step of the strategy's clock": func(_ *testing.T, gateway *process) fixtest.Client {
 			alpha := gateway.client("ALPHA")
 			gateway.freeze()
@@ -114,12 +124,11 @@ func TestOrdersThatReachAFrozenGatewayExpire(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const maxWait = 500 * time.Millisecond
 			venue := fixtest.NewVenue(t, fix.FIX44).Serve()
 			gateway := newSite(t, venue.Addr(), strategyKey(fmt.Sprintf("max_wait = %q", maxWait))...).start()
 			venue.Expect("35=1") // it has logged on
 			alpha := send(t, gateway)
-			time.Sleep(4 * maxWait) // the freeze itself
+			time.Sleep(freeze)
 			gateway.signal(syscall.SIGCONT)
 			alpha.ExpectCount(40, "35=8|39=8")
 			if sent := venue.Received("35=D"); len(sent) > 0 {

@@ -28,7 +28,7 @@ func New(now time.Duration, wall func(now time.Duration) time.Time) *Clock {
 // Now returns the time of the present event.
 func (c *Clock) Now() time.Duration { return c.now }
 
-// Wall returns the time of day, which may jump. It is for messages only: no decision depends on it.
+// Wall returns the time of day, which may jump. It is for messages and their stamps: no timer runs on it.
 func (c *Clock) Wall() time.Time { return c.wall(c.now) }
 
 // Advance moves the clock on to now, unless it is there already.

@@ -13,7 +13,7 @@ import (
 )
 
 // A strategy is asked to prove that it has its reports this long after the first, or after this many
-// bytes. The question is repeated if a gap fill swallows it.
+// bytes. The question is repeated, in case a gap fill has swallowed it.
 const (
 	receiptAfter      = 100 * time.Millisecond
 	receiptAfterBytes = 1 << 20
@@ -25,7 +25,6 @@ const (
 type courier struct {
 	loggedOn, flowing bool
 	shutOut           bool // it was refused on a full disk, and is not read until there is room
-	compareClocks     bool // a TestRequest is wanted for the time in its answer
 
 	receiptID     string // of the TestRequest that is outstanding
 	receiptCovers uint64
@@ -69,11 +68,11 @@ func (s *strategy) takeReceipt(heartbeat *fix.Message) (asked time.Duration, ok 
 	s.box.Prove(cr.receiptCovers)
 	s.overrun = max(s.overrun-(unproved-s.box.UnprovedBytes()), 0)
 	cr.forgetReceipt()
-	cr.compareClocks = false
 	return cr.askedAt, true
 }
 
 func (c *Core) stageStrategy(s *strategy) {
+	c.settleDoubt(s)
 	c.watchMailbox(s)
 	if s.session != nil {
 		c.offer(s)
@@ -126,20 +125,20 @@ func (s *strategy) owesReceipt() bool { return s.courier.loggedOn && s.box.Unpro
 
 func (c *Core) scheduleReceipt(s *strategy) {
 	cr, now := &s.courier, c.clock.Now()
-	if !s.owesReceipt() && !cr.compareClocks {
+	if !s.owesReceipt() && !s.transit.WantsAnswer() {
 		return
 	}
 	cr.receiptAt = min(cr.receiptAt, now+receiptRepeat)
 	if cr.receiptID == "" {
 		cr.receiptAt = min(cr.receiptAt, now+receiptAfter)
 	}
-	if cr.receiptAt <= now {
-		if cr.receiptID != "" && s.box.AwaitsReceipt() {
+	if cr.receiptAt <= now && cr.receiptID != "" && cr.loggedOn {
+		if s.box.AwaitsReceipt() {
 			c.opts.Logger.Warn("a strategy gets no more reports until it answers a TestRequest", "strategy", s.cfg.Name)
 		}
-		cr.receiptID = ""
+		c.sendQuestion(s) // the same, so that a late answer still counts
 	}
-	if cr.receiptAt <= now || cr.compareClocks || s.box.UnprovedBytes() > receiptAfterBytes {
+	if cr.receiptAt <= now || s.transit.WantsAnswer() || s.box.UnprovedBytes() > receiptAfterBytes {
 		c.askReceipt(s)
 	}
 	if cr.loggedOn {
@@ -155,8 +154,12 @@ func (c *Core) askReceipt(s *strategy) {
 	cr.receiptID = "R" + strconv.FormatInt(int64(now), 36)
 	cr.receiptCovers = s.box.Sent()
 	cr.askedAt = now
-	cr.receiptAt = now + receiptRepeat
-	s.session.Send(fix.Builder(nil).Start(fix.TestRequest).String(fix.TestReqID, cr.receiptID))
+	c.sendQuestion(s)
+}
+
+func (c *Core) sendQuestion(s *strategy) {
+	s.courier.receiptAt = c.clock.Now() + receiptRepeat
+	s.session.Send(fix.Builder(nil).Start(fix.TestRequest).String(fix.TestReqID, s.courier.receiptID))
 }
 
 // AskForReceipts asks every strategy that owes a receipt for it now, as before a shutdown. It reports

@@ -46,7 +46,9 @@ func (c *Core) turnAwayFresh(v *venue) (again bool) {
 	return false
 }
 
-func (w *waiter) mustLeaveNow() bool { return w.inQueue && w.request.Origin().NowOrNever }
+func (w *waiter) mustLeaveNow() bool {
+	return w.inQueue && w.request.Origin().NowOrNever && !w.isDoubted()
+}
 
 // overflows names the bound of its strategy's queue that a request is over, if any.
 func (w *waiter) overflows() string {
@@ -70,12 +72,17 @@ var behindAnother = orders.Because(status.RateLimit, "waiting behind an earlier 
 
 var awaitsWorkingCancel = orders.Because(status.RateLimit, "a long limit has few slots left, so cancels go one at a time until one works")
 
+var awaitsAnswer = orders.Because(status.RateLimit, "its age is in doubt until the strategy answers a TestRequest")
+
 // whyWaiting names what keeps a queued request from leaving.
 func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	v := w.strategy.venue
 	passes := v.gate == queue.CancelsOnly && w.Cost.Urgency != throttle.Ordinary
 	if state := v.link.State(); state != status.Up && !passes {
 		return orders.Because(status.VenueDown, "venue "+v.name+" is "+string(state))
+	}
+	if w.isDoubted() {
+		return awaitsAnswer
 	}
 	if at, limit := w.strategy.allowance.Ready(allowance.Retries, &w.Cost); w.Paced && !w.request.HasPriority() && limit != nil {
 		return c.overAllowance(allowance.Retries, limit, at)

@@ -116,8 +116,13 @@ func (c *Core) updateTicket(r *orders.Request) {
 		c.enqueue(r)
 	case isWaiting && w.inQueue:
 		c.renew(w, r)
-		c.queue.SetAside(&w.Ticket, r.MustWait())
+		c.standAside(w)
 	}
+}
+
+// standAside takes a ticket out of the turns for as long as it waits for something other than slots.
+func (c *Core) standAside(w *waiter) {
+	c.queue.SetAside(&w.Ticket, w.request.MustWait() || w.isDoubted())
 }
 
 // recycle keeps a waiter for a later request, which then touches no new memory.
@@ -157,7 +162,8 @@ func (c *Core) enqueue(r *orders.Request) {
 		return
 	}
 	c.queue.Add(&s.line, &w.Ticket)
-	c.queue.SetAside(&w.Ticket, r.MustWait())
+	w.noteDoubt()
+	c.standAside(w)
 	w.inQueue = true
 	c.watchAge(w)
 	v := s.venue
@@ -175,6 +181,7 @@ func (c *Core) renew(w *waiter, r *orders.Request) {
 	}
 	w.request = r
 	c.queue.Renew(&w.Ticket, r.Origin().Born, len(r.Message()))
+	w.noteDoubt()
 	if v := w.strategy.venue; w.mustLeaveNow() || r.IsLarge() { // or else it is as welcome to wait as the last
 		v.fresh = append(v.fresh, w.Number)
 	}
@@ -185,6 +192,7 @@ func (c *Core) dequeue(w *waiter, remove func(*queue.Ticket)) {
 	if w.inQueue {
 		remove(&w.Ticket)
 		w.inQueue = false
+		delete(w.strategy.doubted, w.Number)
 		w.strategy.venue.queued--
 	}
 }

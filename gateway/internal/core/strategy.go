@@ -34,6 +34,7 @@ type strategy struct {
 	desk    *intake.Desk
 	resends *recovery.Resends
 	transit transit.Meter
+	doubted doubted
 	risk    *risk.Checker
 	limits  *throttle.Sender
 	line    queue.Line
@@ -67,6 +68,8 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s.owner.IsRecording = c.opts.DropReports && c.opts.Reported == nil
 	s.risk = v.market.NewChecker(s.owner, c.opts.Remember/len(c.cfg.Strategies))
 	s.allowance = allowance.New(c.clock, &v.probes)
+	s.transit = transit.New(c.clock)
+	s.doubted = doubted{}
 	s.passes = map[orders.Key]pass{}
 	s.withheld = map[orders.Key]bool{}
 	s.courier.receiptAt = clock.Never
@@ -128,9 +131,9 @@ func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time, held 
 	s.box.Renumber(epoch)
 	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never}
 	s.resends.LoggedOn()
-	s.transit = transit.Meter{}
+	s.transit = transit.New(c.clock)
 	if !sent.IsZero() {
-		s.transit, s.courier.compareClocks = transit.Start(sent, held, c.clock.Now(), c.clock.Wall())
+		s.transit.Age(sent, held, s.line.MaxWait)
 	}
 	c.markDirty(&s.leg)
 }

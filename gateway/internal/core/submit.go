@@ -18,14 +18,12 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 	age := held
 	sent, err := fix.ParseTime(m.Get(fix.SendingTime))
 	if err == nil {
-		inTransit, recheck := s.transit.Age(sent, c.clock.Now()-held)
-		age += inTransit
-		s.courier.compareClocks = s.courier.compareClocks || recheck
+		age = s.transit.Age(sent, held, s.line.MaxWait)
 	}
 	switch m.Type() {
 	case fix.Heartbeat:
 		if asked, ok := s.takeReceipt(m); ok && err == nil {
-			s.transit.Answered(sent, asked, c.clock.Now()-held)
+			s.transit.Answered(sent, held, asked)
 		}
 		s.resends.SentNew()
 	case fix.ResendRequest:

@@ -85,6 +85,9 @@ const (
 
 func (r *Request) has(f requestFlags) bool { return r.flags&f != 0 }
 
+// Backdate makes a queued message older.
+func (r *Request) Backdate(by time.Duration) { r.origin.Born -= by }
+
 // Order returns the order that the request is about.
 func (r *Request) Order() *Order { return r.order }
 

@@ -80,6 +80,17 @@ func (l *Line) age(t *Ticket) {
 	l.byAge.insert(byAge, after, t)
 }
 
+// Backdate gives new ages to some of the tickets that expire, in the order of their arrival.
+func (l *Line) Backdate(tickets []*Ticket, born func(*Ticket) time.Duration) {
+	for _, t := range tickets { // all first, so that none has to be sorted past the others
+		l.byAge.remove(byAge, t)
+	}
+	for _, t := range tickets {
+		t.Born = born(t)
+		l.age(t)
+	}
+}
+
 // NextToExpire returns the oldest ticket that can expire, or nil.
 func (l *Line) NextToExpire() *Ticket { return l.byAge.first }
 
