@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/gateway/internal/clock"
+	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 )
 
@@ -53,6 +54,9 @@ type Account struct {
 	run    run
 
 	probeCost throttle.Cost // of its last probe
+
+	passes   map[orders.Key]pass
+	withheld map[orders.Key]bool
 }
 
 // tab is what has been used of one allowance.
@@ -70,7 +74,9 @@ type tab struct {
 }
 
 // New returns an account of which nothing has been used, at the venue that has those probes.
-func New(c *clock.Clock, probes *Probes) *Account { return &Account{clock: c, probes: probes} }
+func New(c *clock.Clock, probes *Probes) *Account {
+	return &Account{clock: c, probes: probes, passes: map[orders.Key]pass{}, withheld: map[orders.Key]bool{}}
+}
 
 // Applies reports whether a request of a kind draws on any allowance.
 func Applies(kind Kind, cost *throttle.Cost) bool {
@@ -151,9 +157,21 @@ func (a *Account) Ready(kind Kind, cost *throttle.Cost) (at time.Duration, by *t
 }
 
 // NextRetry returns when the next repeated cancel may go, by the allowance and by the venue's probes.
-func (a *Account) NextRetry(cost *throttle.Cost) time.Duration {
-	at, _ := a.Ready(Retries, cost)
-	return max(at, a.run.nextRepeat)
+func (a *Account) NextRetry() time.Duration {
+	at := a.run.nextRepeat
+	for _, t := range a.tabs {
+		if t.kind == Retries {
+			at = max(at, t.readyAt)
+		}
+	}
+	return at
+}
+
+// Reconfigure drops the allowances for retries of limits that no longer count a cancel, which has such a cost.
+func (a *Account) Reconfigure(cancel *throttle.Cost) {
+	a.tabs = slices.DeleteFunc(a.tabs, func(t *tab) bool {
+		return t.kind == Retries && !slices.ContainsFunc(cancel.Charges, func(ch throttle.Charge) bool { return ch.Limit.Label() == t.limit })
+	})
 }
 
 // OrderSent notes that an order or replace has left. After a wait only one may, until the venue has accepted it.

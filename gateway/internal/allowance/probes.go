@@ -33,8 +33,7 @@ func (a *Account) WaitsNeedlessly() bool {
 }
 
 // probeIfRefused schedules the next first cancel as a probe, if those on trust have gone and enough were refused.
-func (a *Account) probeIfRefused(cost *throttle.Cost) bool {
-	trusted := trustedFirsts(cost)
+func (a *Account) probeIfRefused(cost *throttle.Cost, trusted int) bool {
 	if !a.run.isProbing && a.run.firsts >= trusted && a.run.refused >= min(trusted, mostRefused) {
 		a.run.isProbing = true
 		a.run.nextFirst = a.scheduleProbe(cost)

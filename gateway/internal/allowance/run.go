@@ -53,8 +53,8 @@ func isScarce(cost *throttle.Cost, ch *throttle.Charge) bool {
 // onePart returns how many cancels take one slot in so many of a limit.
 func onePart(ch *throttle.Charge, oneIn int) int { return ch.Limit.Max / oneIn / max(ch.Slots, 1) }
 
-// TrustRepeat reports whether an order's first repeat may go without the allowance, and if so counts it.
-func (a *Account) TrustRepeat(cost *throttle.Cost) bool {
+// trustRepeat reports whether an order's first repeat may go without the allowance, and if so counts it.
+func (a *Account) trustRepeat(cost *throttle.Cost) bool {
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
 		if isScarce(cost, ch) || guards(Retries, ch.Limit) && a.run.repeats >= max(onePart(ch, repeatsOneIn), leastOnTrust) {
@@ -88,7 +88,8 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
 	a.run.firsts++
 	a.run.nextFirst = now
 	a.run.isProbing = false
-	if !a.probeIfRefused(cost) && !a.run.hasWaited && a.run.firsts >= trustedFirsts(cost) {
+	trusted := trustedFirsts(cost)
+	if a.run.firsts >= trusted && !a.probeIfRefused(cost, trusted) && !a.run.hasWaited {
 		a.run.hasWaited = true
 		a.run.nextFirst = now + probeEvery
 	}
@@ -100,7 +101,7 @@ func (a *Account) NextFirst() time.Duration { return a.run.nextFirst }
 // CancelRefused notes that the venue has refused to cancel an open order, at such a cost.
 func (a *Account) CancelRefused(cost *throttle.Cost) {
 	a.run.refused++
-	a.probeIfRefused(cost)
+	a.probeIfRefused(cost, trustedFirsts(cost))
 	a.probeWithRepeat(cost)
 }
 

@@ -145,7 +145,7 @@ func (tr trip) run(t *testing.T) (ages []time.Duration, rejected int) {
 		mail = append(mail, letter{firstAt + time.Duration(n)*tr.gap, fmt.Sprint("35=D|11=", n)})
 	}
 	asked, last := "", 0
-	end := max(tr.readAt(mail[tr.orders]), tripStart+tr.until)+tr.maxWait+time.Second
+	end := max(tr.readAt(mail[tr.orders]), tripStart+tr.until) + tr.maxWait + time.Second
 	for f.now < end {
 		next := min(max(f.Wake(), f.now), end)
 		if tr.isFrozen && tr.isHeldUp(next) {

@@ -184,7 +184,7 @@ func (c *Core) configure() {
 	for _, s := range c.strategies {
 		s.configure()
 		c.configureChecks(s)
-		c.reviewPace(s)
+		c.repace(s)
 	}
 	for _, v := range c.venues {
 		c.configureAges(v)

@@ -29,7 +29,7 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 		c.countRepeat(w)
 	case w.isGuardedCancel():
 		s.allowance.FirstCancelLeaves(&w.Cost)
-		c.pace(s, &w.Cost)
+		c.pace(s)
 	case !r.MayTrade() && !r.HasPriority() && !r.IsGatewayMade():
 		if why, ok := c.checkAllowance(w, allowance.Queries); !ok {
 			return why, false
@@ -71,7 +71,7 @@ func (c *Core) refusedByVenue(r *orders.Request) {
 	case r.Kind() == dialect.Cancel && r.Order().IsOpen():
 		cost := s.priceAbout(r.Order(), r.Type())
 		s.allowance.CancelRefused(&cost)
-		c.pace(s, &cost)
+		c.pace(s)
 	}
 }
 
@@ -86,23 +86,11 @@ func (c *Core) endedByVenue(o *orders.Order) {
 	if o.IsCancelTried() && o.Status() != dialect.Filled && o.Status() != dialect.Expired { // those say nothing of cancels
 		c.cancelWorked(s)
 	}
-	c.pace(s, &throttle.Cost{}) // which no allowance holds up now
+	c.pace(s)
 }
 
 // renewAllowance follows an operator's resume.
 func (c *Core) renewAllowance(s *strategy) {
 	s.allowance.Renew()
-	c.reviewPace(s)
-}
-
-// reviewPace is pace for any cancel of a strategy.
-func (c *Core) reviewPace(s *strategy) {
-	cost := s.limits.Price(throttle.Message{Type: s.venue.dialect.CancelType(), Places: []throttle.Place{{}}}, nil)
-	c.pace(s, &cost)
-}
-
-// pace tells the queue when a strategy's next cancels of such a cost may go.
-func (c *Core) pace(s *strategy, cost *throttle.Cost) {
-	c.queue.Pace(&s.line, s.allowance.NextRetry(cost))
-	c.queue.PaceFirst(&s.line, s.allowance.NextFirst())
+	c.pace(s)
 }

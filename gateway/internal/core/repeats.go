@@ -1,8 +1,6 @@
 package core
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/gateway/internal/allowance"
@@ -15,36 +13,28 @@ import (
 // Under a long limit, repeated cancels wait for their strategy's allowance. Each that is refused queues again behind
 // the others, so the orders take turns to try the venue.
 
-// pass lets one repeat of an order's cancel go without the allowance. An order gets it on trust, or once another
-// cancel has worked.
-type pass uint8
-
-const (
-	noPassYet pass = iota
-	passHeld
-	passSpent
-)
-
 // isGuardedCancel reports whether a message cancels one open order, and counts in a long limit.
 func (w *waiter) isGuardedCancel() bool {
 	isSingle := w.Cost.Urgency == throttle.RepeatedCancel || w.Cost.Urgency == throttle.FirstCancel && w.request.Kind() == dialect.Cancel
 	return isSingle && allowance.Applies(allowance.Retries, &w.Cost)
 }
 
-// decidePace reports whether a message that joins the queue is to be paced.
-func (w *waiter) decidePace() bool {
-	if !w.isGuardedCancel() {
-		return false
-	}
-	s, key := w.strategy, w.request.Order().Key()
-	switch {
-	case s.passes[key] != noPassYet || w.request.HasPriority():
-	case !s.withheld[key] && s.allowance.TrustRepeat(&w.Cost):
-		s.passes[key] = passHeld
-	default:
-		s.withheld[key] = true
-	}
-	return s.passes[key] != passHeld
+// isPaced reports whether a message that joins the queue must wait for its strategy's pace.
+func (w *waiter) isPaced() bool {
+	return w.isGuardedCancel() && w.strategy.allowance.IsPaced(w.request.Order().Key(), &w.Cost)
+}
+
+// pace tells the queue when a strategy's next paced cancels may go.
+func (c *Core) pace(s *strategy) {
+	c.queue.Pace(&s.line, s.allowance.NextRetry())
+	c.queue.PaceFirst(&s.line, s.allowance.NextFirst())
+}
+
+// repace follows a change of the limits.
+func (c *Core) repace(s *strategy) {
+	cancel := s.limits.Price(throttle.Message{Type: s.venue.dialect.CancelType(), Places: []throttle.Place{{}}}, nil)
+	s.allowance.Reconfigure(&cancel)
+	c.pace(s)
 }
 
 func (c *Core) countRepeat(w *waiter) {
@@ -52,9 +42,9 @@ func (c *Core) countRepeat(w *waiter) {
 	switch {
 	case w.Paced:
 		s.allowance.Use(allowance.Retries, &w.Cost)
-		c.pace(s, &w.Cost)
+		c.pace(s)
 	case w.isGuardedCancel() && w.request.Order().IsOpen():
-		s.passes[w.request.Order().Key()] = passSpent
+		s.allowance.SpendPass(w.request.Order().Key())
 	}
 }
 
@@ -65,10 +55,7 @@ func (c *Core) cancelWorked(s *strategy) {
 			c.probeNow(other)
 		}
 	}
-	if len(s.withheld) == 0 {
-		return
-	}
-	for _, key := range slices.Sorted(maps.Keys(s.withheld)) {
+	for _, key := range s.allowance.Withheld() {
 		if o := s.owner.Order(key); o != nil {
 			c.retryAtOnce(s, o)
 		}
@@ -77,7 +64,7 @@ func (c *Core) cancelWorked(s *strategy) {
 
 func (c *Core) probeNow(s *strategy) {
 	s.allowance.ProbeNow()
-	c.reviewPace(s)
+	c.pace(s)
 }
 
 // reviewProbes ends the waits for a probe that are no longer needed. It returns when to look again.
@@ -94,18 +81,9 @@ func (c *Core) reviewProbes(v *venue) time.Duration {
 	return next
 }
 
-// forgetIfEnded follows an order that has changed.
-func (s *strategy) forgetIfEnded(o *orders.Order) {
-	if len(s.passes)+len(s.withheld) > 0 && !o.IsOpen() {
-		delete(s.passes, o.Key())
-		delete(s.withheld, o.Key())
-	}
-}
-
 // retryAtOnce gives an order a pass.
 func (c *Core) retryAtOnce(s *strategy, o *orders.Order) {
-	s.passes[o.Key()] = passHeld
-	delete(s.withheld, o.Key())
+	s.allowance.GivePass(o.Key())
 	if r := o.LastCancel(); r != nil && r.Stage() == orders.Waiting {
 		if w := c.waiting.Get(r.Number()); w != nil && w.inQueue {
 			c.queue.Unpace(&w.Ticket)
@@ -116,10 +94,8 @@ func (c *Core) retryAtOnce(s *strategy, o *orders.Order) {
 // retryAll follows an operator's halt. Where that could spend the slots of the way out, the orders get no pass yet,
 // and only try the venue more often again.
 func (c *Core) retryAll(s *strategy) {
-	for key := range s.passes {
-		s.withheld[key] = true
-	}
-	for _, key := range slices.Sorted(maps.Keys(s.withheld)) {
+	s.allowance.WithholdAll()
+	for _, key := range s.allowance.Withheld() {
 		o := s.owner.Order(key)
 		if o == nil {
 			continue
@@ -130,6 +106,6 @@ func (c *Core) retryAll(s *strategy) {
 			continue
 		}
 		s.allowance.RenewRetries()
-		c.pace(s, &cost)
+		c.pace(s)
 	}
 }

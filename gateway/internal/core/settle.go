@@ -51,7 +51,9 @@ func (c *Core) settle(v *venue) {
 		v.book.TakeOrders(func(o *orders.Order) {
 			s := c.strategies[o.Owner().Index]
 			s.risk.Review(o)
-			s.forgetIfEnded(o)
+			if !o.IsOpen() {
+				s.allowance.Forget(o.Key())
+			}
 			v.cancels.Review(o)
 		})
 		v.book.TakeExposures(func(e orders.Exposure) {
@@ -155,7 +157,7 @@ func (c *Core) enqueue(r *orders.Request) {
 		Number: r.Number(), Cost: w.price(), Born: r.Origin().Born, Size: len(r.Message()),
 		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
 	}
-	w.Paced = w.decidePace()
+	w.Paced = w.isPaced()
 	c.waiting.Put(w.Number, w)
 	s.lookout.Follow(&w.Cost)
 	if w.rejectIfTooHeavy() {

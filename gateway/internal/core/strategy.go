@@ -46,8 +46,6 @@ type strategy struct {
 	counts  counts
 
 	allowance *allowance.Account
-	passes    map[orders.Key]pass
-	withheld  map[orders.Key]bool // the orders that get a pass once a cancel works
 }
 
 // counts says what has become of a strategy's requests in this run.
@@ -70,8 +68,6 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s.allowance = allowance.New(c.clock, &v.probes)
 	s.transit = transit.New(c.clock)
 	s.doubted = doubted{}
-	s.passes = map[orders.Key]pass{}
-	s.withheld = map[orders.Key]bool{}
 	s.courier.receiptAt = clock.Never
 	v.strategies = append(v.strategies, s)
 	c.strategies = append(c.strategies, s)
