@@ -26,6 +26,9 @@ func (w wrist) stamp(now time.Duration) string {
 	return "|52=" + w.at(now).UTC().Format("20060102-15:04:05.000")
 }
 
+// rightClock gives the gateway the time of day of a wrist with no offset.
+func rightClock(_ *config.Config, opts *core.Options) { opts.Wall = wrist{grain: 1}.at }
+
 func TestAgeCountsFromTheStrategysSend(t *testing.T) {
 	const latency, orders = 3 * time.Millisecond, 40
 	for name, c := range map[string]struct {
@@ -41,7 +44,7 @@ func TestAgeCountsFromTheStrategysSend(t *testing.T) {
 		"a frozen gateway":            {clock: wrist{0, time.Millisecond}, frozen: 8 * time.Second, expired: orders},
 		"the same, with a coarse one": {clock: wrist{-90 * time.Second, time.Second}, frozen: 8 * time.Second, expired: orders},
 	} {
-		f := newFloor(t, ample, config.SyncInterval)
+		f := newFloor(t, ample, config.SyncInterval, rightClock)
 		f.wait(time.Minute + 123*time.Millisecond)
 		f.StrategyLoggedOn(0, 1, c.clock.at(f.now-latency), 17*time.Microsecond)
 		c.clock.offset += c.step
@@ -64,6 +67,8 @@ func TestAgeCountsFromTheStrategysSend(t *testing.T) {
 		}
 		answer()
 		f.from(0, "35=D"+c.clock.stamp(f.now-latency)+"|11=fresh")
+		answer()
+		f.flush()
 		expired, sent := f.strategies[0].count("58=expired"), f.venue.count("35=D")
 		if expired != c.expired || sent != orders+1-c.expired {
 			t.Errorf("%s: %d expired and %d were sent, want %d expired", name, expired, sent, c.expired)
@@ -73,7 +78,7 @@ func TestAgeCountsFromTheStrategysSend(t *testing.T) {
 
 func TestACoarseClockCostsNoOrder(t *testing.T) {
 	clock := wrist{grain: time.Second}
-	f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, _ *core.Options) {
+	f := newFloor(t, ample, config.SyncInterval, rightClock, func(cfg *config.Config, _ *core.Options) {
 		cfg.Strategies[0].MaxWait = config.Duration(100 * time.Millisecond)
 	})
 	f.StrategyLoggedOn(0, 1, clock.at(f.now), 17*time.Microsecond)
@@ -99,6 +104,9 @@ type trip struct {
 	from, until time.Duration // after the Logon was sent: when nothing is read
 	isFrozen    bool          // it is the gateway that is held up, so the kernel stamps the last of the backlog
 	step        time.Duration // of the clock, as the hold-up begins
+	trickle     time.Duration // between two messages that the link delivers
+	lateLogon   time.Duration // how much longer the Logon takes
+	slowAnswer  time.Duration // how long it takes to answer its first TestRequest
 }
 
 // letter is a message on its way from the strategy.
@@ -114,10 +122,14 @@ func (tr trip) isHeldUp(at time.Duration) bool {
 }
 
 func (tr trip) readAt(l letter) time.Duration {
-	if tr.isHeldUp(l.sentAt + tr.latency) {
+	at := l.sentAt + tr.latency
+	if l.text == "35=A" {
+		at += tr.lateLogon
+	}
+	if tr.isHeldUp(at) {
 		return tripStart + tr.until
 	}
-	return l.sentAt + tr.latency
+	return at
 }
 
 func (tr trip) clockAt(at time.Duration) wrist {
@@ -130,8 +142,7 @@ func (tr trip) clockAt(at time.Duration) wrist {
 
 // run returns how old each order was that reached the venue, and how many were rejected.
 func (tr trip) run(t *testing.T) (ages []time.Duration, rejected int) {
-	f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, opts *core.Options) {
-		opts.Wall = wrist{grain: 1}.at
+	f := newFloor(t, ample, config.SyncInterval, rightClock, func(cfg *config.Config, _ *core.Options) {
 		cfg.Strategies[0].MaxWait = config.Duration(tr.maxWait)
 		cfg.Strategies[0].OnLimit = tr.onLimit
 	})
@@ -145,6 +156,8 @@ func (tr trip) run(t *testing.T) (ages []time.Duration, rejected int) {
 		mail = append(mail, letter{firstAt + time.Duration(n)*tr.gap, fmt.Sprint("35=D|11=", n)})
 	}
 	asked, last := "", 0
+	answerIn := tr.latency + time.Millisecond + tr.slowAnswer
+	var linkFreeAt time.Duration
 	end := max(tr.readAt(mail[tr.orders]), tripStart+tr.until) + tr.maxWait + time.Second
 	for f.now < end {
 		next := min(max(f.Wake(), f.now), end)
@@ -152,10 +165,13 @@ func (tr trip) run(t *testing.T) (ages []time.Duration, rejected int) {
 			next = tripStart + tr.until
 		}
 		if len(mail) > 0 {
-			next = min(next, tr.readAt(mail[0]))
+			next = min(next, max(tr.readAt(mail[0]), linkFreeAt))
 		}
 		f.wait(next - f.now)
-		mail = tr.read(f, mail)
+		if f.now >= linkFreeAt && len(mail) > 0 && tr.readAt(mail[0]) <= f.now {
+			mail = tr.read(f, mail)
+			linkFreeAt = f.now + tr.trickle
+		}
 		f.flush()
 		f.FromVenue(0, f.parse("35=0|112="+f.venue.lastTestReqID()))
 		f.flush()
@@ -172,7 +188,8 @@ func (tr trip) run(t *testing.T) (ages []time.Duration, rejected int) {
 		f.venue.released = slices.DeleteFunc(f.venue.released, func(m string) bool { return strings.HasPrefix(m, "35=D") })
 		if id := f.strategies[0].lastTestReqID(); id != asked && !tr.isMute {
 			asked = id
-			mail = append(mail, letter{f.now + tr.latency + time.Millisecond, "35=0|112=" + id})
+			mail = append(mail, letter{f.now + answerIn, "35=0|112=" + id})
+			answerIn = tr.latency + time.Millisecond
 			slices.SortStableFunc(mail, func(a, b letter) int { return cmp.Compare(a.sentAt, b.sentAt) })
 		}
 	}
@@ -181,8 +198,8 @@ func (tr trip) run(t *testing.T) (ages []time.Duration, rejected int) {
 
 // read gives the gateway all that has reached it, as one read, and returns the rest.
 func (tr trip) read(f *floor, mail []letter) []letter {
-	n := 0
-	for n < len(mail) && tr.readAt(mail[n]) <= f.now {
+	n := 1
+	for tr.trickle == 0 && n < len(mail) && tr.readAt(mail[n]) <= f.now {
 		n++
 	}
 	for _, l := range mail[:n] {
@@ -225,6 +242,9 @@ func TestNoStaleOrderLeavesAfterAHoldUp(t *testing.T) {
 		tr.until = tr.from + oneOf(r, 6500*time.Millisecond, 8*time.Second)
 		tr.isFrozen = r.IntN(2) == 0
 		tr.step = oneOf(r, 0, 0, time.Second, time.Minute)
+		if !tr.isFrozen {
+			tr.trickle = oneOf(r, 0, 3*time.Millisecond)
+		}
 		ages, rejected := tr.run(t)
 		limit := tr.maxWait + 2*tr.clock.grain + 50*time.Millisecond
 		if oldest := slices.Max(append(ages, 0)); oldest > limit || len(ages)+rejected != tr.orders {
@@ -247,19 +267,25 @@ func TestAClockThatIsOffCostsNoOrder(t *testing.T) {
 
 func TestWhenAnOrderWaitsForTheClocksToBeCompared(t *testing.T) {
 	const ms, maxWait = time.Millisecond, 2 * time.Second
-	right, fast := wrist{0, ms}, wrist{90 * time.Second, ms}
+	right, fast, slow := wrist{0, ms}, wrist{90 * time.Second, ms}, wrist{-90 * time.Second, ms}
 	for name, c := range map[string]struct {
 		trip   trip
 		sent   int
 		oldest time.Duration
 	}{
-		"not behind the Logon, from a right clock": {trip{clock: right, isPipelined: true, isMute: true, until: 2 * ms, orders: 3}, 3, ms},
-		"not after the Logon's answer":             {trip{clock: fast, isMute: true, orders: 3}, 3, 0},
-		"behind the Logon, from a fast clock":      {trip{clock: fast, isPipelined: true, until: 2 * ms, orders: 3}, 3, 2 * ms},
-		"with no answer, until the flow is steady": {trip{clock: fast, isPipelined: true, isMute: true, until: 2 * ms, orders: 3, gap: 600 * ms}, 3, 1200 * ms},
-		"with no answer and no flow, for good":     {trip{clock: fast, isPipelined: true, isMute: true, until: 2 * ms, orders: 3}, 0, 0},
-		"on a link that is slower than max_wait":   {trip{clock: right, latency: 3 * time.Second, orders: 60, gap: 200 * ms}, 0, 0},
-		"not on a link that is merely far":         {trip{clock: right, latency: 150 * ms, orders: 60, gap: 200 * ms}, 60, 150 * ms},
+		"not from a right clock":                    {trip{clock: right, isPipelined: true, isMute: true, until: 2 * ms, orders: 3}, 3, ms},
+		"not from one whose Logon was late":         {trip{clock: right, isMute: true, lateLogon: 3 * time.Second, orders: 3}, 3, 0},
+		"from a fast clock":                         {trip{clock: fast, isPipelined: true, until: 2 * ms, orders: 3}, 3, 2 * ms},
+		"from one that is slow to answer":           {trip{clock: fast, slowAnswer: 3 * time.Second, orders: 30, gap: 200 * ms}, 30, 501 * ms},
+		"from one that never answers":               {trip{clock: fast, isMute: true, orders: 3}, 3, 501 * ms},
+		"from a slow one that never answers":        {trip{clock: slow, isMute: true, orders: 3}, 3, 501 * ms},
+		"not on a link that is merely far":          {trip{clock: right, latency: 900 * ms, orders: 60, gap: 200 * ms}, 60, 900 * ms},
+		"on it, behind the Logon":                   {trip{clock: right, latency: 450 * ms, isPipelined: true, orders: 3}, 3, 1350 * ms},
+		"on a link that is slower than max_wait":    {trip{clock: right, latency: 3 * time.Second, orders: 60, gap: 200 * ms}, 0, 0},
+		"on that link, behind the Logon":            {trip{clock: right, latency: 3 * time.Second, isPipelined: true, orders: 60, gap: 200 * ms}, 0, 0},
+		"on that link, from a fast clock":           {trip{clock: fast, latency: 3 * time.Second, orders: 60, gap: 200 * ms}, 0, 0},
+		"in a backlog that trickles in":             {trip{clock: fast, isPipelined: true, until: 4 * time.Second, trickle: 5 * ms, orders: 40}, 0, 0},
+		"in a backlog behind a Logon that was late": {trip{clock: fast, lateLogon: 1500 * ms, from: 1501 * ms, until: 4700 * ms, orders: 40, gap: 10 * ms}, 0, 0},
 	} {
 		c.trip.maxWait = maxWait
 		ages, rejected := c.trip.run(t)
@@ -271,7 +297,7 @@ func TestWhenAnOrderWaitsForTheClocksToBeCompared(t *testing.T) {
 
 func TestACancelDoesNotWaitForTheClocksToBeCompared(t *testing.T) {
 	clock := wrist{grain: time.Millisecond}
-	f := newFloor(t, ample, config.SyncInterval)
+	f := newFloor(t, ample, config.SyncInterval, rightClock)
 	f.wait(time.Millisecond)
 	f.StrategyLoggedOn(0, 1, clock.at(f.now), 0)
 	f.from(0, "35=D"+clock.stamp(f.now)+"|11=a")

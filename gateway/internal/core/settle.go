@@ -164,7 +164,7 @@ func (c *Core) enqueue(r *orders.Request) {
 		return
 	}
 	c.queue.Add(&s.line, &w.Ticket)
-	w.noteDoubt()
+	w.noteDoubt(c.clock.Now())
 	c.standAside(w)
 	w.inQueue = true
 	c.watchAge(w)
@@ -183,7 +183,7 @@ func (c *Core) renew(w *waiter, r *orders.Request) {
 	}
 	w.request = r
 	c.queue.Renew(&w.Ticket, r.Origin().Born, len(r.Message()))
-	w.noteDoubt()
+	w.noteDoubt(c.clock.Now())
 	if v := w.strategy.venue; w.mustLeaveNow() || r.IsLarge() { // or else it is as welcome to wait as the last
 		v.fresh = append(v.fresh, w.Number)
 	}

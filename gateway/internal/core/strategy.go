@@ -129,7 +129,7 @@ func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time, held 
 	s.resends.LoggedOn()
 	s.transit = transit.New(c.clock)
 	if !sent.IsZero() {
-		s.transit.Age(sent, held, s.line.MaxWait)
+		s.transit.Age(transit.Stamp{Sent: sent, Held: held}, s.line.MaxWait)
 	}
 	c.markDirty(&s.leg)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/intake"
 	"github.com/sluice/sluice/gateway/internal/orders"
+	"github.com/sluice/sluice/gateway/internal/transit"
 )
 
 // FromStrategy takes any message from a strategy's session but a Logon. held is how long ago it
@@ -17,13 +18,14 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 	c.markDirty(&s.leg)
 	age := held
 	sent, err := fix.ParseTime(m.Get(fix.SendingTime))
+	stamp := transit.Stamp{Sent: sent, Held: held}
 	if err == nil {
-		age = s.transit.Age(sent, held, s.line.MaxWait)
+		age = s.transit.Age(stamp, s.line.MaxWait)
 	}
 	switch m.Type() {
 	case fix.Heartbeat:
 		if asked, ok := s.takeReceipt(m); ok && err == nil {
-			s.transit.Answered(sent, held, asked)
+			s.transit.Answered(stamp, asked, s.line.MaxWait)
 		}
 		s.resends.SentNew()
 	case fix.ResendRequest:

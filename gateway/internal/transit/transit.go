@@ -6,7 +6,7 @@
 // TestRequest that it answers.
 //
 // A measure that was taken from messages that were all held up makes them seem fresh. So whatever hints at
-// a backlog puts the measure in doubt, until there is proof.
+// a backlog puts the measure in doubt, until a TestRequest is answered.
 package transit
 
 import (
@@ -20,151 +20,165 @@ const (
 	slack = 20 * time.Millisecond
 	// suspicious is the age from which the clocks are compared again.
 	suspicious = slack / 2
-	// steady is how long a measure must hold to prove itself. A backlog comes faster than it was sent.
-	steady = time.Second
+	// patience is how long a doubt outlasts the last hint of a backlog, for a strategy that has never answered.
+	patience = 500 * time.Millisecond
+	// slowestLink is the longest steady delay over which a session could live.
+	slowestLink = 10 * time.Second
 	// longest keeps any sum of times from overflowing.
 	longest = 365 * 24 * time.Hour
 )
 
-// Meter follows one strategy's clock, for one connection.
+// Meter follows one strategy's clock, for one connection. It keeps that clock as an origin: the strategy's
+// time when the gateway's was 0. The later the origin, the older its messages.
 type Meter struct {
-	clock      *clock.Clock
-	loggedOnAt time.Duration
+	clock *clock.Clock
 
-	origin     time.Time     // the strategy's time when the gateway's was 0, as late as any message has shown
-	trueOrigin time.Time     // what that is if its clock is right; zero once an answer has tested that
-	grain      time.Duration // all its times are multiples of this; 0 before the first
-	correction time.Duration
-	seemsLate  bool // a message has, since the last answer
+	earliest time.Time     // the origin that the quickest message has shown
+	latest   time.Time     // the one that the quickest answer allows; without one, what earliest was
+	grain    time.Duration // all its times are multiples of this; 0 before the first
 
-	mark     time.Time // the origin, when it was last doubted or proved
-	markedAt time.Duration
+	isUntested  bool // only the Logon has come, and it did not bear the time of day
+	seemsLate   bool // a message has, since the last answer
+	hasAnswered bool
 
-	doubt     doubt
-	doubtedAt time.Duration
+	doubt    doubt
+	giveUpAt time.Duration // on a first answer
 }
 
 type doubt uint8
 
 const (
-	none   doubt = iota
-	slight       // each message since has shown the gateway's own time of day
-	grave
+	none doubt = iota
+	asking
+	askingAgain // the first answer took too long to tell much
 )
 
-// New returns the meter of a connection whose Logon is about to be answered.
-func New(c *clock.Clock) Meter { return Meter{clock: c, loggedOnAt: c.Now()} }
+// Stamp is a message's SendingTime(52), and how long ago it reached this machine.
+type Stamp struct {
+	Sent time.Time
+	Held time.Duration
+}
 
-// Age returns how old a message is that reached this machine so long ago. One that is older than maxWait
-// shows that there is a backlog.
-func (m *Meter) Age(sent time.Time, held, maxWait time.Duration) time.Duration {
+// New returns the meter of a new connection.
+func New(c *clock.Clock) Meter { return Meter{clock: c} }
+
+// Age returns how old a message is. One that is older than maxWait shows that there is a backlog.
+func (m *Meter) Age(s Stamp, maxWait time.Duration) time.Duration {
 	if m.grain == 0 {
-		m.start(sent, held, maxWait)
-		return held
+		m.start(s)
+		return s.Held
 	}
-	arrivedAt := m.clock.Now() - held
-	origin := sent.Add(-arrivedAt)
-	m.grain = gcd(m.grain, time.Duration(sent.Nanosecond()))
-	m.raiseOrigin(origin)
-	lateness := m.origin.Sub(origin) - m.grain
-	age := held + min(max(lateness-slack, 0), longest)
+	origin := m.originShownBy(s)
+	m.grain = gcd(m.grain, time.Duration(s.Sent.Nanosecond()))
+	m.earliest = later(m.earliest, origin)
+	lateness := m.earliest.Sub(origin) - m.grain
 	m.seemsLate = m.seemsLate || lateness > suspicious
 
-	m.markedAt = min(m.markedAt, arrivedAt)
-	hasJumped := m.origin.Sub(m.mark) > m.grain+slack
-	isPipelined := arrivedAt < m.loggedOnAt
+	hasJumped := m.isUntested || m.earliest.Sub(m.latest) > m.grain+slack
+	m.isUntested = false
+	isTrickling := m.doubt != none && lateness > slack
 	switch {
-	case hasJumped || isPipelined || age > maxWait:
-		m.raiseDoubt(slight)
-		m.markAt(arrivedAt)
-	case arrivedAt > m.markedAt+steady && lateness <= slack:
-		m.doubt = none
-		m.markAt(arrivedAt)
+	case hasJumped && m.doubt == none && m.isTimeOfDay(origin):
+		m.latest = m.earliest
+	case hasJumped || isTrickling || m.age(s) > maxWait:
+		m.raiseDoubt(maxWait)
 	}
-	if m.doubt == slight && m.offTimeOfDay(sent, held).Abs() > slack {
-		m.doubt = grave
-	}
-	return age
+	return m.age(s)
 }
 
-// start takes the Logon. If that seems old, it is from a slow clock or else came over a slow link.
-func (m *Meter) start(sent time.Time, held, maxWait time.Duration) {
-	arrivedAt := m.clock.Now() - held
-	m.grain = gcd(time.Second, time.Duration(sent.Nanosecond()))
-	m.origin = sent.Add(-arrivedAt)
-	m.markAt(arrivedAt)
-	behind := m.offTimeOfDay(sent, held)
-	if behind > slack {
-		m.trueOrigin = m.origin.Add(behind)
-		m.seemsLate = true
-	}
-	if behind > maxWait {
-		m.raiseDoubt(grave)
-		m.markedAt = clock.Never // a slow link is steady too, so wait for the answer, which comes with the next message
-	}
+func (m *Meter) start(logon Stamp) {
+	m.grain = gcd(time.Second, time.Duration(logon.Sent.Nanosecond()))
+	m.earliest = m.originShownBy(logon)
+	m.latest = m.earliest
+	m.isUntested = !m.isTimeOfDay(m.earliest)
 }
 
-// offTimeOfDay returns how far a message's time lay behind the gateway's as it arrived, beyond what the grain explains.
-func (m *Meter) offTimeOfDay(sent time.Time, held time.Duration) time.Duration {
-	behind := m.clock.Wall().Sub(sent.Add(held))
-	return behind - min(max(behind, 0), m.grain)
+func (m *Meter) age(s Stamp) time.Duration {
+	lateness := min(m.Origin().Sub(m.originShownBy(s)), longest)
+	return s.Held + max(lateness-m.grain-slack, 0)
 }
 
-func (m *Meter) raiseOrigin(to time.Time) {
-	if to.After(m.origin) {
-		m.correct(to.Sub(m.origin))
-		m.origin = to
-	}
+// Origin returns the origin from which ages count. Those given in a doubt are short by as much as it has moved since.
+func (m *Meter) Origin() time.Time { return later(m.earliest, m.latest) }
+
+// originShownBy returns what the origin is if a message took no time on its way.
+func (m *Meter) originShownBy(s Stamp) time.Time { return s.Sent.Add(s.Held - m.clock.Now()) }
+
+// rightOrigin returns the origin of a clock that agrees with the gateway's.
+func (m *Meter) rightOrigin() time.Time { return m.clock.Wall().Add(-m.clock.Now()) }
+
+func (m *Meter) isTimeOfDay(origin time.Time) bool {
+	behind := m.rightOrigin().Sub(origin)
+	return -slack <= behind && behind <= m.grain+slack
 }
 
-func (m *Meter) correct(by time.Duration) { m.correction += min(max(by, 0), longest-m.correction) }
-
-func (m *Meter) markAt(at time.Duration) {
-	m.mark = m.origin
-	m.markedAt = at
-}
-
-func (m *Meter) raiseDoubt(to doubt) {
-	if m.doubt == none {
-		m.doubt = to
-		m.doubtedAt = m.clock.Now()
+func (m *Meter) raiseDoubt(maxWait time.Duration) {
+	m.doubt = max(m.doubt, asking)
+	m.latest = m.earliest
+	m.giveUpAt = m.clock.Now() + min(patience, maxWait/2) + m.grain
+	// A clock that seems slow may be right, and behind a link over which the answer takes twice that long.
+	if behind := m.rightOrigin().Sub(m.earliest); behind > m.grain && behind <= slowestLink {
+		m.giveUpAt += 2 * behind
 	}
 }
 
 // InDoubt reports whether messages may be older than Age says.
 func (m *Meter) InDoubt() bool { return m.doubt != none }
 
-// Correction grows by as much as the messages so far turn out to be older than Age has said.
-func (m *Meter) Correction() time.Duration { return m.correction }
-
-// CaughtUp says that the messages at hand have all been aged. If they were all on time by the gateway's own
-// clock, they were no backlog.
-func (m *Meter) CaughtUp() {
-	if m.doubt == slight {
+// Review ends a doubt for which no answer is to be expected. It returns when to call it again.
+func (m *Meter) Review() time.Duration {
+	switch {
+	case m.doubt == none || m.hasAnswered:
+		return clock.Never
+	case m.clock.Now() < m.giveUpAt:
+		return m.giveUpAt
+	default:
 		m.doubt = none
+		return clock.Never
 	}
 }
 
 // WantsAnswer reports whether the clocks should be compared by a TestRequest.
-func (m *Meter) WantsAnswer() bool { return m.seemsLate || m.doubt == grave }
+func (m *Meter) WantsAnswer() bool { return m.isUntested || m.seemsLate || m.doubt != none }
 
 // Answered follows Age, for a Heartbeat that answers a TestRequest which left at asked.
-func (m *Meter) Answered(sent time.Time, held, asked time.Duration) {
-	arrivedAt := m.clock.Now() - held
-	latestOrigin := sent.Add(m.grain + time.Millisecond - asked)
-	switch {
-	case m.origin.After(latestOrigin): // the clock has stepped back, or runs slow
-		m.origin = sent.Add(-arrivedAt)
-	case !m.trueOrigin.After(latestOrigin): // the round trip was long enough to explain the Logon
-		m.raiseOrigin(m.trueOrigin)
-	}
-	if m.doubt != none && asked >= m.doubtedAt { // an earlier answer may be part of the backlog
-		m.doubt = none
-		m.correct(sent.Sub(m.origin.Add(asked + slack))) // the answer itself may have been held up so long
-	}
-	m.trueOrigin = time.Time{}
+func (m *Meter) Answered(s Stamp, asked, maxWait time.Duration) {
+	m.hasAnswered = true
 	m.seemsLate = false
-	m.markAt(arrivedAt)
+	allowed := s.Sent.Add(-asked)
+	utmost := allowed.Add(m.grain + time.Millisecond)
+	if m.earliest.After(utmost) { // the clock has stepped back, or runs slow
+		m.earliest = m.originShownBy(s)
+	}
+	right := m.rightOrigin()
+	mayBeRight := m.earliest.Sub(right) <= slack && !right.After(utmost)
+	if mayBeRight {
+		allowed = earlier(allowed, right)
+	}
+	allowed = later(allowed, m.earliest)
+	switch {
+	case m.doubt == none:
+		m.latest = later(earlier(m.latest, allowed), m.earliest)
+	case m.doubt == asking && !mayBeRight && allowed.Sub(m.earliest) > maxWait/3:
+		m.doubt = askingAgain
+	default:
+		m.doubt = none
+		m.latest = allowed
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func gcd(a, b time.Duration) time.Duration {
