@@ -295,6 +295,25 @@ func TestWhenAnOrderWaitsForTheClocksToBeCompared(t *testing.T) {
 	}
 }
 
+func TestClocksAreComparedAgainIfAGapFillSwallowsTheAnswer(t *testing.T) {
+	clock := wrist{-5 * time.Second, time.Millisecond}
+	f := newFloor(t, ample, config.SyncInterval, rightClock)
+	f.wait(time.Millisecond)
+	f.StrategyLoggedOn(0, 1, clock.at(f.now), 0)
+	f.flush()
+	f.wait(time.Millisecond)
+	f.from(0, "35=4"+clock.stamp(f.now)+"|123=Y|36=9")
+	f.from(0, "35=D"+clock.stamp(f.now)+"|11=a")
+	if asked := f.strategies[0].count("35=1"); asked != 2 {
+		t.Fatalf("%d TestRequests, want 2", asked)
+	}
+	f.from(0, "35=0"+clock.stamp(f.now)+"|112="+f.strategies[0].lastTestReqID())
+	f.flush()
+	if f.venue.count("11=a") != 1 {
+		t.Errorf("the venue has %q", f.venue.released)
+	}
+}
+
 func TestACancelDoesNotWaitForTheClocksToBeCompared(t *testing.T) {
 	clock := wrist{grain: time.Millisecond}
 	f := newFloor(t, ample, config.SyncInterval, rightClock)

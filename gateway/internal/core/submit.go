@@ -28,8 +28,8 @@ func (c *Core) FromStrategy(strategy int, m *fix.Message, held time.Duration) {
 			s.transit.Answered(stamp, asked, s.line.MaxWait)
 		}
 		s.resends.SentNew()
-	case fix.ResendRequest:
-		s.courier.forgetReceipt() // the gap fill is about to swallow the TestRequest
+	case fix.ResendRequest, fix.SequenceReset:
+		s.courier.forgetReceipt() // a gap fill may swallow the TestRequest, or its answer
 	case fix.Logout: // no receipt: the strategy may close without reading on
 		s.courier.loggedOn = false
 	default:
