@@ -225,14 +225,14 @@ func (c *Checker) checkExposure(o *order) error {
 		return nil
 	case !o.hasValue():
 		return noValue("max_exposure")
-	case c.holdings.unpriced == 0 && c.holdings.exposure.LessThanOrEqual(most):
+	case len(c.holdings.unpriced) == 0 && c.holdings.exposure.LessThanOrEqual(most):
 		return nil
 	}
 	switch _, addsNotional := c.adds(o.request); {
 	case !addsNotional:
 		return nil
-	case c.holdings.unpriced > 0:
-		return errors.New("max_exposure is set, and a position, or an open order with no price, has no reference price: an operator must give one")
+	case len(c.holdings.unpriced) > 0:
+		return fmt.Errorf("max_exposure is set, and what is held or open in %s has no reference price: an operator must give one", c.holdings.unpriced[0].symbol)
 	default:
 		return fmt.Errorf("exposure could reach %s, over max_exposure %s", c.holdings.exposure, most)
 	}

@@ -21,10 +21,10 @@ type holding struct {
 	orders      int
 
 	// reach is the largest position, long or short, that the orders of one side could bring. It is kept
-	// only for max_position, and exposure and isUnpriced only for max_exposure.
+	// only for max_position, and exposure and unpricedAs only for max_exposure.
 	reach      decimal.Decimal
 	exposure   decimal.Decimal
-	isUnpriced bool
+	unpricedAs int // its place among the unpriced, from 1
 }
 
 // size is how much some orders may yet trade. Only qty is kept unless max_exposure is set.
@@ -125,7 +125,7 @@ type holdings struct {
 	isLimited bool // max_position is set
 	isValued  bool // max_exposure is set
 	exposure  decimal.Decimal
-	unpriced  int
+	unpriced  []*holding // those that need a reference price and have none
 
 	lastID uint64
 	table  record.Table
@@ -163,21 +163,29 @@ func (hs *holdings) priceOf(h *holding) *reference {
 }
 
 func (hs *holdings) revalue(h *holding) {
-	if h.isUnpriced {
-		hs.unpriced--
-	}
-	h.isUnpriced = hs.priceOf(h) == nil && h.needsPrice()
-	if h.isUnpriced {
-		hs.unpriced++
-	}
+	hs.setUnpriced(h, hs.priceOf(h) == nil && h.needsPrice())
 	before := h.exposure
 	h.exposure = h.value()
 	hs.exposure = sum(difference(hs.exposure, before), h.exposure)
 }
 
+func (hs *holdings) setUnpriced(h *holding, isUnpriced bool) {
+	switch {
+	case isUnpriced && h.unpricedAs == 0:
+		hs.unpriced = append(hs.unpriced, h)
+		h.unpricedAs = len(hs.unpriced)
+	case !isUnpriced && h.unpricedAs > 0:
+		last := hs.unpriced[len(hs.unpriced)-1]
+		last.unpricedAs = h.unpricedAs
+		hs.unpriced[h.unpricedAs-1] = last
+		hs.unpriced = hs.unpriced[:len(hs.unpriced)-1]
+		h.unpricedAs = 0
+	}
+}
+
 // clearOrders forgets all orders, so that they can be counted afresh.
 func (hs *holdings) clearOrders() {
-	hs.unpriced = 0
+	hs.unpriced = nil
 	hs.exposure = decimal.Zero
 	for _, h := range hs.bySymbol {
 		hs.edit(h, func() {

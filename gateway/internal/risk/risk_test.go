@@ -77,7 +77,7 @@ func TestSymbolsAreBounded(t *testing.T) {
 	if prices, holdings := len(d.market.prices.bySymbol), len(d.holdings.bySymbol); prices != mostSymbols || holdings != mostSymbols {
 		t.Errorf("%d prices and %d holdings", prices, holdings)
 	}
-	if d.market.prices.of("S0") != nil || d.holdings.unpriced > 0 {
+	if d.market.prices.of("S0") != nil || len(d.holdings.unpriced) > 0 {
 		t.Error("the oldest price must give way, and its position keep its value")
 	}
 }
