@@ -15,6 +15,8 @@ import (
 
 	"github.com/quickfixgo/quickfix"
 	"github.com/quickfixgo/quickfix/config"
+
+	"github.com/sluice/sluice/internal/socket"
 )
 
 // connectTimeout bounds a connection attempt, TLS handshake included.
@@ -180,18 +182,18 @@ func (i *Initiator) connect(ctx context.Context, address string) (*guard, error)
 	if err != nil {
 		return nil, err
 	}
-	sp := newSpool(conn)
+	raw := socket.New(conn)
 	cfg := i.tls.Load().Clone()
 	if cfg == nil {
-		return newGuard(sp, sp), nil
+		return newGuard(raw, raw), nil
 	}
 	if cfg.ServerName == "" {
 		cfg.ServerName, _, _ = net.SplitHostPort(address)
 	}
-	peer := tls.Client(sp, cfg)
+	peer := tls.Client(raw, cfg)
 	if err := peer.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return newGuard(peer, sp), nil
+	return newGuard(peer, raw), nil
 }

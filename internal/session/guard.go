@@ -2,11 +2,12 @@ package session
 
 import (
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sluice/sluice/internal/socket"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 // net.Conn that yields stand-ins for the peer's frames, and swallows what is written to it.
 type guard struct {
 	net.Conn // the peer, through TLS if there is any
-	spool    *spool
+	socket   *socket.Conn
 	session  *Session
 	reader   reader
 
@@ -40,9 +41,9 @@ type guard struct {
 	close    sync.Once
 }
 
-func newGuard(conn net.Conn, sp *spool) *guard {
+func newGuard(conn net.Conn, raw *socket.Conn) *guard {
 	g := &guard{
-		Conn: conn, spool: sp,
+		Conn: conn, socket: raw,
 		accepted: make(chan struct{}), done: make(chan struct{}), detached: make(chan struct{}),
 	}
 	g.reader.start(conn, g.garbled)
@@ -63,7 +64,7 @@ func (g *guard) attach(s *Session) (other *guard) {
 		g.signal()
 		s.wake()
 	}
-	g.spool.drained.Store(&drained)
+	g.socket.OnDrain(drained)
 	return nil
 }
 
@@ -118,10 +119,10 @@ func (g *guard) fail(cause string) {
 
 // abort cuts the connection, which the engine learns from its next Read.
 func (g *guard) abort(cause error) {
-	if !g.spool.isBroken() {
+	if g.socket.Err() == nil {
 		g.fail(cause.Error())
 	}
-	g.spool.reset(cause)
+	g.socket.Reset(cause)
 }
 
 // finish lets the last frames leave once the engine is done, and closes the connection.
@@ -129,13 +130,7 @@ func (g *guard) finish() {
 	<-g.done
 	g.await(time.After(farewell), func() bool { return g.backlog() == 0 })
 	g.detach()
-
-	// Closing with bytes unread would reset the connection, and could cost the peer our last words.
-	if tcp, ok := g.spool.Conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
-		_ = tcp.SetReadDeadline(time.Now().Add(farewell))
-		_, _ = io.Copy(io.Discard, tcp)
-	}
-	_ = g.spool.Close()
+	g.socket.Finish(farewell)
 }
 
 func (g *guard) detach() {
@@ -149,7 +144,7 @@ func (g *guard) detach() {
 }
 
 // backlog returns the bytes that wait for the peer. It needs the session's mutex.
-func (g *guard) backlog() int { return g.outbox.pending.bytes + int(g.spool.size.Load()) }
+func (g *guard) backlog() int { return g.outbox.pending.bytes + g.socket.Backlog() }
 
 // await waits until ready holds under the session's mutex. It gives up when the connection breaks,
 // and on the timeout, or if there is none, when the engine is done.
@@ -164,7 +159,7 @@ func (g *guard) await(timeout <-chan time.Time, ready func() bool) {
 	s := g.session
 	for {
 		s.mu.Lock()
-		if ready() || g.spool.isBroken() {
+		if ready() || g.socket.Err() != nil {
 			s.mu.Unlock()
 			return
 		}

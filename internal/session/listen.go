@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/secrets"
+	"github.com/sluice/sluice/internal/socket"
 )
 
 // What a connection may cost before it has logged on.
@@ -69,7 +70,7 @@ func Listen(listener net.Listener, opts ListenOptions, sessions ...*Session) (*A
 	if opts.Secrets == nil {
 		opts.Secrets = new(secrets.Set)
 	}
-	stampArrivals(listener)
+	socket.StampArrivals(listener)
 	a := &Acceptor{opts: opts, listener: listener, sessions: map[string][]*accepted{}}
 	for _, s := range sessions {
 		if err := a.Add(s); err != nil {
@@ -174,12 +175,12 @@ func (a *Acceptor) serve(conn net.Conn, stranger *list.Element) {
 
 // admit reads and vets the Logon, and returns a guard that is attached to its session.
 func (a *Acceptor) admit(conn net.Conn) (*guard, *accepted, error) {
-	sp := newSpool(conn)
-	var peer net.Conn = sp
+	raw := socket.New(conn)
+	var peer net.Conn = raw
 	if a.opts.TLS != nil {
-		peer = tls.Server(sp, a.opts.TLS)
+		peer = tls.Server(raw, a.opts.TLS)
 	}
-	g := newGuard(peer, sp)
+	g := newGuard(peer, raw)
 	frame, err := g.readLogon()
 	if err != nil {
 		return nil, nil, err

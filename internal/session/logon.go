@@ -222,7 +222,7 @@ func (g *guard) passImpliedRequest() {
 	request := fix.Builder(nil).Start(fix.ResendRequest).Int(fix.MsgSeqNum, 0).
 		Int(fix.BeginSeqNo, h.resendFrom).Int(fix.EndSeqNo, h.resendTo)
 	a := g.reader.blank
-	a.load(fix.Builder(nil).Frame(s.cfg.Version, request), g.spool.in.arrivedAt)
+	a.load(fix.Builder(nil).Frame(s.cfg.Version, request), g.socket.ArrivedAt())
 	g.enqueue(a, fix.ResendRequest)
 }
 

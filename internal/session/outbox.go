@@ -149,7 +149,7 @@ func (s *Session) Release() (flowing bool) {
 		return true
 	}
 	g.writeStaged()
-	return g.backlog()+g.outbox.deferred.bytes < congested && !g.spool.isBroken()
+	return g.backlog()+g.outbox.deferred.bytes < congested && g.socket.Err() == nil
 }
 
 // writeStaged needs the session's mutex.
@@ -167,7 +167,7 @@ func (g *guard) writeStaged() {
 	if before := g.session.cfg.BeforeWrite; before != nil {
 		before()
 	}
-	_, _ = g.Conn.Write(o.batch) // the spool closes the connection on an error, which the reader reports
+	_, _ = g.Conn.Write(o.batch) // the socket closes the connection on an error, which the reader reports
 	o.pending.list = slices.Delete(o.pending.list, 0, o.staged)
 	o.pending.bytes -= len(o.batch)
 	o.staged = 0

@@ -77,10 +77,10 @@ func (g *guard) Read(p []byte) (int, error) {
 }
 
 func (g *guard) readFailed(err error) {
-	switch cause := g.spool.broken.Load(); {
+	switch cause := g.socket.Err(); {
 	case g.reader.phase == closing || isClosed(g.done):
 	case cause != nil:
-		g.fail((*cause).Error())
+		g.fail(cause.Error())
 	case g.reader.sawLogon:
 		g.fail("connection lost: " + err.Error())
 	case errors.Is(err, io.EOF):
@@ -143,7 +143,7 @@ func (g *guard) passBatch() error {
 func (g *guard) pass(frame []byte) error {
 	s := g.session
 	a := g.reader.blank
-	numbered := a.load(frame, g.spool.in.arrivedAt)
+	numbered := a.load(frame, g.socket.ArrivedAt())
 	if s.acceptor || a.Type() == fix.TestRequest {
 		s.cfg.Secrets.MaskTexts(&a.Message) // the rest must reach the venue as it is
 	} else {

@@ -82,9 +82,9 @@ func (s *Session) replay(from, to int, resend func([]byte) error) error {
 		messages = append(messages, Stored{Seq: to, At: time.Now(), Bare: fix.Builder(nil).Start(fix.Heartbeat)})
 	}
 	for _, m := range messages {
-		if cause := g.spool.broken.Load(); cause != nil {
-			g.fail((*cause).Error())
-			return *cause
+		if cause := g.socket.Err(); cause != nil {
+			g.fail(cause.Error())
+			return cause
 		}
 		if err := resend(s.seal(m)); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/quickfixgo/quickfix"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/internal/socket"
 )
 
 // FuzzStandIn shows that the engine can parse whatever the guard makes of a frame.
@@ -24,7 +25,7 @@ func FuzzStandIn(f *testing.F) {
 
 func checkSafeForEngine(t *testing.T, frame []byte) {
 	for _, acceptor := range []bool{true, false} {
-		g := newGuard(nil, newSpool(nil))
+		g := newGuard(nil, socket.New(nil))
 		g.attach(New(Config{Sender: "A", Target: "B"}))
 		g.session.acceptor = acceptor
 		if g.pass(frame) != nil {

@@ -1,4 +1,4 @@
-package session
+package socket
 
 import (
 	"cmp"
@@ -28,8 +28,8 @@ type stampedReader struct {
 	err         error
 }
 
-// stampArrivals has the kernel note when bytes reach a socket. A listener passes that on to its connections.
-func stampArrivals(socket io.Closer) (raw syscall.RawConn) {
+// StampArrivals has the kernel note when bytes reach a socket. A listener passes that on to its connections.
+func StampArrivals(socket io.Closer) (raw syscall.RawConn) {
 	if c, ok := socket.(syscall.Conn); ok {
 		raw, _ = c.SyscallConn()
 	}
