@@ -190,7 +190,7 @@ func (i *Initiator) connect(ctx context.Context, address string) (*guard, error)
 	if cfg.ServerName == "" {
 		cfg.ServerName, _, _ = net.SplitHostPort(address)
 	}
-	peer := tls.Client(raw, cfg)
+	peer := raw.Secure(tls.Client, cfg)
 	if err := peer.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
 		return nil, err

@@ -178,7 +178,7 @@ func (a *Acceptor) admit(conn net.Conn) (*guard, *accepted, error) {
 	raw := socket.New(conn)
 	var peer net.Conn = raw
 	if a.opts.TLS != nil {
-		peer = tls.Server(raw, a.opts.TLS)
+		peer = raw.Secure(tls.Server, a.opts.TLS)
 	}
 	g := newGuard(peer, raw)
 	frame, err := g.readLogon()
