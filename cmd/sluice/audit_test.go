@@ -37,6 +37,8 @@ func TestAuditCommand(t *testing.T) {
 		{"- --limit 50/1s", burst("0", "|") + "8=FIX.4.4|9=50|3", 0, "0 breaches in 1 message; 1 more could not be read"},
 		{"gen:mass-exit --limit 500/1s --seed 3", "", 0, "Input:    gen:mass-exit\nSettings: --limit 500/1s --seed 3\nTimes:    as written"},
 		{"- --limit 2/1s --combine --json", flow, 0, `"inputs":["standard input"],"settings":{"limits":["2/1s"],"worst":5,"combine":true,`},
+		{"- --limit 1/1s", "time,type,id\n23:59:59.5,new,1\n00:00:00.1,new,2", 1, "peak 2, 1 breach"},
+		{"- --limit 2/1s", "time,type,id\n1,new,1\n1,new,2", 0, "too coarse for so short a window: save the times with their fractions"},
 		{"- absent.log --limit 2/1s", "unreadable", 2, "absent.log: no such file"},
 		{"- --limit 2/1s --date-order ymd", flow, 2, "is not dmy or mdy"},
 		{"-", flow, 2, "needs a limit"},

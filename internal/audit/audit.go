@@ -53,10 +53,21 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 		report.Sessions = append(report.Sessions, t.finish())
 	}
 	if isTooCoarse(tallies) {
-		report.Notes = append(report.Notes, "every time is a whole second, too coarse for so short a window: "+
-			"if a FIX log has finer timestamps of its own, --log-time takes those")
+		report.Notes = append(report.Notes, "every time is a whole second, too coarse for so short a window: "+finerTimes(rec))
 	}
 	return report, nil
+}
+
+// finerTimes says where to get times with fractions.
+func finerTimes(rec *recording.Recording) string {
+	switch {
+	case !rec.HasLogs:
+		return "save the times with their fractions or, if another column has those, name it time"
+	case rec.Options.LogTime:
+		return "if SendingTime(52) is finer, leave out --log-time"
+	default:
+		return "if the log has finer timestamps of its own, --log-time takes those"
+	}
 }
 
 // isTooCoarse reports whether times without fractions have put messages together, or apart, in a window

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -114,6 +115,9 @@ func (l *loader) readText(raw io.Reader, name string) error {
 	l.anyText = true
 	if fixlog.HasMessage(head) {
 		return l.readLog(text, errFormat)
+	}
+	if !atEnd { // a row that is cut short would mislead
+		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
 	}
 	lay, notATable := table.Find(head)
 	if errors.Is(notATable, table.ErrNoTable) {

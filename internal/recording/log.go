@@ -39,6 +39,7 @@ func (l *loader) readLog(text io.Reader, notALog error) error {
 	case f.unreadable == f.found:
 		return errors.New("no message can be read: they are cut short, or have no MsgType(35)")
 	}
+	l.HasLogs = true
 	l.Stats.SkippedLines += lines.Other
 	l.Stats.Unreadable += f.unreadable + lines.Garbled
 	if l.Options.LogTime {

@@ -57,6 +57,7 @@ type Recording struct {
 	Sessions    []Session // in order of appearance
 	First, Last Time      // of the order messages
 	Zone        string    // of all times: "UTC", "as written" or "UTC and as written"
+	HasLogs     bool      // some input is a FIX log
 	Stats       Stats
 	// LeftOut counts the messages and rows that give no event, by type: "35=8", "trade".
 	LeftOut map[string]int

@@ -10,6 +10,9 @@ func (l *loader) readTable(lay *table.Layout, text *bufio.Reader, name string) e
 	summary, err := lay.Read(text, &tableSink{loader: l}, table.Options{Name: name, DateOrder: l.Options.DateOrder, TimesOnly: l.Options.TimesOnly})
 	l.Stats.SkippedLines += summary.SkippedLines
 	l.zones |= summary.Zones
+	for _, note := range summary.Notes {
+		l.warn("%s: %s", l.sources[l.current].title(), note)
+	}
 	return err
 }
 

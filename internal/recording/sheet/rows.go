@@ -25,6 +25,7 @@ var (
 type Rows struct {
 	Cells [][]byte // of the current row, without the empty ones at its end
 	Line  int      // on which the current row starts
+	Lines int      // that it takes: several if a quoted value has line breaks
 
 	scanner   *bufio.Scanner
 	separator byte
@@ -71,6 +72,7 @@ func (r *Rows) split(data []byte, atEOF bool) (advance int, row []byte, err erro
 	case !closed:
 		return 0, nil, errQuote
 	}
+	r.Lines = lines
 	r.nextLine += lines
 	advance = min(end+1, len(data))
 	if bytes.HasPrefix(data[end:], []byte("\r\n")) {
@@ -95,7 +97,7 @@ func (r *Rows) cut(data []byte) (cells [][]byte, end, lines int, closed bool) {
 			isQuoted = true
 			inQuotes = !inQuotes
 		case inQuotes:
-			if c == '\n' {
+			if c == '\r' || c == '\n' && data[i-1] != '\r' {
 				lines++
 			}
 		case c == separator:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/internal/recording/fixlog"
 	"github.com/sluice/sluice/internal/recording/sheet"
@@ -24,6 +23,8 @@ type table struct {
 	numbers  sheet.Numbers
 	hasTimes bool // a time has been read
 	hasDates bool // and it had a date
+	calendar calendar
+	notes    []string
 }
 
 func (t *table) readRows() error {
@@ -32,6 +33,10 @@ func (t *table) readRows() error {
 	}
 	var readRow func() error
 	for t.rows.Next() {
+		if t.rows.Lines > 1 && t.swallowsRows() {
+			return fmt.Errorf("a quote opens here and closes on line %d, and so hides the rows between: remove it, "+
+				"or close it on this line", t.rows.Line+t.rows.Lines-1)
+		}
 		if t.isAside() {
 			t.skipped++
 			continue
@@ -51,8 +56,8 @@ func (t *table) chooseFormat() (readRow func() error) {
 	switch {
 	case t.holdsLobster():
 		return newLobster(t).readRow
-	case t.holdsSerialDates():
-		return func() error { return t.fault(timeColumn, errSerialDate) }
+	case t.mayHoldDays():
+		return func() error { return t.fault(timeColumn, errDays) }
 	case t.holdsMBO():
 		return newMBO(t).readRow
 	default:
@@ -60,22 +65,24 @@ func (t *table) chooseFormat() (readRow func() error) {
 	}
 }
 
-var errSerialDate = errors.New("looks like a spreadsheet's serial date: format the column as a date and time " +
-	"with milliseconds before saving or, if it holds seconds, name it time_s")
-
-// holdsSerialDates recognises days since 1900, which would otherwise pass for seconds after midnight.
-// A spreadsheet saves 15 digits of them, so ten decimals: one more than nanoseconds have.
-func (t *table) holdsSerialDates() bool {
-	const year2000, year2050 = 36526, 54789
-	longest := 0
-	for cell := range t.sampleCells(t.at[timeColumn]) {
-		days, fraction, _ := bytes.Cut(cell, []byte{t.numbers.Mark})
-		if n := sheet.Whole(days); n < year2000 || n > year2050 {
-			return false
+// swallowsRows reports whether several lines of the current row are rows themselves. Two stray quotes
+// make valid CSV, so only that tells them from a value with line breaks.
+func (t *table) swallowsRows() bool {
+	rows := 0
+	for rest := t.rows.Text(); len(rest) > 0; {
+		var line []byte
+		line, rest = cutLine(rest)
+		cells := bytes.Split(line, []byte{t.separator})
+		if len(cells) < max(t.at[actionColumn], t.at[timeColumn]) {
+			continue
 		}
-		longest = max(longest, len(fraction))
+		action := sheet.Keyword(cells[t.at[actionColumn]-1])
+		hasAction := isAction(action) || sheet.IsDigits([]byte(action)) // as in LOBSTER
+		if hasAction && bytes.ContainsAny(cells[t.at[timeColumn]-1], "0123456789") {
+			rows++
+		}
 	}
-	return t.unit == 0 && longest == 10
+	return rows > 1
 }
 
 // isAside reports whether the row is a comment, or the header again as in files that were joined.
@@ -95,6 +102,11 @@ func (t *table) explain(err error) error {
 	default:
 		return err
 	}
+}
+
+// note adds a remark on the current row for the reader of the results.
+func (t *table) note(text string) {
+	t.notes = append(t.notes, fmt.Sprintf("line %d: %s", t.rows.Line, text))
 }
 
 // cell returns the current row's value of c, which may be empty.
@@ -123,57 +135,6 @@ func (t *table) number(c column) ([]byte, error) {
 		return nil, t.fault(c, err)
 	}
 	return plain, nil
-}
-
-// time returns the current row's time.
-func (t *table) time() (timestamp.Time, error) {
-	at, err := t.parseTime(t.cell(timeColumn))
-	if err != nil {
-		return 0, t.fault(timeColumn, err)
-	}
-	if t.at[dateColumn] != 0 && !at.Dated() {
-		at, err = t.times.On(t.cell(dateColumn), at)
-		if err != nil || !at.Dated() {
-			return 0, t.fault(dateColumn, err)
-		}
-	}
-	if t.hasTimes && t.hasDates != at.Dated() {
-		return 0, t.fault(timeColumn, errors.New("differs from the rows before it: either all times have a date, or none"))
-	}
-	t.hasTimes = true
-	t.hasDates = at.Dated()
-	return at, nil
-}
-
-func (t *table) parseTime(cell []byte) (timestamp.Time, error) {
-	if bytes.IndexByte(cell, ':') >= 0 {
-		return t.times.Parse(cell)
-	}
-	if t.numbers.Mark == '.' { // then most numbers need no second look
-		if at, ok := t.times.Count(cell, t.unit); ok {
-			return at, nil
-		}
-	}
-	plain, err := t.numbers.Plain(cell)
-	if errors.Is(err, sheet.ErrNumber) {
-		return 0, timestamp.ErrClock
-	}
-	if err != nil {
-		return 0, err
-	}
-	at, ok := t.times.Count(plain, t.unit)
-	if !ok {
-		return 0, errors.New("is neither seconds from a start nor a Unix time: for another unit, name the column time_ms, time_us or time_ns")
-	}
-	return at, nil
-}
-
-// zones returns the zones of the times that were read. A heading such as time_utc names theirs.
-func (t *table) zones() timestamp.Zones {
-	if t.header != nil && strings.HasSuffix(sheet.Keyword(t.header[t.at[timeColumn]-1]), "utc") {
-		return timestamp.UTC
-	}
-	return t.times.Zones
 }
 
 // appendShifted appends a whole number of small units as a decimal: 5853300 with 4 places is 585.33.

@@ -62,7 +62,8 @@ type Layout struct {
 	header       [][]byte
 	names        []string         // the header's, as keywords
 	at           [columnCount]int // the cell of each column, counted from 1; 0 if there is none
-	unit         timestamp.Time   // of a time that is a number; 0 if the header does not say
+	units        []timestamp.Time // by cell, of a time that is a number; 0 if the header does not say
+	unit         timestamp.Time   // that of the time column
 	sample       [][][]byte       // the cells of the first rows
 }
 
@@ -117,16 +118,15 @@ func (lay *Layout) read(cells [][]byte, below []byte) error {
 		return nil
 	}
 	lay.header = cells
-	var units []timestamp.Time
 	for _, cell := range cells {
 		name, unit := cutUnit(sheet.Keyword(cell))
 		lay.names = append(lay.names, name)
-		units = append(units, unit)
+		lay.units = append(lay.units, unit)
 	}
 	if err := lay.findColumns(); err != nil {
 		return err
 	}
-	lay.unit = units[lay.at[timeColumn]-1]
+	lay.unit = lay.units[lay.at[timeColumn]-1]
 	lay.takeSample(below)
 	lay.chooseActionColumn()
 	return nil
@@ -214,7 +214,7 @@ func (lay *Layout) chooseActionColumn() {
 		}
 		actions := 0
 		for word := range lay.sampleWords(at) {
-			if actionWords[word] != 0 || mboLetters[word] != 0 {
+			if isAction(word) {
 				actions++
 			}
 		}
@@ -229,6 +229,8 @@ func (lay *Layout) chooseActionColumn() {
 		}
 	}
 }
+
+func isAction(word string) bool { return actionWords[word] != 0 || mboLetters[word] != 0 }
 
 // name returns the heading of a column.
 func (lay *Layout) name(c column) string {

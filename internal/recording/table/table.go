@@ -59,6 +59,7 @@ type Options struct {
 type Summary struct {
 	SkippedLines int
 	Zones        timestamp.Zones
+	Notes        []string // on what could be read another way
 }
 
 // ErrNoTable means that nothing at the start of an input looks like a header or a LOBSTER row.
@@ -82,8 +83,9 @@ func (lay *Layout) Read(text *bufio.Reader, sink Sink, opts Options) (Summary, e
 			t.numbers.Preview(cell)
 		}
 	}
+	t.preferFinerTimes()
 	if err := t.readRows(); err != nil {
 		return Summary{}, fmt.Errorf("line %d: %w", t.rows.Line, err)
 	}
-	return Summary{lay.titleLines + t.skipped, t.zones()}, nil
+	return Summary{lay.titleLines + t.skipped, t.zones(), t.notes}, nil
 }

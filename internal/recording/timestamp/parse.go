@@ -21,6 +21,9 @@ type Parser struct {
 	Order DateOrder // settled by the first date that shows it, unless given
 	Zones Zones     // of the times read so far
 
+	// Carry is the day, back or forth, by which an offset moved the last time without a date that Parse read.
+	Carry Time
+
 	minute memo
 	date   memo
 }
@@ -51,12 +54,15 @@ func (p *Parser) Parse(text []byte) (Time, error) {
 	if len(rest) > 0 {
 		return 0, errZone
 	}
-	t, err = p.On(c.upToMinute[:c.hourAt], t)
+	minute, err := p.On(c.upToMinute[:c.hourAt], t)
 	if err != nil {
 		return 0, err
 	}
-	p.minute = memo{string(c.upToMinute), string(c.after), t}
-	return t + c.seconds, nil
+	if !minute.Dated() {
+		p.Carry = t - minute
+	}
+	p.minute = memo{string(c.upToMinute), string(c.after), minute}
+	return minute + c.seconds, nil
 }
 
 // dateAtEnd finds the date in what stands before the time of day in a log.
