@@ -118,9 +118,9 @@ func TestLossesAreLaidToTheLimitThatCausedThem(t *testing.T) {
 	cfg := venues(t, `{ max = 10, per = "1s" }, { max = 20, per = "1m", reserve = 0 }`)
 	flow := bursts(20) + "30,S0,new,a\n30,S0,new,b\n30,S0,new,c\n30,S0,new,d\n31,S0,cancel,d\n40,S0,cancel,a\n"
 	found, _ := play(t, load(t, flow), replay.Options{Config: cfg, Charts: true})
-	hasRows(t, found, "20/1m of venue V0|S0|0|2|3|0", "10/1s of venue V0|S0|10|0|0|0", "unknown order|S0|-|0|0|1",
+	hasRows(t, found, "20/1m of venue V0|S0|0|2|3|1", "10/1s of venue V0|S0|10|0|0|0",
 		"00:00:30.000|1|2s|0|2|3|0|-|20/1m of venue V0")
-	says(t, found, "The limit that cost most is 20/1m of venue V0: 3 lost, 2 netted and 0 delayed")
+	says(t, found, "The limit that cost most is 20/1m of venue V0: 4 lost, 2 netted and 0 delayed")
 	if l := found.Limits[0]; l.Expired != 3 || l.Strategies[0].Expired != 3 || !strings.Contains(written(t, found.WriteJSON), `"delayed":10`) {
 		t.Errorf("got %+v", l)
 	}
@@ -155,9 +155,9 @@ func TestRiskRejectsAreLaidToTheRiskCheck(t *testing.T) {
 	cfg := venues(t, `{ max = 2, per = "1s" }`)
 	cfg.Strategies[0].MaxOpenOrders = new(4)
 	found, _ := play(t, load(t, bursts(7)+"20,S0,cancel,6\n"), replay.Options{Config: cfg, Charts: true})
-	hasRows(t, found, "2/1s of venue V0|S0|2|0|0|0", "risk check|S0|-|0|0|3", "unknown order|S0|-|0|0|1",
+	hasRows(t, found, "2/1s of venue V0|S0|2|0|0|0", "risk check|S0|-|0|0|4",
 		"00:00:10.000|1|1s|2|0|0|3|1s|risk check")
-	says(t, found, "Lost to causes other than a limit: 3 risk check, 1 unknown order.")
+	says(t, found, "Lost to causes other than a limit: 4 risk check.")
 }
 
 func TestOwnAndSharedLimitsAreBlamedByStrategy(t *testing.T) {

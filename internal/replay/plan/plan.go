@@ -175,6 +175,14 @@ func (p *Plan) Rules(venue int) sim.Rules {
 	return rules
 }
 
+// MayBreach reports whether the venue can refuse a message for its limit: if it has limits of its own, or
+// if the gateway counts from the send.
+func (p *Plan) MayBreach() bool {
+	return len(p.Throttle.Limits) > 0 || slices.ContainsFunc(p.Gateway.Venues, countsFromSend)
+}
+
+func countsFromSend(v config.Venue) bool { return v.Anchor == config.AnchorSend }
+
 // NetworkOf returns the path to one venue session, with troubles of its own.
 func (p *Plan) NetworkOf(venue int) sim.Network {
 	n := p.Network

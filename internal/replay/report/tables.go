@@ -79,7 +79,7 @@ func (r *Report) pricesTable() table {
 	t := table{
 		ID:    "prices",
 		Title: "Age of prices",
-		Head:  []string{"age of prices", "replaces sent", "leaving p50", "p99", "resting p50", "p99"},
+		Head:  []string{"age of prices", "replaces sent", "leaving p50", "leaving p99", "resting p50", "resting p99"},
 		Legend: []string{
 			"How long ago the price was submitted: as a replace leaves, and at any moment while it rests at the venue.",
 		},
@@ -128,7 +128,7 @@ var meanings = map[status.Cause]string{
 	Needless:            "Needless: netted with no wait, such as an order and its cancel that came together.",
 	status.Risk:         "Risk check: refused by one of the strategy's risk checks.",
 	status.Halted:       "Halted: refused because trading was halted, as by halt_after.",
-	status.UnknownOrder: "Unknown order: a cancel or replace of an order that never left, or had ended.",
+	status.UnknownOrder: "Unknown order: a cancel or replace of an order that had ended, or was not the strategy's.",
 	status.Superseded:   "Superseded: by a later request for the same order.",
 }
 
@@ -139,6 +139,12 @@ func (r *Report) heldTable() table {
 		Head:   []string{"held up by", "strategy", "delayed", "netted", "expired", "rejected"},
 		Words:  []int{1},
 		Legend: []string{"Delayed: sent after a wait. A request counts under the limit that held it last."},
+	}
+	if r.RejectedFor[status.UnknownOrder] > 0 {
+		t.Legend = append(t.Legend, "A cancel or replace of a lost order counts under what lost the order.")
+	}
+	if r.Breaches > 0 {
+		t.Legend = append(t.Legend, "The pause or logout after a breach counts under the limit that was breached.")
 	}
 	for _, l := range r.Limits {
 		for _, s := range l.Strategies {

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/gateway/virtual"
 	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
+	"github.com/sluice/sluice/sim"
 )
 
 // Reason is why a request did not leave at once.
@@ -20,8 +22,8 @@ type Reason struct {
 // noReason is that of a request that left at once, or was delayed by no limit.
 var noReason = Reason{Limit: plan.None}
 
-// causesOfLimits are the rejects that a full limit brings about.
-var causesOfLimits = []status.Cause{status.RateLimit, status.QueueFull, status.TooHeavy, status.Superseded}
+// causesOfWaits are the rejects of a request that could not leave at once.
+var causesOfWaits = []status.Cause{status.RateLimit, status.QueueFull, status.Superseded, status.VenueDown}
 
 func (r Reason) compare(other Reason) int {
 	return cmp.Or(cmp.Compare(r.Cause, other.Cause), cmp.Compare(r.Limit, other.Limit))
@@ -30,25 +32,77 @@ func (r Reason) compare(other Reason) int {
 // culprit narrows a reason to the one thing that is to blame: a limit, or else another cause.
 func (t *Tally) culprit(k *ticket, outcome virtual.Outcome, why Reason, now time.Duration) Reason {
 	isRejected := outcome == virtual.Rejected
+	waited := t.isDelay(now - k.submitted)
+	if isRejected && !slices.Contains(causesOfWaits, why.Cause) {
+		return t.culpritOfReject(k, why)
+	}
+	if why.Cause == status.VenueDown {
+		why.Limit = plan.None // it would have been refused with room to spare
+	}
+	if waited || isRejected && why.Cause != status.Superseded {
+		if limit := t.pausedBy(k, why.Limit, now); limit != plan.None {
+			return Reason{Limit: limit}
+		}
+	}
 	cause := why.Cause
 	switch {
-	case why.Limit != plan.None && (!isRejected || slices.Contains(causesOfLimits, cause)):
+	case why.Limit != plan.None:
 		return Reason{Limit: why.Limit}
 	case outcome == virtual.Sent:
 		return noReason
 	case isRejected && cause == status.VenueDown:
 		cause = report.Outage
 	case isRejected:
-	case outcome == virtual.Netted && k.cancel && t.nettedBy != noReason: // the order just before it waited
+	case outcome == virtual.Netted && isCancel(k.actsAs) && t.nettedBy != noReason: // the order just before it waited
 		return t.nettedBy
-	case outcome == virtual.Netted && !t.isDelay(now-k.submitted):
+	case outcome == virtual.Netted && !waited:
 		cause = report.Needless
-	case t.plan.Network.Outages.Longest > 0 || t.plan.Throttle.LogoutAfter > 0:
+	case t.plan.Network.Outages.Longest > 0:
 		cause = report.Outage
 	default:
 		cause = report.OtherWait
 	}
 	return Reason{Limit: plan.None, Cause: cause}
+}
+
+// culpritOfReject is culprit for a request that was refused for what it is, not for a wait.
+func (t *Tally) culpritOfReject(k *ticket, why Reason) Reason {
+	switch why.Cause {
+	case status.UnknownOrder:
+		if lostTo := k.order.culprit(); lostTo != nil && lostTo.Cause != report.Needless {
+			return *lostTo
+		}
+	case status.TooHeavy:
+		if why.Limit == plan.None { // only a live gateway names it
+			why.Limit = t.tightestFor(k)
+		}
+		return Reason{Limit: why.Limit}
+	default:
+	}
+	return Reason{Limit: plan.None, Cause: why.Cause}
+}
+
+// tightestFor returns the gateway's limit of which the latest request needs the largest share. One that
+// is too heavy is refused as it comes.
+func (t *Tally) tightestFor(k *ticket) int {
+	var m fix.Message
+	_ = m.Parse(t.latest) // the gateway has read it
+	tightest, largest := plan.None, -1.0
+	for i, l := range t.plan.InForce {
+		for _, o := range l.Owners {
+			if l.KeptBy == report.VenueOnly || o.Strategy != k.strategy && o.Venue != t.plan.VenueOf[k.strategy] {
+				continue
+			}
+			meter := countingMeter(sim.NewVenue(), t.plan, o)
+			meter.Count(&m, k.submitted)
+			share := float64(meter.Counts().Limits[0].Peak) / float64(l.Max-l.Reserve-l.Admin)
+			if share > largest {
+				tightest = i
+				largest = share
+			}
+		}
+	}
+	return tightest
 }
 
 func (t *Tally) isDelay(wait time.Duration) bool { return wait > liveNoise || wait > 0 && !t.plan.Live }

@@ -26,8 +26,7 @@ func newGauges(p *plan.Plan, wanted func(plan.Limit) bool) *gauges {
 			continue
 		}
 		for _, o := range l.Owners {
-			o.Terms.Max = math.MaxInt
-			meter := sharedWindows.Meter(sim.Throttle{Limits: []config.Limit{o.Terms}, Requests: p.RequestsOf(o)})
+			meter := countingMeter(sharedWindows, p, o)
 			g.byLimit[i] = append(g.byLimit[i], meter)
 			if o.Venue != plan.None {
 				g.byVenue[o.Venue] = append(g.byVenue[o.Venue], meter)
@@ -37,6 +36,12 @@ func newGauges(p *plan.Plan, wanted func(plan.Limit) bool) *gauges {
 		}
 	}
 	return g
+}
+
+// countingMeter weighs messages as an owner's limit does, and refuses none.
+func countingMeter(windows *sim.Venue, p *plan.Plan, o plan.Owner) *sim.Meter {
+	o.Terms.Max = math.MaxInt
+	return windows.Meter(sim.Throttle{Limits: []config.Limit{o.Terms}, Requests: p.RequestsOf(o)})
 }
 
 func countOn(meters []*sim.Meter, m *fix.Message, at time.Duration) {

@@ -1,8 +1,6 @@
 package tally
 
 import (
-	"cmp"
-	"hash/maphash"
 	"sort"
 	"time"
 
@@ -10,74 +8,27 @@ import (
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/virtual"
-	"github.com/sluice/sluice/internal/intmap"
 	"github.com/sluice/sluice/internal/replay/report"
 )
 
 // prices measures how old the prices of replaced orders are: as they leave, and while they rest.
 type prices struct {
-	seed maphash.Seed
-	// Orders by the hash of their latest ID. The older map is dropped as the newer fills, to bound memory.
-	newer, older intmap.Map[uint64, *quote]
-	ages         map[int]*ages // by strategy
-}
-
-// quote is an order, through its replaces.
-type quote struct {
-	rests     bool
-	askedAt   time.Duration // when the strategy submitted the price that rests
-	countedTo time.Duration
+	ages map[int]*ages // by strategy
 }
 
 // ages are one strategy's. Each stretch in which a price rested is kept as its age at the start and at the end.
 type ages struct{ leaving, from, to waits }
 
-func newPrices() *prices {
-	return &prices{seed: maphash.MakeSeed(), ages: map[int]*ages{}}
-}
-
-// quoteOf returns the order that an order or replace gives a price to, or nil for any other request.
-func (p *prices) quoteOf(strategy int, actsAs fix.Type, m *fix.Message) *quote {
-	const remembered = 1 << 16 // orders that fill are never seen to end
-	key := func(tag fix.Tag) uint64 { return maphash.Bytes(p.seed, m.Get(tag)) + uint64(strategy) }
-	var q *quote
-	switch actsAs {
-	case fix.NewOrderSingle:
-	case fix.OrderReplaceRequest:
-		q = p.take(key(fix.OrigClOrdID))
-	case fix.OrderCancelRequest:
-		p.take(key(fix.OrigClOrdID))
-		return nil
-	default:
-		return nil
-	}
-	if q == nil {
-		q = new(quote)
-	}
-	if p.newer.Len() == remembered {
-		p.older = p.newer
-		p.newer = intmap.Map[uint64, *quote]{}
-	}
-	p.newer.Put(key(fix.ClOrdID), q)
-	return q
-}
-
-// take returns the order with an ID, or nil, and forgets that ID: a recording names only an order's latest.
-func (p *prices) take(key uint64) *quote {
-	q := cmp.Or(p.newer.Get(key), p.older.Get(key))
-	p.newer.Delete(key)
-	p.older.Delete(key)
-	return q
-}
+func newPrices() *prices { return &prices{ages: map[int]*ages{}} }
 
 // decided follows an order or replace to its outcome. A price counts as resting for as long as its strategy
 // tries to move it, so a replace that never leaves prolongs the stretch.
 func (p *prices) decided(k *ticket, outcome virtual.Outcome, now, arrived time.Duration) {
-	q, until := k.quote, now
+	q, until := k.order, now
 	if outcome == virtual.Sent {
 		until = arrived
 	}
-	if k.replace {
+	if k.actsAs == fix.OrderReplaceRequest {
 		a := p.agesOf(k.strategy)
 		if outcome == virtual.Sent {
 			a.leaving.add(now - k.submitted)
@@ -89,7 +40,9 @@ func (p *prices) decided(k *ticket, outcome virtual.Outcome, now, arrived time.D
 		}
 	}
 	if outcome == virtual.Sent {
-		*q = quote{rests: true, askedAt: k.submitted, countedTo: arrived}
+		q.rests = true
+		q.askedAt = k.submitted
+		q.countedTo = arrived
 	}
 }
 

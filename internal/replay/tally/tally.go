@@ -2,6 +2,7 @@
 package tally
 
 import (
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -26,12 +27,15 @@ type Tally struct {
 	cancels  waits
 	held     map[heldKey]report.Held
 	nettedBy Reason // the culprit of the request last netted
+	book     book
+	pauses   []pause // by venue session, or nil
 	prices   *prices
 	moments  *moments
 	traffic  *traffic
 	end      time.Duration // of the last arrival
 	trace    *trace        // or nil
 	message  fix.Message
+	latest   []byte // the request last submitted
 }
 
 type heldKey struct {
@@ -44,9 +48,8 @@ type ticket struct {
 	submitted time.Duration
 	strategy  int
 	culprit   Reason // once decided
-	cancel    bool
-	replace   bool
-	quote     *quote // of an order or replace
+	actsAs    fix.Type
+	order     *order // that it opens or is about, or nil
 	message   []byte // kept only for the trace, or for the strategy's own limits
 }
 
@@ -58,6 +61,8 @@ func New(p *plan.Plan) *Tally {
 		cancels:  newWaits(),
 		held:     map[heldKey]report.Held{},
 		nettedBy: noReason,
+		book:     book{seed: maphash.MakeSeed()},
+		pauses:   newPauses(p),
 		prices:   newPrices(),
 		moments:  &moments{culprits: map[Reason]report.Held{}},
 		end:      p.Start(),
@@ -86,12 +91,11 @@ func (t *Tally) Submitted(r *plan.Request, now time.Duration) (ref uint64) {
 	t.spare = t.spare[:last]
 
 	k := &t.tickets[ref]
-	*k = ticket{submitted: now, strategy: r.Strategy, cancel: isCancel(r.ActsAs), message: k.message[:0]}
-	k.replace = r.ActsAs == fix.OrderReplaceRequest
-	k.quote = t.prices.quoteOf(r.Strategy, r.ActsAs, &r.Message)
+	*k = ticket{submitted: now, strategy: r.Strategy, actsAs: r.ActsAs, order: t.book.orderOf(r), message: k.message[:0]}
 	if t.trace != nil || len(t.plan.Gateway.Strategies[r.Strategy].Limits) > 0 {
 		k.message = append(k.message, r.Message.Bytes()...)
 	}
+	t.latest = append(t.latest[:0], r.Message.Bytes()...)
 	t.result.Span = r.At - t.plan.Start()
 	t.traffic.submitted(r, now)
 	return ref
@@ -112,14 +116,14 @@ func RequestID(m *fix.Message) []byte {
 // Decided closes a ticket. arrived matters only for a request that was sent.
 func (t *Tally) Decided(ref uint64, outcome virtual.Outcome, why Reason, now, arrived time.Duration) {
 	k := &t.tickets[ref]
-	k.culprit = t.culprit(k, outcome, why, now)
 	t.spare = append(t.spare, ref)
 	s := &t.result.Strategies[k.strategy]
 	s.Messages++
 	if len(k.message) > 0 {
 		_ = t.message.Parse(k.message) // a faulty request still has a type
 	}
-	if k.quote != nil {
+	k.culprit = t.culprit(k, outcome, why, now)
+	if k.actsAs == fix.NewOrderSingle || k.actsAs == fix.OrderReplaceRequest {
 		t.prices.decided(k, outcome, now, arrived)
 	}
 	switch outcome {
@@ -160,12 +164,15 @@ func (t *Tally) sent(k *ticket, now time.Duration) {
 	if t.plan.FindLimit > 0 && wait <= t.plan.FindLimit {
 		s.InTime++
 	}
-	if k.cancel {
+	if isCancel(k.actsAs) {
 		t.cancels.add(wait)
 		t.traffic.waited(report.CancelWaitTrack, wait, now)
 	} else {
 		t.orders.add(wait)
 		t.traffic.waited(report.OrderWaitTrack, wait, now)
+	}
+	if s := t.pauseOf(k); s != nil && isOrder(k.actsAs) {
+		s.orderLeft(now)
 	}
 	if len(k.message) > 0 {
 		t.traffic.left(k.strategy, &t.message, now)
@@ -177,6 +184,9 @@ func (t *Tally) sent(k *ticket, now time.Duration) {
 }
 
 func (t *Tally) unsent(k *ticket, held report.Held, track int, now time.Duration) {
+	if isOrder(k.actsAs) {
+		k.order.lose(k.culprit)
+	}
 	t.blame(k, held)
 	t.traffic.wentUnsent(track, now)
 	t.moments.add(k, held, 0, now)
@@ -190,10 +200,14 @@ func (t *Tally) Queued(n int, now time.Duration) {
 
 // FollowsTraffic reports whether Arrived matters, and Queued when the number has not changed.
 func (t *Tally) FollowsTraffic() bool {
-	return t.plan.Charts || slices.ContainsFunc(t.traffic.sent.byVenue, func(meters []*sim.Meter) bool { return len(meters) > 0 })
+	hasMeters := func(meters []*sim.Meter) bool { return len(meters) > 0 }
+	return t.plan.Charts || t.pauses != nil || slices.ContainsFunc(t.traffic.sent.byVenue, hasMeters)
 }
 
 // Arrived sees each message as it reaches a venue session.
 func (t *Tally) Arrived(venue int, m *fix.Message, now time.Duration) {
 	t.traffic.arrived(venue, m, now)
+	if t.pauses != nil {
+		t.pauses[venue].arrived(t.plan, m, now)
+	}
 }
