@@ -28,6 +28,7 @@ func (l *loader) chooseSessions() error {
 		l.sessionOf = append(l.sessionOf, session)
 	}
 	l.nameInputs(repeated)
+	l.warnOfUnmarkedLegs()
 	switch {
 	case len(l.Sessions) > maxSessions:
 		return errSessions
@@ -63,7 +64,12 @@ func (l *loader) chooseLeg() (repeated func(*direction) bool) {
 		l.warn("the gateway's venue logs are used; order messages of its strategy logs left out, so that none counts twice: %d", messages[strategyLeg])
 		return func(d *direction) bool { return d.leg() == strategyLeg }
 	}
-	l.warn("the gateway's strategy logs are used; order messages of its venue logs left out, so that none counts twice: %d", messages[venueLeg])
+	unmatched := min(l.unmatched(), messages[venueLeg])
+	l.warn("the gateway's strategy logs are used; order messages of its venue logs left out, so that none counts twice: %d", messages[venueLeg]-unmatched)
+	if unmatched > 0 {
+		l.warn("requests that took a slot at the venue but are NOT played, being in no strategy's log: %d "+
+			"(from sluice send, an embedded strategy, the gateway itself, or a log that was not given)", unmatched)
+	}
 	if sessions[venueLeg] > 1 {
 		l.warn("the gateway had %d venue sessions, and a strategy's log does not name its own: only --config keeps them apart", sessions[venueLeg])
 	}

@@ -119,9 +119,42 @@ func TestTheGatewaysOwnLogsCountEachOrderOnce(t *testing.T) {
 		})
 	}
 
-	for _, prefix := range []string{"20240315-09:30:00.000 : ", "2024-03-15T09:30:00Z INFO out ", "host 2024-03-15T09:30:00Z out "} {
+	for _, prefix := range []string{"20240315-09:30:00.000 : ", "2024-03-15T09:30:00Z INFO out ", "2024-03-15T09:30:00Z out\n"} {
 		if load(t, around(cleanLog, prefix+"$0"), recording.Options{}).Paced {
 			t.Errorf("a log with the prefix %q is taken for the gateway's", prefix)
+		}
+	}
+}
+
+func TestTheGatewaysLogsBehindAPrefix(t *testing.T) {
+	log := logOf("in: A>SLUICE D 11=1", "out: FIRM>X D 11=1")
+	for _, prefix := range []string{"messages/strategy-BETA.log:", "a.log:12:", "a.log-12-", "    12\t", "\ufeff", "Mar 15 09:30:00 host tail[1]: ", `{"log":"`} {
+		for asSent, want := range map[bool]string{false: "A>SLUICE D", true: "FIRM>X D"} {
+			if got := sent(t, load(t, around(log, prefix+"$0"), recording.Options{AsSent: asSent})); got != want {
+				t.Errorf("behind %q, played %q, want %q", prefix, got, want)
+			}
+		}
+	}
+	notes := load(t, logOf("A>SLUICE D 11=1", "FIRM>X D 11=1"), recording.Options{}).Notes()
+	if len(notes) != 1 || !strings.Contains(notes[0], "each order counts twice") {
+		t.Errorf("with the start of each line cut off, the notes are %q", notes)
+	}
+}
+
+func TestRequestsInNoStrategysLogAreCounted(t *testing.T) {
+	forwarded := logOf("in: A>SLUICE D 11=1|55=B", "out: FIRM>X D 11=a-1|55=B")
+	const embedded = "out: FIRM>X D 11=e1|55=C"
+	for name, c := range map[string]struct{ log, want string }{
+		"an id_prefix":         {"", ""},
+		"a resend":             {logOf("out: FIRM>X D 43=Y|11=a-1|55=B"), ""},
+		"a venue's own answer": {logOf("out: SLUICE>A 8 11=1", "out: SLUICE>A XAR 11=1"), ""},
+		"an embedded strategy": {logOf(embedded, "out: FIRM>X F 11=e2|41=e1"), "2"},
+		"beside refused ones":  {logOf(embedded, "in: A>SLUICE D 11=2|55=C", "in: A>SLUICE D 11=11|55=B"), "1"},
+	} {
+		notes := strings.Join(load(t, forwarded+c.log, recording.Options{}).Notes(), "\n")
+		_, count, _ := strings.Cut(notes, "in no strategy's log: ")
+		if got, _, _ := strings.Cut(count, " "); got != c.want {
+			t.Errorf("%s: counted %q, want %q, in\n%s", name, got, c.want, notes)
 		}
 	}
 }

@@ -20,8 +20,15 @@ const (
 )
 
 // wayOf reads what precedes a message. It goes by content, since files get renamed, joined and piped.
+// It looks at the end, since grep and log collectors put their own text before each line.
 func wayOf(prefix []byte) way {
-	switch logline.KindOfStart(prefix[bytes.LastIndexByte(prefix, '\n')+1:]) {
+	const date, longest = "2027-01-04", "2027-01-04T14:30:00.123456789Z out "
+	prefix = prefix[max(len(prefix)-len(longest), 0):]
+	start := bytes.LastIndexByte(prefix, 'T') - len(date)
+	if start < 0 {
+		return otherLog
+	}
+	switch logline.KindOfStart(prefix[start:]) {
 	case logline.In:
 		return inbound
 	case logline.Out:
@@ -60,5 +67,22 @@ func (d *direction) leg() leg {
 		return venueLeg
 	default:
 		return strategyLeg
+	}
+}
+
+// warnOfUnmarkedLegs is for the gateway's logs once a tool has cut off the start of each line. Only the
+// gateway's usual CompID is then left to go by, which is too little to leave a side out.
+func (l *loader) warnOfUnmarkedLegs() {
+	const gateway = "SLUICE"
+	var toGateway, toOthers bool
+	for i, d := range l.directions.list {
+		if l.sessionOf[i] != unused {
+			toGateway = toGateway || d.Target == gateway && d.leg() == noGateway
+			toOthers = toOthers || d.Target != gateway
+		}
+	}
+	if toGateway && toOthers {
+		l.warn("orders go to %s and to other targets: if these are the two sides of a gateway, each order counts twice; "+
+			"give one side, or the gateway's logs with their lines whole", gateway)
 	}
 }

@@ -39,6 +39,7 @@ type loader struct {
 	directions directions
 	typeByName map[string]*messageType
 	profiles   map[*direction]*profile.Profile // of the venues that have sent reports; nil for the standard
+	balances   map[*messageType]*balance
 	zones      timestamp.Zones
 	scanner    fixlog.Scanner
 	payload    []byte
@@ -51,6 +52,7 @@ func newLoader(ctx context.Context, opts Options) *loader {
 		directions: directions{byKey: map[directionKey]*direction{}},
 		typeByName: map[string]*messageType{},
 		profiles:   map[*direction]*profile.Profile{},
+		balances:   map[*messageType]*balance{},
 
 		keepsSessionMessages: opts.AsSent && opts.anyVenue(countsSessionMessages),
 	}

@@ -203,6 +203,9 @@ func (f *logFile) takeRequest(m *fixlog.Message, t *messageType) error {
 		f.orders++
 		f.lastOrder = at
 	}
+	if t.class.isOrder() && d.key.way != otherLog && !e.resend && !f.Options.AsSent {
+		f.weigh(m, t, d.key.way)
+	}
 	return f.add(d, &rec)
 }
 
