@@ -27,7 +27,7 @@ func auditCommand() *cobra.Command {
 		Use:   "audit FILE... (--limit MAX/PER | --config FILE)",
 		Short: "Show what a limit's windows held in recorded flow",
 		Long: "Count what each session sent in recorded flow, with no gateway in between, and name the fullest\n" +
-			"windows. The exit status is 1 if a message found a window full.\n\n" + inputHelp,
+			"windows. The exit status is 1 if a message found a window full, and 2 if there is no order message.\n\n" + inputHelp,
 		Example: "  sluice audit messages.log --limit 50/1s --limit 500/1m\n  sluice audit gen:market-maker --limit 50/1s\n" +
 			"  sluice audit kraken.log --config sluice.toml",
 		RunE: f.run,
@@ -70,8 +70,14 @@ func (f *auditFlags) run(cmd *cobra.Command, names []string) (err error) {
 	} else {
 		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
 	}
-	if err == nil && report.Breaches() > 0 {
-		err = errors.New(report.Verdict())
+	switch {
+	case err != nil:
+		return failed(err)
+	case len(report.Sessions) == 0: // a wrong file must not pass for a clean one
+		return fmt.Errorf("%s; give the log of what the client sent", report.Verdict())
+	case report.Breaches() > 0:
+		return failed(errors.New(report.Verdict()))
+	default:
+		return nil
 	}
-	return failed(err)
 }
