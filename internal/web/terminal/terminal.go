@@ -63,6 +63,9 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 // WriteHalts writes what is halted, in one line.
 func WriteHalts(w io.Writer, g status.Gateway) error {
 	var halted []string
+	if g.Disk.Full {
+		halted = append(halted, "all orders (the disk is full)")
+	}
 	if g.Halted {
 		halted = append(halted, "everything"+easing(g.ReduceOnly))
 	}

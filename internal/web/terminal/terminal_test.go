@@ -22,6 +22,7 @@ func TestTerminalOutputHoldsNoControlCharacters(t *testing.T) {
 	list, err := c.Orders(t.Context(), status.OrderQuery{Most: 1})
 	fixtest.Check(t, err)
 
+	now.Disk.Full = true
 	var text, asJSON strings.Builder
 	fixtest.Check(t, errors.Join(terminal.WriteStatus(&text, now), terminal.WriteOrders(&text, list), terminal.WriteHalts(&text, now)))
 	fixtest.Check(t, terminal.WriteJSON(&asJSON, list))
@@ -30,7 +31,7 @@ func TestTerminalOutputHoldsNoControlCharacters(t *testing.T) {
 		"ALPHA: rejected: 4 expired, 3 risk check\n",
 		"backup: last Logout: "+webtest.Markup+`\u001b[2J\u009b\u202e\u000a`,
 		"These are the first 1 of 2.\n",
-		"Halted: strategy BETA\n",
+		"Halted: all orders (the disk is full), strategy BETA\n",
 	)
 	if all := text.String() + asJSON.String(); strings.ContainsFunc(all, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 		t.Errorf("got %q", all)
