@@ -1,10 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/fix"
 )
@@ -107,4 +110,23 @@ func (t table) msgType(key string, msgType fix.Type) {
 	case msgType == "d" || msgType == "f":
 		t.fail(key, "%q is a message that venues send; did you mean %q?", msgType, strings.ToUpper(string(msgType)))
 	}
+}
+
+// LeastAdmin is how many slots it takes to log on, close a gap, and have that proved.
+const LeastAdmin = 4
+
+// IsLong reports whether the limit takes over a minute to empty, which is too long for a cancel to wait.
+func (l Limit) IsLong() bool { return l.Period() > time.Minute }
+
+// adminWarnings lists the long limits in which an idle session's own messages would take the slots of cancels.
+func (v *Venue) adminWarnings() (warnings []string) {
+	const usualHeartbeat, perHeartbeat = 30, 2 // a TestRequest proves each
+	seconds, _ := strconv.Atoi(string(v.QuickFIX["HeartBtInt"]))
+	every := time.Duration(cmp.Or(seconds, usualHeartbeat)) * time.Second
+	for i, l := range v.Limits {
+		if needed := LeastAdmin + perHeartbeat*int(l.Period()/every); l.IsLong() && l.Admin > 0 && l.Admin < needed {
+			warnings = append(warnings, fmt.Sprintf("venue %q: limit %d: admin: below %d, Heartbeats can take the slots that are kept for cancels", v.Name, i+1, needed))
+		}
+	}
+	return warnings
 }

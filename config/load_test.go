@@ -337,6 +337,16 @@ func TestPasswordInRedisURLIsAWarning(t *testing.T) {
 	}
 }
 
+func TestTooFewSlotsForTheHeartbeatsOfALongLimitAreAWarning(t *testing.T) {
+	for admin, want := range map[int]int{0: 0, 6: 1, 243: 1, 244: 0} {
+		cfg := load(t, base)
+		cfg.Venues[0].Limits = []config.Limit{{Max: 9000, Per: config.Duration(time.Hour), Admin: admin}}
+		if warnings := cfg.Warnings(); len(warnings) != want {
+			t.Errorf("with admin = %d: %q", admin, warnings)
+		}
+	}
+}
+
 // FuzzLoad checks that a file either gives an error that names it, or a configuration that stays valid.
 func FuzzLoad(f *testing.F) {
 	f.Add(base)

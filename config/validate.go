@@ -75,6 +75,7 @@ func (c *Config) Warnings() (warnings []string) {
 	}
 	for i := range c.Venues {
 		warnings = append(warnings, c.Venues[i].profileWarnings(c.Strategies)...)
+		warnings = append(warnings, c.Venues[i].adminWarnings()...)
 	}
 	if len(c.Forget) > 0 {
 		warnings = append(warnings, "forget: take it out once the gateway has started, or a later change could drop open orders unnoticed")

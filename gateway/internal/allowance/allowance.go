@@ -15,10 +15,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/throttle"
 )
 
-const (
-	longLimit = time.Minute // one with a period of up to this has no allowances
-	oneIn     = 10
-)
+const oneIn = 10
 
 // Kind is a kind of request that has an allowance.
 type Kind uint8
@@ -86,7 +83,7 @@ func Applies(kind Kind, cost *throttle.Cost) bool {
 // guards reports whether a limit has an allowance for a kind. Only retries can take from the reserve, so only they
 // can do harm where nobody else draws on the limit.
 func guards(kind Kind, l *throttle.Limit) bool {
-	return l.Period() > longLimit && (kind == Retries || l.IsContested() || l.Shared != "")
+	return l.IsLong() && (kind == Retries || l.IsContested() || l.Shared != "")
 }
 
 // Use counts a request against the allowances of its kind.

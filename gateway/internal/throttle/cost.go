@@ -109,7 +109,7 @@ func (ch *Charge) Key() string { return ch.Window.key }
 // open order. Only a limit with a reserve counts those.
 func (c *Cost) WayOut(ch *Charge) (free, toCancelAll int) {
 	w := ch.Window.get()
-	return w.roomFor(c.sender.session, FirstCancel, w.pool.clock.Now()) - ch.Limit.Admin, w.toCancel.all
+	return w.roomFor(c.sender.session, FirstCancel, w.pool.clock.Now()) - ch.Limit.adminBesideCancels(), w.toCancel.all
 }
 
 // Kept returns how many slots of a window the message must leave free.
@@ -128,7 +128,7 @@ func (c *Cost) kept(ch *Charge, open toCancel) int {
 	case RepeatedCancel:
 		return l.Admin + min(l.reserve(open.all), open.untried)
 	default:
-		return l.Admin
+		return l.adminBesideCancels()
 	}
 }
 

@@ -51,10 +51,7 @@ func (t lostTail) beginAgain(now time.Duration) {
 const anyNumber = math.MaxInt32
 
 func (h *history) configure(limits []*Limit) {
-	const (
-		leastLease = 1000
-		longWindow = time.Minute
-	)
+	const leastLease = 1000
 	h.retain = 0
 	h.lease = leastLease
 	h.lostTail = nil
@@ -64,7 +61,7 @@ func (h *history) configure(limits []*Limit) {
 	}
 	// After a power cut a short window simply counts as full. A long one loses a tenth.
 	for _, l := range limits {
-		if l.pool.per > longWindow {
+		if l.IsLong() {
 			h.lease = min(h.lease, max(l.Max/10/l.heaviest(), 1))
 		}
 	}

@@ -85,13 +85,12 @@ func (l *Limit) heaviest() int {
 // defaultReserve returns the most that a limit without a reserve keeps for cancels. A window that
 // empties within a second needs none, so a full burst of orders still leaves at once.
 func defaultReserve(l config.Limit) int {
-	per := l.Period()
 	cancel := weight(&l, fix.OrderCancelRequest)
-	if l.Reserve > 0 || l.NoReserve || cancel == 0 || per <= time.Second {
+	if l.Reserve > 0 || l.NoReserve || cancel == 0 || l.Period() <= time.Second {
 		return 0
 	}
 	most := (l.Max + 1) / 2 // rounded down, one more order could rest than can be cancelled
-	if per <= time.Minute {
+	if !l.IsLong() {
 		most = l.Max / 10
 	}
 	besideAnOrder := l.Max - l.Admin - max(weight(&l, fix.NewOrderSingle), 1)
@@ -99,6 +98,15 @@ func defaultReserve(l config.Limit) int {
 		return 0
 	}
 	return min(max(most, cancel), besideAnOrder)
+}
+
+// adminBesideCancels returns how many of admin's slots a first cancel leaves free. In a long window Heartbeats
+// pile up, and if all of admin stayed free besides, they would come out of the reserve.
+func (l *Limit) adminBesideCancels() int {
+	if l.IsLong() {
+		return min(l.Admin, config.LeastAdmin)
+	}
+	return l.Admin
 }
 
 // hasReserve reports whether the limit keeps any slots for cancels.
