@@ -119,6 +119,7 @@ type envelope struct {
 	beginString, sender, target, sendingTime []byte
 	resend, hasBody                          bool
 	clOrdIDs                                 int
+	terms                                    terms
 }
 
 func (e *envelope) isWhole() bool { return e.sender != nil && e.target != nil && e.sendingTime != nil }
@@ -142,6 +143,13 @@ func (f *logFile) unwrap(m *fixlog.Message, t *messageType) (e envelope) {
 			e.resend = e.resend || string(value) == "Y"
 		case fix.ClOrdID:
 			e.clOrdIDs++
+			e.terms.id = value
+		case fix.Symbol:
+			e.terms.symbol = value
+		case fix.Price:
+			e.terms.price = value
+		case fix.TransactTime:
+			e.terms.transactTime = value
 		}
 		if !e.hasBody && !tag.IsHeader() {
 			e.hasBody = true
@@ -204,7 +212,7 @@ func (f *logFile) takeRequest(m *fixlog.Message, t *messageType) error {
 		f.lastOrder = at
 	}
 	if t.class.isOrder() && d.key.way != otherLog && !e.resend && !f.Options.AsSent {
-		f.weigh(m, t, d.key.way)
+		f.weigh(&e.terms, t, d.key.way)
 	}
 	return f.add(d, &rec)
 }

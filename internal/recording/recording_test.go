@@ -297,6 +297,8 @@ func FuzzLoad(f *testing.F) {
 
 func BenchmarkLoadAndRead(b *testing.B) {
 	inputs := map[string]string{"lobster": string(shortLives(200_000)), "log": strings.Repeat(cleanLog, 100_000)}
+	const order = " D 11=o1|55=X|54=1|38=1|40=2|44=1|60=20240315-09:30:00.001"
+	inputs["gateway"] = strings.Repeat(logOf("in: A>SLUICE"+order, "out: FIRM>X"+order), 100_000)
 	for name, text := range inputs {
 		for _, timesOnly := range []bool{true, false} {
 			b.Run(fmt.Sprintf("%s/timesOnly=%t", name, timesOnly), func(b *testing.B) {

@@ -1,10 +1,6 @@
 package recording
 
-import (
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/sluice/sluice/internal/recording/fixlog"
-)
+import "github.com/cespare/xxhash/v2"
 
 // balance sets the messages of one type that left the gateway against those that came in. Totals would
 // not do, since a request that the gateway refused would hide one that no strategy's log has. So messages
@@ -12,13 +8,13 @@ import (
 type balance [1 << 18]int32
 
 // weigh enters an order message of the gateway's own log.
-func (l *loader) weigh(m *fixlog.Message, t *messageType, w way) {
+func (l *loader) weigh(request *terms, t *messageType, w way) {
 	b := l.balances[t]
 	if b == nil {
 		b = new(balance)
 		l.balances[t] = b
 	}
-	counter := &b[fingerprint(m)%uint64(len(b))]
+	counter := &b[request.hash()%uint64(len(b))]
 	if w == outbound {
 		*counter++
 	} else {
@@ -26,13 +22,13 @@ func (l *loader) weigh(m *fixlog.Message, t *messageType, w way) {
 	}
 }
 
-// fingerprint hashes fields that the gateway forwards unchanged. Of the ClOrdID that is only the end,
-// since an id_prefix may be put before it.
-func fingerprint(m *fixlog.Message) uint64 {
-	id := m.Peek(fixlog.ClOrdID)
-	hash := xxhash.Sum64(id[max(len(id)-1, 0):])
-	for _, field := range [...]fixlog.Field{fixlog.Symbol, fixlog.Price, fixlog.TransactTime} {
-		hash = 31*hash + xxhash.Sum64(m.Peek(field))
+// terms are fields by which a request is known on both sides of the gateway.
+type terms struct{ id, symbol, price, transactTime []byte }
+
+// hash takes only the end of the ClOrdID, since an id_prefix may be put before it.
+func (t *terms) hash() (hash uint64) {
+	for _, field := range [...][]byte{t.id[max(len(t.id)-1, 0):], t.symbol, t.price, t.transactTime} {
+		hash = 31*hash + xxhash.Sum64(field)
 	}
 	return hash
 }

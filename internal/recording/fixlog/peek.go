@@ -17,13 +17,11 @@ const (
 	OrderID             Field = "\x0137="
 	OrdStatus           Field = "\x0139="
 	OrigClOrdID         Field = "\x0141="
-	Price               Field = "\x0144="
 	RefSeqNum           Field = "\x0145="
 	SenderCompID        Field = "\x0149="
 	SendingTime         Field = "\x0152="
 	Symbol              Field = "\x0155="
 	TargetCompID        Field = "\x0156="
-	TransactTime        Field = "\x0160="
 	BusinessRejectRefID Field = "\x01379="
 )
 
