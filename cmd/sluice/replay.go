@@ -53,7 +53,7 @@ Exits with status 1 if the venue's limit was breached, and 2 for a wrong call.`,
 	flags.StringVar((*string)(&f.opts.Anchor), "anchor", "", "count a slot from the venue's reply or from the send (default reply)")
 	flags.DurationVar(&f.margin, "margin", 0, "added to each window (default 0.1% of it, at least 1ms)")
 	flags.StringSliceVar(&f.compare, "compare", nil, "also try these, as `MAX/PER,...`, each in place of the limit with its window")
-	flags.DurationVar(&f.opts.FindLimit, "find-limit", 0, "find the smallest first limit that sends 99% of each strategy's requests within this")
+	flags.DurationVar(&f.opts.FindLimit, "find-limit", 0, "size the costliest limit to send 99% of each strategy's requests within this")
 	flags.StringArrayVar(&f.venueLimits, "venue-limit", nil, "what the venue enforces, as `MAX/PER`, if not the gateway's limits")
 	addVenueFlags(cmd, &f.opts.Throttle, &f.opts.Network)
 	f.addFlags(cmd)

@@ -15,6 +15,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -97,11 +98,11 @@ func (r *Replay) Run(ctx context.Context, trace io.Writer) (*report.Report, erro
 	const searchPasses = 5 // about: most of its trials end early
 	p := r.present.plan
 	p.Trace = trace
-	runs := append([]*run{r.present}, r.compared...)
+	runs := r.shown()
 	progress := &progress{show: p.Progress}
 	var searching func(done, total int64)
 	if r.search != nil {
-		runs = append(runs, r.search.groundwork()...)
+		runs = append(runs, r.search.unhindered)
 		searching = progress.job(searchPasses)
 	}
 	for _, each := range runs {
@@ -124,13 +125,16 @@ func (r *Replay) Run(ctx context.Context, trace io.Writer) (*report.Report, erro
 	var advised *run
 	if r.search != nil {
 		var err error
-		if found.Smallest, advised, err = r.search.find(ctx, searching); err != nil {
+		if found.Smallest, advised, err = r.search.find(ctx, r.shown(), searching); err != nil {
 			return nil, err
 		}
 	}
 	found.WhatIf = r.whatIf(advised)
 	return found, nil
 }
+
+// shown returns the runs that were asked for by name, the present first.
+func (r *Replay) shown() []*run { return append([]*run{r.present}, r.compared...) }
 
 func playAll(ctx context.Context, runs []*run) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -158,7 +162,7 @@ func newReport(p *plan.Plan, result *report.Result) *report.Report {
 
 // whatIf puts the present limits beside the others that were played, each set once.
 func (r *Replay) whatIf(advised *run) (rows []report.WhatIf) {
-	runs := append([]*run{r.present}, r.compared...)
+	runs := r.shown()
 	if advised != nil {
 		runs = append(runs, advised)
 	}
@@ -166,17 +170,22 @@ func (r *Replay) whatIf(advised *run) (rows []report.WhatIf) {
 		return nil
 	}
 	slices.SortStableFunc(runs, func(a, b *run) int { return plan.TighterFirst(a.plan, b.plan) })
-	listed := map[string]bool{}
+	type terms struct {
+		limits string
+		margin time.Duration
+	}
+	termsOf := func(r *run) terms { return terms{r.result.Limit, r.plan.SafeMargin} }
+	listed := map[terms]bool{}
 	for _, each := range runs {
 		result := each.result
-		if listed[result.Limit] {
+		if listed[termsOf(each)] {
 			continue
 		}
-		listed[result.Limit] = true
+		listed[termsOf(each)] = true
 		rows = append(rows, report.WhatIf{
 			Label:       each.plan.Label,
 			Present:     each == r.present,
-			Advised:     advised != nil && advised.result.Limit == result.Limit,
+			Advised:     advised != nil && termsOf(advised) == termsOf(each),
 			Outcomes:    result.Outcomes,
 			Breaches:    result.Breaches,
 			OrderWaits:  result.OrderWaits,

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/replay/bisect"
@@ -22,36 +24,68 @@ import (
 // request that expires, is rejected or is netted has missed, like one that is sent late. The 99% is
 // of what is sent when no limit binds, which leaves out the rejects of a risk check, for example.
 type search struct {
-	plan   *plan.Plan
-	places []plan.Place
-	like   config.Limit // gives the window or the refill
+	plan       *plan.Plan // with a margin that is safe
+	unhindered *run       // with all limits lifted
 
-	ceiling    *run // with the limit in question lifted
-	unhindered *run // with all of them lifted; may be the same run
-
-	passed sync.Map // by size, the *run of each trial that needs no more
+	// The rest is set by find.
+	places  []plan.Place
+	like    config.Limit // gives the window or the refill
+	ceiling *run         // with the limit in question lifted; may be the unhindered run
+	passing []int        // the sizes that have met the target in a row of the table
+	passed  sync.Map     // by size, the *run of each trial that needs no more
 }
 
 var errMissed = errors.New("too many requests have missed their time")
 
 func newSearch(p *plan.Plan) (*search, error) {
-	like := p.FirstLimit()
-	s := &search{plan: p, like: like, places: p.PlacesFor(like.Per)}
-	ceiling, err := p.Resized(s.places, plan.Unbounded, like)
+	safe, err := p.Safe()
 	if err != nil {
 		return nil, err
 	}
-	s.ceiling = &run{plan: ceiling}
-	s.unhindered = s.ceiling
-	if ceiling.IsHindered() {
-		s.unhindered = new(run)
-		s.unhindered.plan, err = p.Unhindered()
-	}
-	return s, err
+	unhindered, err := safe.Unhindered()
+	return &search{plan: safe, unhindered: &run{plan: unhindered}}, err
 }
 
-// groundwork returns the runs that must be played before find.
-func (s *search) groundwork() []*run { return slices.Compact([]*run{s.ceiling, s.unhindered}) }
+// choose picks the limit to size: the one that cost most, of those that the user can size.
+func (s *search) choose(present *report.Result) {
+	for _, l := range present.Limits {
+		inForce := s.plan.InForce[l.Index]
+		if s.places = s.plan.PlacesLike(inForce); s.places != nil {
+			s.like = inForce.Limit
+			return
+		}
+	}
+}
+
+// lift plays the flow without the limit in question, unless the unhindered run has done just that.
+func (s *search) lift(ctx context.Context) error {
+	p, err := s.plan.Resized(s.places, plan.Unbounded, s.like)
+	if err != nil {
+		return err
+	}
+	s.ceiling = &run{plan: p}
+	if p.IsHindered() {
+		return s.ceiling.play(ctx)
+	}
+	s.ceiling.result = s.unhindered.result
+	return nil
+}
+
+// notePassing keeps the size of a run that meets the target, if it differs from the present in that size alone.
+func (s *search) notePassing(shown *run) {
+	if shown.result.Breaches > 0 || s.lateStrategy(shown.result) != nil {
+		return
+	}
+	size := shown.plan.LimitAt(s.places[0]).Max
+	p, err := s.plan.Resized(s.places, size, s.like)
+	if err != nil || p.LimitNames() != shown.plan.LimitNames() {
+		return
+	}
+	s.passing = append(s.passing, size)
+	if !shown.plan.Live && p.SafeMargin == 0 { // a trial would only repeat it
+		s.passed.Store(size, &run{plan: p, result: shown.result})
+	}
+}
 
 // mayMiss is how many of a strategy's requests need not be sent in time.
 func (s *search) mayMiss(strategy int) int {
@@ -73,27 +107,40 @@ func (s *search) lateStrategy(r *report.Result) *report.Strategy {
 	return nil
 }
 
-// venueIsFixed reports whether the venue keeps its own limits whatever size is tried. A breach then
-// shows that a size is too large. Otherwise it shows that the limit was full, and so is too small.
-func (s *search) venueIsFixed() bool { return len(s.plan.Throttle.Limits) > 0 }
+// breachIsExcess reports whether a breach shows that a size is too large. It does if the venue keeps its own
+// limits whatever size is tried, unless a larger size is known to pass. Otherwise it shows that the limit was
+// full, and so is too small.
+func (s *search) breachIsExcess() bool { return len(s.plan.Throttle.Limits) > 0 && len(s.passing) == 0 }
 
 // needsNoMore reports whether a larger size would be no better.
 func (s *search) needsNoMore(r *report.Result) bool {
 	if r.Breaches > 0 {
-		return s.venueIsFixed()
+		return s.breachIsExcess()
 	}
 	return s.lateStrategy(r) == nil
 }
 
-// find also returns the run of the size that it advises, if it advises one.
-func (s *search) find(ctx context.Context, progress func(done, total int64)) (*report.Smallest, *run, error) {
+// find also returns the run of the size that it advises, if it advises one. The unhindered run must have been
+// played, and so must those that are shown, of which the present is the first.
+func (s *search) find(ctx context.Context, shown []*run, progress func(done, total int64)) (*report.Smallest, *run, error) {
+	s.choose(shown[0].result)
+	for _, r := range shown {
+		s.notePassing(r)
+	}
+	if err := s.lift(ctx); err != nil {
+		return nil, nil, err
+	}
 	best := s.unhindered.result
 	answer := &report.Smallest{P99: s.plan.FindLimit, Excused: best.Messages - best.Sent}
-	if !s.needsNoMore(s.ceiling.result) {
+	sizes, err := s.bracket(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if sizes.Enough == plan.Unbounded && !s.needsNoMore(s.ceiling.result) {
 		answer.Why = s.obstacle()
 		return answer, nil, nil
 	}
-	smallest, err := s.bisect(ctx, progress)
+	smallest, err := s.bisect(ctx, sizes, progress)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -109,6 +156,7 @@ func (s *search) find(ctx context.Context, progress func(done, total int64)) (*r
 	answer.Found = true
 	answer.Max = limit.Max
 	answer.Label = smallest.plan.Label
+	answer.Margin = s.plan.SafeMargin
 	answer.Result = smallest.result
 	if answer.Venues = s.separateVenues(); len(answer.Venues) > 0 {
 		answer.NeededBy, err = s.failingAt(ctx, limit.Max-1, answer.Venues)
@@ -170,18 +218,37 @@ func (s *search) failingAt(ctx context.Context, size int, venues []string) ([]st
 // obstacle says why no size is enough.
 func (s *search) obstacle() string {
 	r := s.ceiling.result
-	lifted := "even without " + s.plan.LimitAt(s.places[0]).String()
+	lifted := "even without " + s.like.String()
 	switch late, busiest := s.lateStrategy(r), r.Busiest(); {
 	case late == nil:
 		return lifted + ", another limit is breached"
 	case busiest != nil:
-		return fmt.Sprintf("%s, %s misses that, and most is held up by %s", lifted, late.Name, busiest.Title())
+		return fmt.Sprintf("%s, %s misses that, and most is held up by %s. Raise that too (its offered peak is %d), and search again",
+			lifted, late.Name, busiest.Title(), busiest.OfferedPeak)
 	default:
 		return fmt.Sprintf("%s, %s misses that because of other limits or outages", lifted, late.Name)
 	}
 }
 
-func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (*run, error) {
+// reserveSteps are the periods beyond which a limit's default reserve is a larger share of it.
+var reserveSteps = []time.Duration{time.Second, time.Minute}
+
+// landmarks returns the sizes that a bisection must not pass over, the smallest first. A bucket's period grows
+// with its size, so just above a step of the reserve it has less room for orders than just below.
+func (s *search) landmarks() []int {
+	sizes := slices.Clone(s.passing)
+	if s.like.IsBucket() {
+		for _, step := range reserveSteps {
+			isBeyond := func(size int) bool { return s.like.Refill.TimeFor(size) > step }
+			sizes = append(sizes, sort.Search(plan.Unbounded, isBeyond)-1)
+		}
+	}
+	slices.Sort(sizes)
+	return sizes
+}
+
+// bracket returns a range that holds the smallest size, and within which more is better.
+func (s *search) bracket(ctx context.Context) (bisect.Range, error) {
 	sizes := bisect.Range{Enough: plan.Unbounded}
 	for _, at := range s.places {
 		l := s.plan.LimitAt(at)
@@ -193,7 +260,21 @@ func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (
 		}
 	}
 	s.passed.Store(plan.Unbounded, s.ceiling)
+	for _, size := range s.landmarks() {
+		if size <= sizes.TooSmall {
+			continue
+		}
+		enough, err := s.try(ctx, size, nil)
+		if enough || err != nil {
+			sizes.Enough = size
+			return sizes, err
+		}
+		sizes.TooSmall = size
+	}
+	return sizes, nil
+}
 
+func (s *search) bisect(ctx context.Context, sizes bisect.Range, progress func(done, total int64)) (*run, error) {
 	type step struct{ size, done, total int }
 	var awaited atomic.Pointer[step]
 	size, err := bisect.Search{
@@ -216,6 +297,9 @@ func (s *search) bisect(ctx context.Context, progress func(done, total int64)) (
 
 // try plays the flow with one size, for no longer than it takes to see it fail.
 func (s *search) try(ctx context.Context, size int, progress func(done, total int64)) (enough bool, err error) {
+	if _, isKnown := s.passed.Load(size); isKnown {
+		return true, nil
+	}
 	p, err := s.plan.Resized(s.places, size, s.like)
 	if err != nil { // a bucket too large for its refill, so look no higher
 		s.passed.Store(size, &run{plan: p})
@@ -224,7 +308,7 @@ func (s *search) try(ctx context.Context, size int, progress func(done, total in
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	p.Progress = progress
-	if !s.venueIsFixed() { // or else a breach may be what makes requests late
+	if !s.breachIsExcess() { // or else a breach may be what makes requests late
 		p.OnOutcome = func(strategy int, sofar *report.Strategy) {
 			if s.hasMissed(strategy, sofar) {
 				giveUp(errMissed)

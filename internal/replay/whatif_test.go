@@ -77,7 +77,8 @@ func TestOnlyWhatNoLimitWouldSendIsExcused(t *testing.T) {
 	says(t, found, "is 40/1s", "leaves out 2 requests that would not be sent even with no limit")
 
 	found, _ = play(t, rec, replay.Options{Limits: limits(t, "5/1s", "10/5s"), OnLimit: config.Reject, FindLimit: ms})
-	says(t, found, "No limit is advised", "even without 5/1s", "most is held up by 10/5s of venue VENUE")
+	says(t, found, "No limit is advised", "even without 5/1s", "most is held up by 10/5s of venue VENUE",
+		"Raise that too (its offered peak is 40), and search again.")
 }
 
 func TestASizeThatBreachesIsNeverAdvised(t *testing.T) {
@@ -86,7 +87,7 @@ func TestASizeThatBreachesIsNeverAdvised(t *testing.T) {
 		opts replay.Options
 		want int
 	}{
-		// Any size that makes an order wait lets the jitter squeeze two windows together.
+		// With a margin that covers the jitter, any order that waits is late.
 		"counting from the send": {replay.Options{Anchor: config.AnchorSend, Network: sim.Network{Jitter: 300 * ms}}, 40},
 		"the venue allows it":    {replay.Options{Throttle: sim.Throttle{Limits: limits(t, "25/1s")}}, 20},
 		"the venue does not":     {replay.Options{Throttle: sim.Throttle{Limits: limits(t, "15/1s")}}, 0},
@@ -225,5 +226,65 @@ func TestASharedLimitIsResizedAtAllItsSessions(t *testing.T) {
 	found, _ := play(t, load(t, bursts(30, 30)), replay.Options{Config: cfg, FindLimit: ms})
 	if found.Smallest.Max != 60 || found.Smallest.Venues != nil {
 		t.Errorf("got %+v", found.Smallest)
+	}
+}
+
+func TestABucketBelowAStepOfTheReserveIsFound(t *testing.T) {
+	// 361+6/1s takes over a minute to refill, and so keeps half for cancels. The next to pass is 551+6/1s.
+	rec := generated(t, "opening-burst")
+	for _, compare := range [][]config.Limit{nil, limits(t, "360+6/1s", "361+6/1s", "600+6/1s")} {
+		found, _ := play(t, rec, replay.Options{Limits: limits(t, "60+6/1s"), Compare: compare, FindLimit: time.Second, Charts: true})
+		says(t, found, "within 1s is 358+6/1s.")
+	}
+}
+
+func TestNoSmallerBucketPasses(t *testing.T) {
+	// The reserve begins at 21+20/1s, and grows to half at 61+1/1s.
+	for refill, burst := range map[string]int{"20/1s": 20, "1/1s": 54} {
+		rec := load(t, orders(burst, "10"))
+		opts := replay.Options{Limits: limits(t, "5+"+refill), FindLimit: ms}
+		for size := 1; size < 70; size++ {
+			opts.Compare = append(opts.Compare, limits(t, fmt.Sprint(size, "+", refill))...)
+		}
+		all, _ := play(t, rec, opts)
+		want := 1 + slices.IndexFunc(all.Compared, func(r report.Result) bool { return r.Strategies[0].InTime == burst })
+		opts.Compare = nil
+		if found, _ := play(t, rec, opts); found.Smallest.Max != want || all.Smallest.Max != want {
+			t.Errorf("%s: advised %d and %d, want %d", refill, found.Smallest.Max, all.Smallest.Max, want)
+		}
+	}
+}
+
+func TestTheCostliestLimitIsSizedWhereverItStands(t *testing.T) {
+	for _, c := range []struct{ flow, one, other, want string }{
+		{"opening-burst", `{ max = 400, per = "10s" }`, `{ max = 50, per = "1s" }`, "is 94/1s instead of 50/1s."},
+		{"market-maker", `{ max = 10, per = "1s", by = "symbol" }`, `{ max = 400, per = "1s" }`, "[by symbol] instead of 10/1s [by symbol]."},
+		{"opening-burst", `{ max = 20, per = "1s", types = ["D"] }`, `{ max = 200, per = "1s" }`, "[types D] instead of 20/1s [types D]."},
+	} {
+		for _, list := range []string{c.one + ", " + c.other, c.other + ", " + c.one} {
+			found, _ := play(t, generated(t, c.flow), replay.Options{Config: venues(t, list), FindLimit: time.Second, Charts: true})
+			says(t, found, c.want)
+		}
+	}
+}
+
+func TestTheAdviceIsSafeWithAnySeed(t *testing.T) {
+	rec := generated(t, "opening-burst")
+	opts := replay.Options{Limits: limits(t, "50/1s"), Anchor: config.AnchorSend, FindLimit: time.Second, Charts: true}
+	opts.Network = sim.Network{Jitter: 50 * ms, Seed: 1}
+	found, _ := play(t, rec, opts)
+	says(t, found, "is 112/1s, with margin 50ms.", "With anchor send it is safe only with that margin")
+
+	opts.Limits[0].Max = found.Smallest.Max
+	opts.Margin = &found.Smallest.Margin
+	if again, _ := play(t, rec, opts); again.Smallest.Label != opts.Limits[0].String() {
+		t.Errorf("with that margin given: %s", again.Smallest.Label)
+	}
+	opts.FindLimit = 0
+	for seed := range uint64(20) {
+		opts.Network.Seed = seed
+		if found, _ := play(t, rec, opts); found.Breaches > 0 {
+			t.Errorf("seed %d: %d breaches", seed, found.Breaches)
+		}
 	}
 }

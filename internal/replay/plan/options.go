@@ -32,7 +32,7 @@ type Options struct {
 
 	// Compare plays the flow again with each of these in place of the limit that has its window.
 	Compare []config.Limit
-	// FindLimit, if set, asks for the smallest first limit that sends 99% of requests within this.
+	// FindLimit, if set, asks for the smallest size of the costliest limit that sends 99% of requests within this.
 	FindLimit time.Duration
 
 	Charts   bool                    // keep what the report's WriteHTML and WritePlot need

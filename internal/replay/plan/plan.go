@@ -35,6 +35,8 @@ type Plan struct {
 	InForce []Limit
 	Label   string // of its limits, beside other plans'
 	Notes   []string
+	// SafeMargin is the margin that Safe has put in place of a narrower one, or zero.
+	SafeMargin time.Duration
 
 	StrategyNames, VenueNames []string           // as the user knows them, which Gateway may not take
 	VenueOf                   []int              // by strategy

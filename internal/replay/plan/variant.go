@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/sim"
 )
 
 // Unbounded is a size of limit that never binds.
@@ -36,6 +38,35 @@ func (p *Plan) PlacesFor(per config.Duration) (places []Place) {
 		}
 	}
 	return p.withSharers(places)
+}
+
+// PlacesLike returns the places of a limit in force and, in each other venue session, of a limit that counts the
+// same in the same window. It returns none for a limit that is not the user's to size: a strategy's own, or one that
+// the venue alone enforces or announces.
+func (p *Plan) PlacesLike(l Limit) (places []Place) {
+	isAlike := func(other config.Limit) bool {
+		return other.Per == l.Per && other.By == l.By && slices.Equal(other.Types, l.Types)
+	}
+	own := l.Owners[0]
+	if own.Venue == None || own.kept == None || own.kept >= len(p.configuredLimits(own.Venue)) {
+		return nil
+	}
+	places = p.withSharers([]Place{{own.Venue, own.kept}})
+	for v := range p.Gateway.Venues {
+		hasOne := slices.ContainsFunc(places, func(at Place) bool { return at.venue == v })
+		if i := slices.IndexFunc(p.configuredLimits(v), isAlike); i >= 0 && !hasOne {
+			places = append(places, Place{v, i})
+		}
+	}
+	return p.withSharers(places)
+}
+
+// configuredLimits returns a venue session's limits without those that were announced, which come after them.
+func (p *Plan) configuredLimits(venue int) []config.Limit {
+	if p.Config == nil {
+		return p.Limits
+	}
+	return p.Config.Venues[venue].Limits
 }
 
 // withSharers adds the other sessions' entries for each shared limit, since those must stay equal.
@@ -76,7 +107,36 @@ func (p *Plan) Resized(places []Place, size int, like config.Limit) (*Plan, erro
 			resize(q.LimitAt(at), size, like)
 		}
 		q.Label = p.difference(q, places)
+		if p.SafeMargin > 0 {
+			q.Label += ", with margin " + config.Duration(p.SafeMargin).String()
+		}
 	})
+}
+
+// Safe returns a variant in which no draw of the delays can cause a breach. A session that counts from the send
+// needs a margin as wide as the delays vary for that.
+func (p *Plan) Safe() (*Plan, error) {
+	spread := p.Network.Jitter + p.Network.Stalls.Longest
+	return p.variant(func(q *Plan) {
+		for i := range q.Gateway.Venues {
+			if v := &q.Gateway.Venues[i]; countsFromSend(*v) && leastMargin(v) < spread {
+				v.Margin = new(config.Duration(spread))
+				q.SafeMargin = spread
+			}
+		}
+	})
+}
+
+func leastMargin(v *config.Venue) time.Duration {
+	least := sim.Never
+	for _, l := range v.Limits {
+		margin := v.Span(l) - l.Period()
+		if l.IsBucket() {
+			_, margin = v.Refill(l)
+		}
+		least = min(least, margin)
+	}
+	return least
 }
 
 // resize gives a limit a size, and the window or refill of another.
@@ -185,9 +245,4 @@ func (p *Plan) allowance() (rate float64, burst int) {
 func (p *Plan) IsHindered() bool {
 	binds := func(l Limit) bool { return l.Max < Unbounded }
 	return p.Network.Outages.Longest > 0 || slices.ContainsFunc(p.InForce, binds)
-}
-
-// FirstLimit returns the first limit of the venue session that the flow starts with.
-func (p *Plan) FirstLimit() config.Limit {
-	return p.Gateway.Venues[p.VenueOf[p.strategyOf[0]]].Limits[0]
 }

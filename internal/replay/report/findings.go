@@ -131,6 +131,10 @@ func (r *Report) advice() []string {
 		return []string{fmt.Sprintf("No limit is advised, since none %s with no breach: %s.", target, s.Why)}
 	}
 	advice := []string{fmt.Sprintf("The smallest limit that %s is %s.", target, s.Label)}
+	if s.Margin > 0 {
+		advice = append(advice, fmt.Sprintf("With anchor send it is safe only with that margin, since delays vary by up to %s. "+
+			"With less, a run is free of breaches only by luck. Anchor reply needs no such margin.", duration(s.Margin)))
+	}
 	if len(s.Venues) > 0 {
 		advice = append(advice, s.whoNeedsIt())
 	}

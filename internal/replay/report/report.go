@@ -158,6 +158,7 @@ type Limit struct {
 	Reserve  int             `json:"reserve"` // the most that it keeps for cancels
 	Toll
 
+	Index        int `json:"-"` // among the plan's limits in force
 	OfferedTrack int `json:"-"`
 	SentTrack    int `json:"-"`
 }
@@ -274,6 +275,8 @@ type Smallest struct {
 	Max   int           `json:"max,omitempty"`
 	Label string        `json:"label,omitempty"`  // as in WhatIf
 	Why   string        `json:"reason,omitempty"` // if none was found
+	// Margin, if set, is the wider margin without which the size could breach.
+	Margin time.Duration `json:"margin_ns,omitempty"`
 	// Venues are the sessions that were all given the one size, if they have separate limits.
 	Venues   []string `json:"venues,omitempty"`
 	NeededBy []string `json:"needed_by,omitempty"` // those of them that fail with one less

@@ -84,6 +84,7 @@ func (t *Tally) limitResult(i int, gateway status.Gateway, seen []sim.ClientStat
 	r.OfferedPeak = t.traffic.offered.use(i).Peak
 	r.Peak = through.Peak
 	r.Used = budgetUsed(l.Limit, through.Total, t.end-t.plan.Start())
+	r.Index = i
 	r.OfferedTrack = offeredTrack(i)
 	r.SentTrack = sentTrack(i)
 	return r
@@ -125,10 +126,10 @@ func budgetUsed(l config.Limit, taken int, span time.Duration) *float64 {
 	return new(float64(taken) / float64(l.Max) / float64(span/time.Duration(l.Per)+1))
 }
 
-// sortBusiestFirst puts first the limits that cost most, and then those that were most overrun.
+// sortBusiestFirst puts first the limits that cost most, then those that were most overrun, then the shortest.
 func sortBusiestFirst(limits []report.Limit) {
 	load := func(l report.Limit) float64 { return float64(l.OfferedPeak) / float64(l.Max) }
 	slices.SortStableFunc(limits, func(a, b report.Limit) int {
-		return cmp.Or(costliestFirst(a.Held, b.Held), cmp.Compare(load(b), load(a)))
+		return cmp.Or(costliestFirst(a.Held, b.Held), cmp.Compare(load(b), load(a)), cmp.Compare(a.Per, b.Per))
 	})
 }
