@@ -146,6 +146,7 @@ func playAll(ctx context.Context, runs []*run) error {
 }
 
 func newReport(p *plan.Plan, result *report.Result) *report.Report {
+	isInVerdict := func(note string) bool { return note == recording.PacedAdvice }
 	return &report.Report{
 		Result:   *result,
 		Inputs:   p.Recording.Inputs,
@@ -154,8 +155,9 @@ func newReport(p *plan.Plan, result *report.Result) *report.Report {
 		Live:     p.Live,
 		Settings: p.Settings(),
 		Input:    p.Recording.Stats,
-		Notes:    append(p.Recording.Notes(), p.Notes...),
+		Notes:    append(slices.DeleteFunc(p.Recording.Notes(), isInVerdict), p.Notes...),
 
+		IsPaced:         p.Recording.Paced,
 		OpenOrderChecks: p.OpenOrderChecks(),
 	}
 }

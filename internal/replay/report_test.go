@@ -73,6 +73,31 @@ func TestTheVerdictGivesBreachesLossesAndWaits(t *testing.T) {
 	}
 }
 
+func TestTheVerdictOpensWithDoubtsAboutTheInput(t *testing.T) {
+	const coarse = "In doubt: every time is a whole second, too coarse"
+	const order = "D|11=a|55=S|54=1|38=1|40=1"
+	const timeless = "8=FIX.4.4|9=0|35=" + order + "|34=9|49=S0|56=X|10=000|\n"
+	const paced = "2027-01-04T14:30:00.001Z out 8=FIX.4.4|9=0|35=" + order + "|34=2|49=F|52=20270104-14:30:00.000|56=X|10=000|\n"
+	for name, c := range map[string]struct{ flow, limit, compare, want string }{
+		"whole seconds":        {orders(3, "10", "11"), "5/100ms", "9/100ms", coarse},
+		"a short one compared": {orders(3, "10", "11"), "50/1m", "9/1s", coarse},
+		"long windows":         {orders(3, "10", "11"), "50/1m", "90/1m", "With Sluice"},
+		"fractions":            {orders(3, "10", "11.5"), "5/100ms", "9/100ms", "With Sluice"},
+		"no ties":              {orders(1, "10", "11"), "5/100ms", "9/100ms", "With Sluice"},
+		"unreadable":           {logOf(order) + timeless + timeless, "5/1s", "9/1s", "In doubt: 2 messages could not be read, so this covers only the 1 played."},
+		"paced":                {paced, "5/1s", "9/1s", "In doubt: this is the gateway's own log"},
+	} {
+		found, _ := play(t, load(t, c.flow), replay.Options{Limits: limits(t, c.limit), Compare: limits(t, c.compare), Charts: true})
+		says(t, found, c.want)
+		isAmber := strings.Contains(written(t, found.WriteHTML), `class="box lossy"`)
+		if !strings.Contains(written(t, found.WriteJSON), `"verdict":"`+c.want) || isAmber != strings.HasPrefix(c.want, "In doubt") {
+			t.Errorf("%s: amber is %v, with\n%s", name, isAmber, written(t, found.WriteSummary))
+		}
+	}
+	found, _ := play(t, load(t, orders(30, "10")), replay.Options{Limits: limits(t, "5/100ms"), FindLimit: 10 * ms, Charts: true})
+	says(t, found, coarse, "Do not rely on that size")
+}
+
 func TestAShareIsNeverRoundedToNothing(t *testing.T) {
 	found, _ := play(t, load(t, orders(3001, "10")), replay.Options{Limits: limits(t, "3000/1s"), OnLimit: config.Reject})
 	if text := written(t, found.WriteSummary); !strings.Contains(text, "1 request lost (<0.1%") {

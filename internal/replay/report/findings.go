@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/recording"
 )
 
 // This file puts a report into sentences, for the terminal, the JSON and the page alike.
@@ -29,7 +31,23 @@ func (r *Report) setting() []string {
 	}
 }
 
-// verdict gives breaches, losses and waits together, since any one alone can look well.
+// doubts say why the input may not show what a limit would do to the real flow.
+func (r *Report) doubts() (doubts []string) {
+	if n := r.Input.Unreadable; n > 0 {
+		doubts = append(doubts, fmt.Sprintf("In doubt: %s could not be read, so this covers only the %s played.",
+			counted(n, "message", "messages"), count(r.Messages)))
+	}
+	if r.IsPaced {
+		doubts = append(doubts, "In doubt: "+recording.PacedAdvice+".")
+	}
+	if r.IsTooCoarse || slices.ContainsFunc(r.Compared, func(c Result) bool { return c.IsTooCoarse }) {
+		doubts = append(doubts, "In doubt: every time is a whole second, too coarse for so short a window. "+
+			"Each second's requests are played as one burst: give times with fractions.")
+	}
+	return doubts
+}
+
+// verdict gives breaches, losses and waits together, since any one alone can look well. Any doubts come first.
 func (r *Report) verdict() []string {
 	parts := []string{counted(r.Breaches, "breach", "breaches")}
 	if r.Logouts > 0 {
@@ -52,11 +70,11 @@ func (r *Report) verdict() []string {
 	default:
 		parts = append(parts, "waits of up to "+duration(longest))
 	}
-	return []string{
-		"With Sluice: " + list(parts) + ".",
+	return append(r.doubts(),
+		"With Sluice: "+list(parts)+".",
 		fmt.Sprintf("With no gateway the venue would have refused %s (%s).",
 			counted(r.WithoutGateway, "message", "messages"), percentOf(r.WithoutGateway, r.Messages)),
-	}
+	)
 }
 
 var explanations = map[status.Cause]string{
@@ -131,6 +149,9 @@ func (r *Report) advice() []string {
 		return []string{fmt.Sprintf("No limit is advised, since none %s with no breach: %s.", target, s.Why)}
 	}
 	advice := []string{fmt.Sprintf("The smallest limit that %s is %s.", target, s.Label)}
+	if len(r.doubts()) > 0 {
+		advice = append(advice, "Do not rely on that size: the input is in doubt, as said above.")
+	}
 	if s.Margin > 0 {
 		advice = append(advice, fmt.Sprintf("With anchor send it is safe only with that margin, since delays vary by up to %s. "+
 			"With less, a run is free of breaches only by luck. Anchor reply needs no such margin.", duration(s.Margin)))

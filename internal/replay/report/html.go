@@ -86,7 +86,7 @@ func (r *Report) mood() string {
 	switch {
 	case r.Breaches > 0:
 		return "breached"
-	case r.Sent < r.Messages:
+	case r.Sent < r.Messages || len(r.doubts()) > 0:
 		return "lossy"
 	default:
 		return "clean"

@@ -28,6 +28,7 @@ type Report struct {
 	Input    recording.Stats `json:"input"`
 	Notes    []string        `json:"notes,omitempty"`
 
+	IsPaced         bool     `json:"-"` // the flow has been through a limit already
 	OpenOrderChecks []string `json:"-"` // the keys of the configured risk checks that go by what is open
 }
 
@@ -59,7 +60,8 @@ type Result struct {
 
 	OtherCauses []OtherCause `json:"other_causes,omitempty"` // the costliest first
 
-	Steps *timeline.Steps `json:"-"` // nil unless charts were asked for
+	IsTooCoarse bool            `json:"-"` // the recording's times are, for these limits
+	Steps       *timeline.Steps `json:"-"` // nil unless charts were asked for
 }
 
 // The tracks of Result.Steps. Each limit has two more.
@@ -291,6 +293,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		*Report
 		Lost     int      `json:"lost"`
 		Verdict  string   `json:"verdict"`
+		Doubts   []string `json:"doubts,omitempty"`
 		Findings []string `json:"findings"`
-	}{r, r.Lost(), strings.Join(r.verdict(), " "), append(r.findings(), r.advice()...)})
+	}{r, r.Lost(), strings.Join(r.verdict(), " "), r.doubts(), append(r.findings(), r.advice()...)})
 }

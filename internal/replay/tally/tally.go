@@ -28,6 +28,7 @@ type Tally struct {
 	held     map[heldKey]report.Held
 	nettedBy Reason // the culprit of the request last netted
 	book     book
+	times    times
 	pauses   []pause // by venue session, or nil
 	prices   *prices
 	moments  *moments
@@ -62,6 +63,7 @@ func New(p *plan.Plan) *Tally {
 		held:     map[heldKey]report.Held{},
 		nettedBy: noReason,
 		book:     book{seed: maphash.MakeSeed()},
+		times:    newTimes(p),
 		pauses:   newPauses(p),
 		prices:   newPrices(),
 		moments:  &moments{culprits: map[Reason]report.Held{}},
@@ -96,6 +98,7 @@ func (t *Tally) Submitted(r *plan.Request, now time.Duration) (ref uint64) {
 		k.message = append(k.message, r.Message.Bytes()...)
 	}
 	t.latest = append(t.latest[:0], r.Message.Bytes()...)
+	t.times.add(t.plan.VenueOf[r.Strategy], r.At)
 	t.result.Span = r.At - t.plan.Start()
 	t.traffic.submitted(r, now)
 	return ref
