@@ -177,13 +177,25 @@ func (p *Plan) Rules(venue int) sim.Rules {
 	return rules
 }
 
-// MayBreach reports whether the venue can refuse a message for its limit: if it has limits of its own, or
-// if the gateway counts from the send.
+// MayBreach reports whether the venue can refuse a message for its limit. A live run has delays beyond those planned.
 func (p *Plan) MayBreach() bool {
-	return len(p.Throttle.Limits) > 0 || slices.ContainsFunc(p.Gateway.Venues, countsFromSend)
+	isAtRisk := func(v config.Venue) bool { return p.lacksMargin(&v) || p.Live && v.Anchor == config.AnchorSend }
+	return len(p.Throttle.Limits) > 0 || slices.ContainsFunc(p.Gateway.Venues, isAtRisk)
 }
 
-func countsFromSend(v config.Venue) bool { return v.Anchor == config.AnchorSend }
+// spread is the most by which the delays of two messages can differ.
+func (p *Plan) spread() time.Duration { return p.Network.Jitter + p.Network.Stalls.Longest }
+
+// lacksMargin reports whether a session counts from the send, and delays can squeeze two of its windows together.
+func (p *Plan) lacksMargin(v *config.Venue) bool {
+	return v.Anchor == config.AnchorSend && slices.ContainsFunc(v.Limits, func(l config.Limit) bool {
+		margin := v.Span(l) - l.Period()
+		if l.IsBucket() {
+			_, margin = v.Refill(l)
+		}
+		return margin < p.spread()
+	})
+}
 
 // NetworkOf returns the path to one venue session, with troubles of its own.
 func (p *Plan) NetworkOf(venue int) sim.Network {

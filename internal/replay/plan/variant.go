@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/config"
-	"github.com/sluice/sluice/sim"
 )
 
 // Unbounded is a size of limit that never binds.
@@ -116,27 +114,14 @@ func (p *Plan) Resized(places []Place, size int, like config.Limit) (*Plan, erro
 // Safe returns a variant in which no draw of the delays can cause a breach. A session that counts from the send
 // needs a margin as wide as the delays vary for that.
 func (p *Plan) Safe() (*Plan, error) {
-	spread := p.Network.Jitter + p.Network.Stalls.Longest
 	return p.variant(func(q *Plan) {
 		for i := range q.Gateway.Venues {
-			if v := &q.Gateway.Venues[i]; countsFromSend(*v) && leastMargin(v) < spread {
-				v.Margin = new(config.Duration(spread))
-				q.SafeMargin = spread
+			if v := &q.Gateway.Venues[i]; p.lacksMargin(v) {
+				v.Margin = new(config.Duration(p.spread()))
+				q.SafeMargin = p.spread()
 			}
 		}
 	})
-}
-
-func leastMargin(v *config.Venue) time.Duration {
-	least := sim.Never
-	for _, l := range v.Limits {
-		margin := v.Span(l) - l.Period()
-		if l.IsBucket() {
-			_, margin = v.Refill(l)
-		}
-		least = min(least, margin)
-	}
-	return least
 }
 
 // resize gives a limit a size, and the window or refill of another.
