@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/internal/fixtest"
 	"github.com/sluice/sluice/sim"
 )
@@ -115,6 +116,23 @@ func TestCertifyCancelsItsOrderAfterAFailure(t *testing.T) {
 	a.spoil("binance-spot", `certify.replace = "35=G|11={id}|41={cl_ord_id}|55|54|38|40=2|44"`)
 	a.certify().wantEnd(1, `replace +FAILED`, `certify\.replace`, "No order is left")
 	a.wantResting(0)
+}
+
+func TestCertifyCancelsAnOrderThatTheVenueHasDenied(t *testing.T) {
+	t.Parallel()
+	venue := fixtest.NewVenue(t, fix.FIX44)
+	venue.Handle = func(m fixtest.Message) bool {
+		if m.Type() != fix.OrderReplaceRequest {
+			return venue.Acknowledge(m)
+		}
+		venue.Send("35=9|37=NONE|39=8|434=2|102=1|11=" + m.Field(fix.ClOrdID) + "|41=" + m.Field(fix.OrigClOrdID))
+		return true
+	}
+	a := testAccount{site: site{t: t, dir: t.TempDir()}}
+	a.sluice("init").wantExit(0)
+	a.edit(":9880", ":0", ":9881", ":0", "127.0.0.1:9878", venue.Serve().Addr())
+	a.certify().wantEnd(1, `replace +FAILED`, "The order still rested, and is cancelled", "No order is left")
+	venue.Expect("35=F")
 }
 
 func TestCertifyNamesTheOrderThatItCannotCancel(t *testing.T) {

@@ -78,7 +78,7 @@ func (f *certifyFlags) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), `This logs on to venue %s at %s (profile %s), and sends a REAL order: %s.
-It reduces that to %s, asks about it, reconnects, and cancels it. If the reconnect ends the order, it sends a second.
+As far as the venue can, it reduces that to %s and asks about it. Then it reconnects, and cancels it. If the reconnect ends the order, it sends a second.
 `, venue.Name, strings.Join(append([]string{venue.Address}, venue.Failover...), " or "), venue.Dialect().Name, order, order.NewQuantity)
 	if !f.yes && !confirmUnlessInterrupted(cmd, "Go on?") {
 		return failed(errors.New("not confirmed, so nothing was sent"))

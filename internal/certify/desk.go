@@ -28,6 +28,8 @@ type desk struct {
 
 	heard  []*fix.Message // since the last request
 	traded string         // CumQty(14), once any of the order has
+
+	resting *status.Order // as it last stood, until a report ends it
 }
 
 // start runs a gateway, which connects to the venue.
@@ -71,6 +73,9 @@ func (d *desk) open() (order status.Order, isOpen bool) {
 	if len(orders) == 0 {
 		return order, false
 	}
+	if d.resting != nil {
+		d.resting = &orders[0]
+	}
 	return orders[0], true
 }
 
@@ -102,6 +107,9 @@ func (d *desk) listen() {
 			return
 		}
 		d.heard = append(d.heard, report.Message)
+		if hasEnded(report.Message) {
+			d.resting = nil
+		}
 		if filled, err := fix.ParseDecimal(report.Get(fix.CumQty)); err == nil && filled.IsPositive() {
 			d.traded = filled.String()
 		}

@@ -65,6 +65,12 @@ func isCanceled(m *fix.Message) bool {
 	return m.Type() == fix.ExecutionReport && m.Is(fix.OrdStatus, "4")
 }
 
+// hasEnded reports whether the venue says that an order is filled, cancelled or expired.
+func hasEnded(m *fix.Message) bool {
+	isEnd := m.Is(fix.OrdStatus, "2") || m.Is(fix.OrdStatus, "4") || m.Is(fix.OrdStatus, "C")
+	return m.Type() == fix.ExecutionReport && isEnd
+}
+
 // statusAnswer returns the report that is marked as the answer to a status request, or nil.
 func (r *run) statusAnswer() *fix.Message {
 	header := r.profile.Reports.StatusHeader

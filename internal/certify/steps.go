@@ -120,6 +120,9 @@ func (r *run) place(ctx context.Context) (order status.Order, err error) {
 	if err == nil && !isOpen {
 		err = errors.New("the order has ended")
 	}
+	if err == nil {
+		r.resting = &order
+	}
 	return order, r.explained(err)
 }
 
@@ -214,6 +217,9 @@ func (r *run) reconnect(ctx context.Context) result {
 		}
 		rests = isWorking(answer)
 	}
+	if !rests && r.cancelPresumedGone() {
+		return fail(errors.New("the venue did not know the order when asked about it, and yet cancelled it"), statusAdvice)
+	}
 	if !rests {
 		r.isDropped = true
 		return result{verdict: noted, text: "logged on again, but the order has ended: the venue cancels on disconnect, which a Logon field may turn off"}
@@ -271,8 +277,27 @@ func (r *run) halt(order status.Order) error {
 	}
 	if err != nil && now.Open == 0 {
 		r.denied = append(r.denied, order)
+		r.resting = nil
 	}
 	return err
+}
+
+// cancelPresumedGone cancels an order that the gateway has let go of though no report ended it: the venue may have
+// denied it for a fault in the request. It reports whether the order still rested.
+func (r *run) cancelPresumedGone() bool {
+	if _, isOpen := r.open(); isOpen || r.resting == nil {
+		return false
+	}
+	order := *r.resting
+	r.resting = nil
+	err := r.send(r.about(r.profile.Own.Cancel, order))
+	if err == nil {
+		err = r.await(context.Background(), func() bool { return slices.ContainsFunc(r.heard, isCanceled) || r.refusal() != nil })
+	}
+	if err != nil {
+		r.denied = append(r.denied, order)
+	}
+	return slices.ContainsFunc(r.heard, isCanceled)
 }
 
 // cleanUp cancels what the steps have left, and names each order that may still rest.
@@ -287,6 +312,9 @@ func (r *run) cleanUp() error {
 	if order, isOpen := r.open(); isOpen && trouble == nil {
 		say(r.out, "Cancelling %s.", nameOf(order))
 		trouble = r.halt(order)
+	}
+	if trouble == nil && r.cancelPresumedGone() {
+		say(r.out, "The order still rested, and is cancelled.")
 	}
 	if r.traded != "" {
 		say(r.out, "TRADED: %s of the order to %s.", r.traded, r.order)
