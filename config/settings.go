@@ -60,7 +60,7 @@ func between(least, most int) func(string) (string, bool) {
 
 func spellDay(value string) (string, bool) {
 	for day := range time.Saturday + 1 {
-		if name := day.String(); strings.EqualFold(value, name) || strings.EqualFold(value, name[:3]) {
+		if name := day.String(); len(value) >= 2 && len(value) <= len(name) && strings.EqualFold(value, name[:len(value)]) { // QuickFIX takes "su"
 			return name[:3], true
 		}
 	}

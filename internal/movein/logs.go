@@ -2,6 +2,7 @@ package movein
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -43,10 +44,15 @@ func (r *Resting) Read(log io.Reader) error {
 		return err
 	}
 	var m fix.Message
+	hasCheckSums := false // some logs leave them all out
 	_, err = r.scanner.Scan(text, func(found *fixlog.Message) error {
+		hasCheckSums = hasCheckSums || found.Complete
 		t := fix.Type(found.Peek(fixlog.MsgType))
 		if t != fix.ExecutionReport && t != fix.NewOrderSingle {
 			return nil
+		}
+		if hasCheckSums && !found.Complete {
+			return errors.New("the message is cut short, and would give a wrong order: note which it is about, and delete it")
 		}
 		_ = m.Parse(found.Raw) // a log may have masked or mangled other fields
 		goes := func(from, to string) bool { return m.Is(fix.SenderCompID, from) && m.Is(fix.TargetCompID, to) }

@@ -1,6 +1,9 @@
 package movein_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -143,5 +146,19 @@ func TestRestingOrdersOfALog(t *testing.T) {
 	fixtest.Check(t, other.Read(strings.NewReader(log.String())))
 	if _, err := other.Reports(); err == nil || !strings.Contains(err.Error(), `from "EXCH" to "FIRM"`) {
 		t.Errorf("another session's log gives %v", err)
+	}
+}
+
+func TestALogThatIsCutShortIsRefused(t *testing.T) {
+	line := string(fix.Builder(nil).Frame(fix.FIX44, fix.Pipes("35=8|49=EXCH|56=FIRM|11=a|37=1|39=0|55=ABC|54=1|38=10|"))) + "\n"
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write([]byte(line + line))
+	fixtest.Check(t, errors.Join(err, packer.Close()))
+	for name, log := range map[string]string{"plain": line + line[:len(line)-20], "gzip": packed.String()[:packed.Len()-12]} {
+		resting := movein.Resting{Venue: "EXCH", Firm: "FIRM"}
+		if err := resting.Read(strings.NewReader(log)); err == nil || !strings.Contains(err.Error(), "cut short") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

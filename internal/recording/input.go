@@ -58,15 +58,11 @@ func (d *decoder) fill(b *block) (more bool) {
 	if d.text == nil {
 		d.text, b.err = Decode(&d.raw)
 	}
-	// io.ReadFull would report the end of the input as it does packed data that is cut short.
 	size := 0
 	for size < len(b.storage) && b.err == nil {
 		var n int
 		n, b.err = d.text.Read(b.storage[size:])
 		size += n
-	}
-	if errors.Is(b.err, io.ErrUnexpectedEOF) {
-		b.err = errors.New("the compressed data is cut short")
 	}
 	b.unread = b.storage[:size]
 	b.rawBytes = d.raw.count
@@ -86,7 +82,22 @@ func Decode(raw io.Reader) (text io.Reader, err error) {
 	default:
 		text = buffered
 	}
-	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), err
+	return transform.NewReader(unpacked{text}, unicode.BOMOverride(transform.Nop)), explainEnd(err)
+}
+
+// unpacked tells packed data that is cut short from the end of the input, which io.ReadFull reports alike.
+type unpacked struct{ io.Reader }
+
+func (u unpacked) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	return n, explainEnd(err)
+}
+
+func explainEnd(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the compressed data is cut short")
+	}
+	return err
 }
 
 // meter counts the bytes read.
