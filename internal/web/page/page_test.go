@@ -53,6 +53,17 @@ func TestThePageShowsTroubleAsText(t *testing.T) {
 	})
 }
 
+func TestATroubleOfManyStrategiesTakesOneLine(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, screen screen) {
+		g := webtest.NewFake()
+		for _, name := range []string{"C", "D", "E"} {
+			g.State.Strategies = append(g.State.Strategies, status.Strategy{Name: name, Venue: "backup", Blocked: "limit 9/24h is full"})
+		}
+		b := screen.open(t, webtest.Serve(t, g, web.Options{}).URL)
+		b.sees("#troubles", "BETA, like 3 others, can send no order: limit 9/24h is full")
+	})
+}
+
 func TestNoTroubleIsHiddenWithoutAWord(t *testing.T) {
 	const cutOff = `[...document.querySelectorAll("#troubles p")].filter((line) =>
 		line.getBoundingClientRect().bottom > document.querySelector("#troubles").getBoundingClientRect().bottom + 1).length`

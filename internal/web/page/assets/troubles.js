@@ -44,6 +44,16 @@ export function strategyTroubles(strategy) {
   ].filter(Boolean);
 }
 
+// sharedTroubles gives one line to a trouble that many strategies have, such as a full limit, which would bury the rest.
+function sharedTroubles(strategies) {
+  const mostApart = 3;
+  const all = strategies.flatMap((s) => s.troubles.map((trouble) => [s.name, ...trouble]));
+  return [...Map.groupBy(all, ([, text]) => text).values()].flatMap((alike) => {
+    const [name, text, tone] = alike[0];
+    return alike.length > mostApart ? [[`${name}, like ${count(alike.length - 1)} others,`, text, tone]] : alike;
+  });
+}
+
 // allTroubles lists them as [name, text, tone], the worst first, and among equals the widest.
 export function allTroubles(gateway) {
   const halts = haltsByName(gateway);
@@ -53,9 +63,9 @@ export function allTroubles(gateway) {
     gateway.disk.full && ["The disk is full:", "new orders and replaces are rejected, and cancels pass", "bad"],
     gateway.disk.logs_stopped && ["The disk lacks room:", "messages are not logged", "warn"],
     gateway.redis_error && ["Redis is failing:", gateway.redis_error, "bad"],
-    gateway.reload_error && ["The last reload failed, and changed nothing:", gateway.reload_error, "warn"],
+    gateway.reload_error && ["The last reload failed, and changed nothing:", gateway.reload_error, "bad"],
     ...gateway.venues.flatMap((v) => venueTroubles(v).map((trouble) => [`Venue ${v.name}`, ...trouble])),
     halts.length && ["Halted:", halts.join(", "), "bad"],
-    ...gateway.strategies.flatMap((s) => s.troubles.map((trouble) => [s.name, ...trouble])),
+    ...sharedTroubles(gateway.strategies),
   ].filter(Boolean).sort((a, b) => (b[2] === "bad") - (a[2] === "bad"));
 }
