@@ -10,8 +10,8 @@ import (
 
 // What any venue means by these words in a reject.
 var (
-	timeoutWords  = words("timeout", "timed out", "time out", "time-out", "timed-out", "timed_out")
-	throttleWords = words("rate limit", "rate-limit", "rate_limit", "ratelimit", "throttl")
+	timeoutWords  = words("timeout", "timed out", "time out", "time-out", "timed-out", "timed_out", "deadline exceeded", "status unknown")
+	throttleWords = words("rate limit", "rate-limit", "rate_limit", "ratelimit", "throttl", "too many requests")
 )
 
 func words(texts ...string) (all [][]byte) {
