@@ -115,8 +115,14 @@ func (t table) msgType(key string, msgType fix.Type) {
 // LeastAdmin is how many slots it takes to log on, close a gap, and have that proved.
 const LeastAdmin = 4
 
-// IsLong reports whether the limit takes over a minute to empty, which is too long for a cancel to wait.
-func (l Limit) IsLong() bool { return l.Period() > time.Minute }
+// The periods beyond which a limit keeps a reserve by default, and beyond which that is larger.
+const (
+	BriefPeriod = time.Second
+	LongPeriod  = time.Minute
+)
+
+// IsLong reports whether the limit takes too long to empty for a cancel to wait.
+func (l Limit) IsLong() bool { return l.Period() > LongPeriod }
 
 // adminWarnings lists the long limits in which an idle session's own messages would take the slots of cancels.
 func (v *Venue) adminWarnings() (warnings []string) {

@@ -74,8 +74,9 @@ func (c *Core) AskForOrders(strategy string) (*Tap, error) {
 	if request == nil {
 		return nil, errors.New("FIX 4.2 has no OrderMassStatusRequest: give a log of the session with --log")
 	}
-	c.queueOwn(v, request)
+	v.queueOwn(request)
 	c.touch(v)
+	c.settle(v)
 	return v.taps.add(request, answers), nil
 }
 

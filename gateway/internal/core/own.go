@@ -8,13 +8,12 @@ import (
 
 // The gateway's messages about a whole session wait in the line of its first strategy, with the priority of a cancel.
 
-func (c *Core) queueOwn(v *venue, messages ...[]byte) (queued []*orders.Request) {
+func (v *venue) queueOwn(messages ...[]byte) (queued []*orders.Request) {
 	for _, message := range messages {
 		if message != nil && len(v.strategies) > 0 {
 			queued = append(queued, v.book.QueueOwnMessage(v.strategies[0].owner, message))
 		}
 	}
-	c.settle(v)
 	return queued
 }
 
@@ -37,6 +36,7 @@ func (c *Core) massCancel(v *venue, halted []*strategy) {
 	}
 	if open > 1 {
 		v.withdrawOwn(v.massCancel)
-		v.massCancel = c.queueOwn(v, v.dialect.MassCancel())
+		v.massCancel = v.queueOwn(v.dialect.MassCancel())
+		c.settle(v)
 	}
 }

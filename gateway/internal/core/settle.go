@@ -156,11 +156,12 @@ func (c *Core) enqueue(r *orders.Request) {
 	w.Ticket = queue.Ticket{
 		Number: r.Number(), Cost: w.price(), Born: r.Origin().Born, Size: len(r.Message()),
 		Expires: !r.NeverExpires(), Bounded: !r.IsGatewayMade() && !isFirstCancel,
+		Leads: slices.Contains(s.venue.afterLogon, r), // the venue may take no cancel before it
 	}
 	w.Paced = w.isPaced()
 	c.waiting.Put(w.Number, w)
 	s.lookout.Follow(&w.Cost)
-	if w.rejectIfTooHeavy() {
+	if c.rejectIfTooHeavy(w) {
 		return
 	}
 	c.queue.Add(&s.line, &w.Ticket)
@@ -224,11 +225,13 @@ func (w *waiter) price() throttle.Cost {
 	return w.strategy.limits.Price(m, w.charges[:0])
 }
 
-func (w *waiter) rejectIfTooHeavy() bool {
+func (c *Core) rejectIfTooHeavy(w *waiter) bool {
 	limit, why := w.Cost.TooHeavy()
 	if limit != nil {
 		w.tooHeavy = limit
-		w.strategy.venue.book.Reject(w.request, orders.Because(status.TooHeavy, why))
+		book := w.strategy.venue.book
+		book.Reject(w.request, orders.Because(status.TooHeavy, why))
+		book.TakeOutputs(c.output) // while the waiter can still name the limit
 	}
 	return limit != nil
 }
@@ -246,7 +249,7 @@ func (c *Core) reprice() {
 	}
 	c.queue.Reprice(lines, tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting.Get(t.Number).price() })
 	for _, w := range all {
-		if w.inQueue && w.rejectIfTooHeavy() {
+		if w.inQueue && c.rejectIfTooHeavy(w) {
 			c.settle(w.strategy.venue)
 		}
 		if w.inQueue {

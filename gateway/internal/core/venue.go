@@ -92,6 +92,7 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 	v.router.Restore(store, in, v.name)
 	v.market.Restore(store, in, v.name)
 	messages := v.book.Restore(store, in, v.name, forget)
+	v.book.RestoreDeparted(store, c.opts.Journal.Names(), in, v.name)
 	return v.recovery.Restore(store, in, v.name, messages, tailLost)
 }
 
@@ -129,7 +130,8 @@ func (c *Core) VenueLoggedOn(venue int, epoch int64) {
 	c.endConnection(v)
 	v.link.LoggedOn()
 	v.recovery.LoggedOn(epoch)
-	v.afterLogon = c.queueOwn(v, v.dialect.AfterLogon()...)
+	v.afterLogon = v.queueOwn(v.dialect.AfterLogon()...)
+	c.settle(v)
 }
 
 // VenueLoggedOut reports the end of a venue's connection.

@@ -14,8 +14,9 @@ import (
 // index knows whose every ID on a venue session is. It holds a keyed 64-bit hash of each, so that
 // millions take little room and the collector need not scan them; two collide about once in 10^12 look-ups.
 type index struct {
-	seed   maphash.Seed
-	claims intmap.Map[uint64, claim]
+	seed     maphash.Seed
+	claims   intmap.Map[uint64, claim]
+	departed intmap.Map[uint64, bool] // see RestoreDeparted
 }
 
 func newIndex() index { return index{seed: maphash.MakeSeed()} }

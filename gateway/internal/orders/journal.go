@@ -213,17 +213,22 @@ func (b *Book) restorePast(owner *Owner, store record.Store, in *record.Decoder,
 	owner.restoreCancelAlls(store, in, "cancelall/"+label)
 	for n := range in.All(owner.tables.past) {
 		record.Continues(in, &owner.past, n)
-		hash := b.ids.hash(fix.Tag(in.Int()), string(in.Bytes()))
-		of := Order{owner: owner, key: Key(in.Int())}
-		m := marks(in.UpTo(1<<markBits - 1))
-		now := hourOf(in.Now)
-		hour := min(max(int(in.Int()), now-rememberedHours), now)
-		if in.More() {
-			of.status = dialect.OrdStatus(in.Int())
-		}
-		owner.store.lastKey = max(owner.store.lastKey, of.key)
-		b.keepPast(owner, hashedID{hash, newClaim(&of, m, hour)})
+		id := b.decodePast(owner, in)
+		owner.store.lastKey = max(owner.store.lastKey, id.order)
+		b.keepPast(owner, id)
 	}
+}
+
+func (b *Book) decodePast(owner *Owner, in *record.Decoder) hashedID {
+	hash := b.ids.hash(fix.Tag(in.Int()), string(in.Bytes()))
+	of := Order{owner: owner, key: Key(in.Int())}
+	m := marks(in.UpTo(1<<markBits - 1))
+	now := hourOf(in.Now)
+	hour := min(max(int(in.Int()), now-rememberedHours), now)
+	if in.More() {
+		of.status = dialect.OrdStatus(in.Int())
+	}
+	return hashedID{hash, newClaim(&of, m, hour)}
 }
 
 // indexPast enters the IDs that restorePast has read. An ID may have gone from one strategy to another,

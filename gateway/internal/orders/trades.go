@@ -24,6 +24,7 @@ type Trade struct {
 	Key    Key
 	IsHeld bool
 	Filled string        // of an order that is held
+	MayLag bool          // Filled is from an adoption, perhaps by an old log
 	Since  time.Duration // what was reported earlier, even under the same IDs, was of another order
 }
 
@@ -34,11 +35,12 @@ func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOl
 	if o != nil && o.IsStandIn() {
 		o = nil
 	}
+	mayLag := o != nil && o.confirmAdoption(report)
 	kind, ok := o.newsOfTrades(report)
 	if !ok {
 		return false
 	}
-	t := Trade{Trade: report.Trade(kind), Owner: owner, OrderID: cmp.Or(report.OrderID, report.OrderClOrdID())}
+	t := Trade{Trade: report.Trade(kind), Owner: owner, MayLag: mayLag, OrderID: cmp.Or(report.OrderID, report.OrderClOrdID())}
 	if o != nil {
 		o.describeTrade(&t, report)
 		if !mayBeOlder {
@@ -54,6 +56,16 @@ func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOl
 	b.changes.trades = append(b.changes.trades, t)
 	canMislead := kind != dialect.Fill || o != nil && o.IsOpen()
 	return canMislead && b.isOutdated != nil && b.isOutdated(&b.changes.trades[len(b.changes.trades)-1])
+}
+
+// confirmAdoption reports whether a report is the first to give an order's CumQty since it was adopted.
+func (o *Order) confirmAdoption(report *dialect.Report) bool {
+	adopted := &o.owner.adopted
+	isFirst := adopted.Get(o.key) && report.Message.Get(fix.CumQty) != nil
+	if isFirst {
+		adopted.Delete(o.key)
+	}
+	return isFirst
 }
 
 // newsOfTrades returns what a report says of the trades of an order, which may be nil. Most reports only

@@ -16,6 +16,7 @@ type class struct {
 	limits  uint64 // see throttle.Cost.Class
 	urgency throttle.Urgency
 	paced   bool
+	leads   bool
 	size    int
 
 	only  *lane                    // unless one of the limits is split
@@ -41,11 +42,11 @@ func (l *Line) classOf(t *Ticket) *class {
 	cost := &t.Cost
 	classes := &l.classes[t.rank()]
 	for _, c := range *classes {
-		if c.limits == cost.Class && c.urgency == cost.Urgency && c.paced == t.Paced {
+		if c.limits == cost.Class && c.urgency == cost.Urgency && c.paced == t.Paced && c.leads == t.Leads {
 			return c
 		}
 	}
-	c := &class{limits: cost.Class, urgency: cost.Urgency, paced: t.Paced}
+	c := &class{limits: cost.Class, urgency: cost.Urgency, paced: t.Paced, leads: t.Leads}
 	if slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return ch.IsSplit() }) {
 		c.lanes = map[string]*lane{}
 	} else {

@@ -24,6 +24,7 @@ type Ticket struct {
 	Expires bool // at its line's MaxWait
 	Bounded bool // it counts towards its line's bounds
 	Paced   bool // it waits for the time that Pace or PaceFirst gives its line
+	Leads   bool // it goes before all others of its rank, in any line
 	Size    int  // in bytes
 
 	sortKey uint64 // among its strategy's tickets: see sortKeyOf

@@ -10,17 +10,21 @@ import (
 // place returns where a ticket stands in the turns. Each send puts a strategy at the end, but its oldest
 // ticket keeps its place, or it would lose every contest for a window that the others do not use.
 func (t *Ticket) place() int64 {
-	if t.isOldest() {
+	switch {
+	case t.Leads:
+		return 0 // the turns count from 1
+	case t.isOldest():
 		return t.line.oldestPlace
+	default:
+		return t.line.places[t.rank()]
 	}
-	return t.line.places[t.rank()]
 }
 
 // sortKeyOf returns where a new ticket stands among its strategy's: last, as a rule. But cancels of unknown orders never
 // expire, so no repeated cancel of an open order could tell how long it would wait behind them. It goes to the front.
 func (l *Line) sortKeyOf(t *Ticket) uint64 {
 	isInTheWay := func(c *class) bool { return c.urgency == throttle.OtherCancel && c.size > 0 }
-	if t.Cost.Urgency == throttle.RepeatedCancel && slices.ContainsFunc(l.classes[ordinary], isInTheWay) {
+	if t.Leads || t.Cost.Urgency == throttle.RepeatedCancel && slices.ContainsFunc(l.classes[ordinary], isInTheWay) {
 		return 0
 	}
 	return t.Number

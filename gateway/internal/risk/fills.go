@@ -232,7 +232,7 @@ func (l *ledger) rename(o *tally, t *orders.Trade) {
 // the gateway's business: it was filled before the order's strategy traded through the gateway.
 func filledBefore(t *orders.Trade) decimal.Decimal {
 	switch {
-	case t.IsHeld:
+	case t.IsHeld && !t.MayLag:
 		return dialect.Amount([]byte(t.Filled)).Abs()
 	case t.Kind == dialect.Fill:
 		return decimal.Max(t.CumQty.Decimal.Sub(t.Qty), decimal.Zero)

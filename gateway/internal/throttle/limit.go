@@ -86,7 +86,7 @@ func (l *Limit) heaviest() int {
 // empties within a second needs none, so a full burst of orders still leaves at once.
 func defaultReserve(l config.Limit) int {
 	cancel := weight(&l, fix.OrderCancelRequest)
-	if l.Reserve > 0 || l.NoReserve || cancel == 0 || l.Period() <= time.Second {
+	if l.Reserve > 0 || l.NoReserve || cancel == 0 || l.Period() <= config.BriefPeriod {
 		return 0
 	}
 	most := (l.Max + 1) / 2 // rounded down, one more order could rest than can be cancelled

@@ -1,0 +1,92 @@
+package core_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/gateway/status"
+	"github.com/sluice/sluice/internal/fixtest"
+)
+
+func (f *floor) report(text string) {
+	f.FromVenue(0, f.parse(text))
+	f.flush()
+}
+
+func (f *floor) answerTest() { f.report("35=0|112=" + f.venue.lastTestReqID()) }
+
+// position returns the only one that is not flat, or "".
+func (f *floor) position() string {
+	positions, err := f.Positions(status.Scope{})
+	fixtest.Check(f.t, err)
+	var all []string
+	for _, p := range positions {
+		all = append(all, p.Strategy+" "+p.Quantity.String())
+	}
+	return strings.Join(all, ", ")
+}
+
+func TestNoCancelOvertakesWhatMustFollowALogon(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "own.toml")
+	fixtest.Check(t, os.WriteFile(path, []byte(`session.after_logon = ["35=BE|923={id}|924=1"]`), 0o600))
+	f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, _ *core.Options) { cfg.Venues[0].Profile = path })
+	f.answerTest()
+	for strategy, id := range []string{"a", "b"} {
+		f.from(strategy, "35=D|11="+id)
+		f.report("35=8|150=0|39=0|37=V" + id + "|11=" + id)
+	}
+	f.VenueLoggedOut(0)
+	fixtest.Check(t, f.Halt(status.Scope{}, true))
+	f.flush()
+	f.venue.released = nil
+	f.VenueLoggedOn(0, 1)
+	f.flush()
+	f.answerTest()
+	if f.venue.count("35=BE") != 1 || f.venue.count("35=F") != 0 {
+		t.Fatalf("before the venue has proved the trader's logon, it has %q", f.venue.released)
+	}
+	f.answerTest()
+	if f.venue.count("35=F") != 2 {
+		t.Errorf("afterwards it has %q", f.venue.released)
+	}
+}
+
+func TestARemovedStrategysLateReportGoesToNoOther(t *testing.T) {
+	const fill = "35=8|150=F|39=2|55=IBM|54=1|38=5|32=5|14=5|31=1"
+	before := newFloor(t, ample, config.SyncInterval)
+	before.from(1, "35=D|11=b|55=IBM|54=1|38=5")
+	before.report(fill + "|11=b|37=Vb|17=1")
+
+	cfg := *before.Config()
+	cfg.Strategies = cfg.Strategies[:1]
+	after, err := core.Open(&cfg, core.Options{Journal: before.disk.Reopen(false)}, 0)
+	fixtest.Check(t, err)
+	f := &floor{Core: after, t: t, disk: before.disk}
+	f.report(fill + "|11=b|37=Vb|17=1|97=Y")
+	if got := f.position(); got != "" {
+		t.Errorf("B's fill has moved a position: %s", got)
+	}
+	f.report(fill + "|11=older|37=Vo|17=2")
+	if got := f.position(); got != "A 5" {
+		t.Errorf("after the fill of an order from before the gateway: %q", got)
+	}
+}
+
+func TestWhatAnOldLogLacksIsNotAddedToThePosition(t *testing.T) {
+	const order = "35=8|11=a|37=Va|55=IBM|54=1|38=10|44=1"
+	for first, want := range map[string]string{"|150=I|39=1|17=0|14=5": "A 2", "|150=F|39=1|17=1|32=1|31=1|14=5": "A 3"} {
+		f := newFloor(t, ample, config.SyncInterval)
+		_, err := f.Adopt("A", []fix.Message{*f.parse(order + "|150=0|39=0|14=0")}, false)
+		fixtest.Check(t, err)
+		f.report(order + first)
+		f.report(order + "|150=I|39=1|17=0|14=7") // a fill that was never reported
+		if got := f.position(); got != want {
+			t.Errorf("after %s: %q, want %q", first, got, want)
+		}
+	}
+}
