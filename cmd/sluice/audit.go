@@ -27,7 +27,7 @@ func auditCommand() *cobra.Command {
 		Use:   "audit FILE... (--limit MAX/PER | --config FILE)",
 		Short: "Show what a limit's windows held in recorded flow",
 		Long: "Count what each session sent in recorded flow, with no gateway in between, and name the fullest\n" +
-			"windows. The exit status is 1 if a message found a window full, and 2 if there is no order message.\n\n" + inputHelp,
+			"windows. The exit status is 1 if a message found a window full, and 2 for a log of only the venue's side.\n\n" + inputHelp,
 		Example: "  sluice audit messages.log --limit 50/1s --limit 500/1m\n  sluice audit gen:market-maker --limit 50/1s\n" +
 			"  sluice audit kraken.log --config sluice.toml",
 		RunE: f.run,
@@ -73,7 +73,7 @@ func (f *auditFlags) run(cmd *cobra.Command, names []string) (err error) {
 	switch {
 	case err != nil:
 		return failed(err)
-	case len(report.Sessions) == 0: // a wrong file must not pass for a clean one
+	case len(report.Sessions) == 0 && rec.HasReports(): // the wrong side's log must not pass for a clean one
 		return fmt.Errorf("%s; give the log of what the client sent", report.Verdict())
 	case report.Breaches() > 0:
 		return failed(errors.New(report.Verdict()))

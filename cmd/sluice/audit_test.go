@@ -25,9 +25,9 @@ func TestAuditCommand(t *testing.T) {
 	}{
 		{"- --limit 2/1s", flow, 0, "limit 2/1s: peak 2, 0 breaches"},
 		{"- --limit 2/1s --limit 1/1m --json", flow, 1, `{"sessions":[{"sender":"STRATEGY","target":"VENUE","messages":2,"peak":2,"breaches":1,`},
-		{"- --limit 2/1s --json", "time,type,id\n", 2, `{"sessions":[],`},
+		{"- --limit 2/1s --json", "time,type,id\n", 0, `{"sessions":[],`},
 		{"- --limit 2/1s", "8=FIX.4.4|35=8|49=X|56=A|10=000|", 2, "no order messages; give the log of what the client sent"},
-		{"- --limit 2/1s", "8=FIX.4.4|35=0|49=A|56=X|10=000|", 2, "left out, being no order messages: 35=0 (1)"},
+		{"- --limit 2/1s", "8=FIX.4.4|35=0|49=A|56=X|10=000|", 0, "left out, being no order messages: 35=0 (1)"},
 		{"gen:opening-burst gen:mass-exit --limit 50/1s --combine --seed 3", "", 1, "* -> VENUE"},
 		{"- --limit 2/1s --date-order dmy", "time,type,id\n01/02/2024 09:30:00,new,1", 0, "2024-02-01 09:30:00"},
 		{"- --limit 2/1s --log-time", "20240315-09:30:00 8=FIX.4.4|35=D|11=1", 0, "2024-03-15 09:30:00"},

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/internal/recording"
@@ -44,7 +43,8 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 		return nil, err
 	}
 	tallies, bySession, notes := newTallies(rec, opts)
-	if err := count(ctx, rec, bySession); err != nil {
+	var grain recording.Grain
+	if err := count(ctx, rec, bySession, &grain); err != nil {
 		return nil, err
 	}
 	report := newReport(rec, opts)
@@ -52,7 +52,7 @@ func Run(ctx context.Context, rec *recording.Recording, opts Options) (*Report, 
 	for _, t := range tallies {
 		report.Sessions = append(report.Sessions, t.finish())
 	}
-	if isTooCoarse(tallies) {
+	if isTooCoarse(&grain, tallies) {
 		report.Notes = append(report.Notes, "every time is a whole second, too coarse for so short a window: "+finerTimes(rec))
 	}
 	return report, nil
@@ -70,16 +70,12 @@ func finerTimes(rec *recording.Recording) string {
 	}
 }
 
-// isTooCoarse reports whether times without fractions have put messages together, or apart, in a window
-// of a second or less.
-func isTooCoarse(tallies []*tally) bool {
-	isShort := func(g *gauge) bool { return g.limit.Period() <= time.Second }
-	hasFractions := func(t *tally) bool { return t.hasFractions }
-	hasTies := func(t *tally) bool { return t.hasTies && slices.ContainsFunc(t.gauges, isShort) }
-	return slices.ContainsFunc(tallies, hasTies) && !slices.ContainsFunc(tallies, hasFractions)
+func isTooCoarse(grain *recording.Grain, tallies []*tally) bool {
+	isTooShort := func(g *gauge) bool { return grain.IsTooCoarseFor(g.limit.Period()) }
+	return slices.ContainsFunc(tallies, func(t *tally) bool { return slices.ContainsFunc(t.gauges, isTooShort) })
 }
 
-func count(ctx context.Context, rec *recording.Recording, bySession []*tally) error {
+func count(ctx context.Context, rec *recording.Recording, bySession []*tally, grain *recording.Grain) error {
 	const checkEvery = 1 << 16
 	events := rec.Read()
 	defer events.Close()
@@ -92,6 +88,7 @@ func count(ctx context.Context, rec *recording.Recording, bySession []*tally) er
 			return err
 		}
 		bySession[e.Session].add(e)
+		grain.Add(e.Session, e.Time)
 	}
 	return ctx.Err()
 }

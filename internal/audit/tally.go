@@ -19,9 +19,6 @@ type tally struct {
 	tariff  *tariff.Tariff // nil if every message costs its Slots
 	message fix.Message
 	charges []tariff.Charge
-
-	hasFractions bool // of a second, in any time
-	hasTies      bool // messages with the same time
 }
 
 // newTallies returns each tally once, the tally of each recorded session, and notes on their limits.
@@ -66,11 +63,6 @@ func newTallies(rec *recording.Recording, opts Options) (tallies, bySession []*t
 func (t *tally) add(e *recording.Event) {
 	if t.counted() == 0 {
 		t.First = e.Time
-	} else if e.Time == t.Last {
-		t.hasTies = true
-	}
-	if e.Time%recording.Time(time.Second) != 0 {
-		t.hasFractions = true
 	}
 	t.Last = e.Time
 	t.countType(e.Type)

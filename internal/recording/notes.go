@@ -53,3 +53,6 @@ func ListCounts(byType map[string]int) string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// HasReports reports whether the inputs hold any ExecutionReport.
+func (r *Recording) HasReports() bool { return r.LeftOut["35=8"] > 0 }

@@ -57,13 +57,12 @@ func TestAnOffsetMovesTheDateOfAnotherColumn(t *testing.T) {
 
 func TestDaysAreNotTakenForSeconds(t *testing.T) {
 	wide := ordersAt("time", "") + strings.Repeat("45366.39583;new;"+strings.Repeat("x", 53)+"\n", 1000)
-	texts := []string{ordersAt("date;time", "2024-03-15;0.395833")}
+	texts := []string{ordersAt("date;time", "2024-03-15;0.395833333")}
 	for shift := range 70 { // the first 64 KiB end anywhere in a row
 		texts = append(texts, strings.Repeat("\n", shift)+wide)
 	}
 	for _, times := range []string{
-		"45366.39583 45366.39584", "45366,39583 45400,5", "45366.395833333336", "45366.5 45366.500012",
-		"0.395833333 0.395834490", "0,39583 0,39584", "0 1.15741E-05", "0.99999 1.00001",
+		"45366.39583 45366.39584", "45366,39583 45400,5", "45366.3958333333", "0.395833333 0.395834490", "0,395833333333333",
 	} {
 		texts = append(texts, ordersAt("time", times), ordersAt("time", times)+"# end\n"+ordersAt("time", times))
 	}
@@ -74,6 +73,8 @@ func TestDaysAreNotTakenForSeconds(t *testing.T) {
 	wantTimes(t, ordersAt("time_s", "0.395833"), "00:00:00.395833", "")
 	wantTimes(t, ordersAt("seconds", "45366.39583"), "12:36:06.395830", "")
 	wantTimes(t, ordersAt("time", "45366.395"), "12:36:06.395", "")
+	wantTimes(t, ordersAt("time", "45366.395833"), "12:36:06.395833", "")
+	wantTimes(t, ordersAt("time", "0.000125 0.059125"), "00:00:00.000125, 00:00:00.059125", "")
 	wantTimes(t, ordersAt("time", "0.000125 1.5"), "00:00:00.000125, 00:00:01.500", "")
 }
 

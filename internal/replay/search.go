@@ -231,7 +231,7 @@ func (s *search) obstacle() string {
 }
 
 // reserveSteps are the periods beyond which a limit's default reserve is a larger share of it.
-var reserveSteps = []time.Duration{time.Second, time.Minute}
+var reserveSteps = []time.Duration{config.BriefPeriod, config.LongPeriod}
 
 // landmarks returns the sizes that a bisection must not pass over, the smallest first. A bucket's period grows
 // with its size, so just above a step of the reserve it has less room for orders than just below.

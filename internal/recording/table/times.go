@@ -106,10 +106,10 @@ var errDays = errors.New("may be seconds, or a spreadsheet's serial date or frac
 	"a time with milliseconds before saving or, if it holds seconds, name it time_s")
 
 // mayHoldDays reports whether the times could be a spreadsheet's: days since 1900, or parts of one day.
-// Nothing tells those from seconds, and as seconds they would make any flow a burst.
+// As seconds they would make any flow a burst. Clocks write 3, 6 or 9 decimals, and times from a start begin near 0.
 func (t *table) mayHoldDays() bool {
 	const year2000, year2050 = 36526, 54789
-	const fewestDecimals = 4 // with fewer, days could not tell one minute from the next
+	const sixInTheMorning = 0.25
 	if t.unit != 0 || t.names[t.at[timeColumn]-1] == "seconds" {
 		return false
 	}
@@ -131,9 +131,10 @@ func (t *table) mayHoldDays() bool {
 		_, fraction, _ := bytes.Cut(plain, []byte("."))
 		decimals = max(decimals, len(fraction))
 	}
-	areDates := least >= year2000 && most < year2050
-	areFractions := least < 1 && most-least < 1
-	return decimals >= fewestDecimals && (areDates || areFractions)
+	// A spreadsheet saves 10 digits, as it shows them, or all 15.
+	areDates := least >= year2000 && most < year2050 && (decimals == 5 || decimals == 10)
+	areFractions := least >= sixInTheMorning && most < 1 && (decimals == 9 || decimals == 15)
+	return areDates || areFractions
 }
 
 // preferFinerTimes leaves a time column of whole seconds for another that has the same times with fractions.

@@ -5,12 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/status"
 	"github.com/sluice/sluice/gateway/virtual"
 	"github.com/sluice/sluice/internal/replay/plan"
 	"github.com/sluice/sluice/internal/replay/report"
-	"github.com/sluice/sluice/sim"
 )
 
 // Reason is why a request did not leave at once.
@@ -73,36 +71,10 @@ func (t *Tally) culpritOfReject(k *ticket, why Reason) Reason {
 			return *lostTo
 		}
 	case status.TooHeavy:
-		if why.Limit == plan.None { // only a live gateway names it
-			why.Limit = t.tightestFor(k)
-		}
 		return Reason{Limit: why.Limit}
 	default:
 	}
 	return Reason{Limit: plan.None, Cause: why.Cause}
-}
-
-// tightestFor returns the gateway's limit of which the latest request needs the largest share. One that
-// is too heavy is refused as it comes.
-func (t *Tally) tightestFor(k *ticket) int {
-	var m fix.Message
-	_ = m.Parse(t.latest) // the gateway has read it
-	tightest, largest := plan.None, -1.0
-	for i, l := range t.plan.InForce {
-		for _, o := range l.Owners {
-			if l.KeptBy == report.VenueOnly || o.Strategy != k.strategy && o.Venue != t.plan.VenueOf[k.strategy] {
-				continue
-			}
-			meter := countingMeter(sim.NewVenue(), t.plan, o)
-			meter.Count(&m, k.submitted)
-			share := float64(meter.Counts().Limits[0].Peak) / float64(l.Max-l.Reserve-l.Admin)
-			if share > largest {
-				tightest = i
-				largest = share
-			}
-		}
-	}
-	return tightest
 }
 
 func (t *Tally) isDelay(wait time.Duration) bool { return wait > liveNoise || wait > 0 && !t.plan.Live }

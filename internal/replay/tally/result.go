@@ -18,7 +18,7 @@ import (
 func (t *Tally) Finish(gateway status.Gateway, seen []sim.ClientStats, directs []plan.Direct) (*report.Result, error) {
 	r := &t.result
 	r.Limit = t.plan.LimitNames()
-	r.IsTooCoarse = t.times.areTooCoarse(t.plan.InForce)
+	r.IsTooCoarse = slices.ContainsFunc(t.plan.InForce, func(l plan.Limit) bool { return t.grain.IsTooCoarseFor(l.Period()) })
 	r.OrderWaits = t.orders.summary()
 	r.CancelWaits = t.cancels.summary()
 	r.RejectedFor = rejectedFor(gateway)

@@ -28,7 +28,7 @@ type Tally struct {
 	held     map[heldKey]report.Held
 	nettedBy Reason // the culprit of the request last netted
 	book     book
-	times    times
+	grain    recording.Grain
 	pauses   []pause // by venue session, or nil
 	prices   *prices
 	moments  *moments
@@ -36,7 +36,6 @@ type Tally struct {
 	end      time.Duration // of the last arrival
 	trace    *trace        // or nil
 	message  fix.Message
-	latest   []byte // the request last submitted
 }
 
 type heldKey struct {
@@ -63,7 +62,6 @@ func New(p *plan.Plan) *Tally {
 		held:     map[heldKey]report.Held{},
 		nettedBy: noReason,
 		book:     book{seed: maphash.MakeSeed()},
-		times:    newTimes(p),
 		pauses:   newPauses(p),
 		prices:   newPrices(),
 		moments:  &moments{culprits: map[Reason]report.Held{}},
@@ -97,8 +95,7 @@ func (t *Tally) Submitted(r *plan.Request, now time.Duration) (ref uint64) {
 	if t.trace != nil || len(t.plan.Gateway.Strategies[r.Strategy].Limits) > 0 {
 		k.message = append(k.message, r.Message.Bytes()...)
 	}
-	t.latest = append(t.latest[:0], r.Message.Bytes()...)
-	t.times.add(t.plan.VenueOf[r.Strategy], r.At)
+	t.grain.Add(t.plan.VenueOf[r.Strategy], recording.Time(r.At))
 	t.result.Span = r.At - t.plan.Start()
 	t.traffic.submitted(r, now)
 	return ref
