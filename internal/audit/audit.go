@@ -87,8 +87,9 @@ func count(ctx context.Context, rec *recording.Recording, bySession []*tally, gr
 		if err != nil {
 			return err
 		}
-		bySession[e.Session].add(e)
-		grain.Add(e.Session, e.Time)
+		t := bySession[e.Session]
+		t.add(e)
+		grain.Add(t.number, e.Time)
 	}
 	return ctx.Err()
 }

@@ -13,6 +13,7 @@ import (
 // tally is a Session being counted.
 type tally struct {
 	Session
+	number int         // its place among the tallies
 	byType []typeCount // a session has few types, so a search is quicker than a map
 	gauges []*gauge
 
@@ -41,7 +42,7 @@ func newTallies(rec *recording.Recording, opts Options) (tallies, bySession []*t
 		}
 		t := combined[key]
 		if t == nil {
-			t = &tally{Session: Session{Sender: s.Sender, Target: s.Target}}
+			t = &tally{Session: Session{Sender: s.Sender, Target: s.Target}, number: len(tallies)}
 			for _, l := range opts.Limits {
 				t.gauges = append(t.gauges, newGauge(l, opts.Worst, shared))
 			}

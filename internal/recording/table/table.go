@@ -84,6 +84,7 @@ func (lay *Layout) Read(text *bufio.Reader, sink Sink, opts Options) (Summary, e
 		}
 	}
 	t.preferFinerTimes()
+	t.calendar.runsOn = t.sampleRunsOn()
 	if err := t.readRows(); err != nil {
 		return Summary{}, fmt.Errorf("line %d: %w", t.rows.Line, err)
 	}

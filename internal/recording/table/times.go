@@ -66,7 +66,7 @@ type calendar struct {
 	midnight timestamp.Time // of its day
 	runsOn   bool           // the times go beyond 24 hours, so they do not start again at midnight
 
-	hasCrossed, hasSteppedBack bool // and a note says so
+	noted []string // each doubt is said once
 }
 
 var errDayBefore = errors.New("may be just before the midnight that the row above follows, or late on the same day: " +
@@ -80,26 +80,38 @@ func (t *table) placeOnDay(at timestamp.Time) (timestamp.Time, error) {
 	c := &t.calendar
 	step := at - c.previous
 	c.previous = at
-	c.runsOn = c.runsOn || at > timestamp.Day+timestamp.Second // a leap second does not
+	c.runsOn = c.runsOn || isBeyondDay(at)
 	switch {
 	case !t.hasTimes || c.runsOn:
 	case step < -overMidnight && c.midnight == lastDay:
 		return 0, t.fault(timeColumn, errors.New("passes midnight more than 200 times: give the rows dates"))
 	case step < -overMidnight:
 		c.midnight += timestamp.Day
-		if !c.hasCrossed {
-			t.note("the times pass midnight, and are read as the next day's; if they are not, give them dates")
-		}
-		c.hasCrossed = true
+		t.noteDay("the times pass midnight, and are read as the next day's")
 	case step > overMidnight && c.midnight == 0:
 		return 0, t.fault(timeColumn, errDayBefore)
-	case step > overMidnight: // a straggler
+	case step > overMidnight:
 		c.midnight -= timestamp.Day
-	case step < -timestamp.Day/2 && !c.hasSteppedBack:
-		t.note("the times go back by over 12 hours, and are read as the same day's; if they are not, give them dates")
-		c.hasSteppedBack = true
+		t.noteDay("the times go back over midnight, and are read as the day before's")
+	case step < -timestamp.Day/2:
+		t.noteDay("the times go back by over 12 hours, and are read as the same day's")
 	}
 	return c.midnight + at, nil
+}
+
+func (t *table) noteDay(text string) {
+	if c := &t.calendar; !slices.Contains(c.noted, text) {
+		c.noted = append(c.noted, text)
+		t.note(text + "; if they are not, give them dates")
+	}
+}
+
+// isBeyondDay reports whether a time is no time of day, even with a leap second.
+func isBeyondDay(at timestamp.Time) bool { return !at.Dated() && at > timestamp.Day+timestamp.Second }
+
+// sampleRunsOn reports whether the sample already shows that the times do not start again at midnight.
+func (t *table) sampleRunsOn() bool {
+	return slices.ContainsFunc(t.sample, func(cells [][]byte) bool { return isBeyondDay(t.sampleTime(cells, t.at[timeColumn])) })
 }
 
 var errDays = errors.New("may be seconds, or a spreadsheet's serial date or fraction of a day: format the column as " +
