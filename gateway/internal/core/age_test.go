@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/gateway/internal/core"
+	"github.com/sluice/sluice/internal/fixtest"
 )
 
 // wrist is a strategy's clock.
@@ -326,5 +327,25 @@ func TestACancelDoesNotWaitForTheClocksToBeCompared(t *testing.T) {
 	f.from(1, "35=D|11=other")
 	if f.venue.count("11=b") != 0 || f.venue.count("11=c") != 1 || f.venue.count("11=other") != 1 {
 		t.Errorf("the venue has %q", f.venue.released)
+	}
+}
+
+func TestAnOperatorsOrderDoesNotWaitForTheStrategysClock(t *testing.T) {
+	for _, isGone := range []bool{false, true} {
+		w := wrist{grain: time.Millisecond}
+		f := newFloor(t, ample, config.SyncInterval, rightClock)
+		f.StrategyLoggedOn(0, 1, w.at(f.now), 0)
+		f.wait(10 * time.Second)
+		f.from(0, "35=0"+w.stamp(f.now-5*time.Second))
+		f.from(0, "35=D"+w.stamp(f.now)+"|11=doubted")
+		if isGone {
+			f.StrategyLoggedOut(0)
+		}
+		_, err := f.SendAs("A", f.parse("35=D|11=flat|55=IBM|54=2|38=1|40=1"))
+		fixtest.Check(t, err)
+		f.flush()
+		if f.venue.count("11=flat") != 1 || f.venue.count("11=doubted") != 0 {
+			t.Errorf("strategy gone: %v; the venue has %q", isGone, f.venue.released)
+		}
 	}
 }

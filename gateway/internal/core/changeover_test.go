@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/config"
 	"github.com/sluice/sluice/fix"
@@ -31,11 +32,45 @@ func (f *floor) position() string {
 	return strings.Join(all, ", ")
 }
 
-func TestNoCancelOvertakesWhatMustFollowALogon(t *testing.T) {
+// newTraderFloor has a venue at which a trader must log on after each Logon.
+func newTraderFloor(t *testing.T, limits ...config.Limit) *floor {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "own.toml")
 	fixtest.Check(t, os.WriteFile(path, []byte(`session.after_logon = ["35=BE|923={id}|924=1"]`), 0o600))
-	f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, _ *core.Options) { cfg.Venues[0].Profile = path })
+	f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, _ *core.Options) {
+		cfg.Venues[0].Profile = path
+		cfg.Venues[0].Limits = append(cfg.Venues[0].Limits, limits...)
+	})
 	f.answerTest()
+	return f
+}
+
+func TestOnlyCancelsPassWhatALimitKeepsFromFollowingALogon(t *testing.T) {
+	f := newTraderFloor(t, config.Limit{Max: 1, Per: config.Duration(time.Second), Types: []fix.Type{"BE"}})
+	f.from(0, "35=D|11=a")
+	f.report("35=8|150=0|39=0|37=Va|11=a")
+	f.VenueLoggedOut(0)
+	f.flush()
+	f.venue.released = nil
+	f.VenueLoggedOn(0, 1)
+	f.flush()
+	f.answerTest()
+	f.from(0, "35=F|11=c|41=a")
+	f.from(1, "35=D|11=b")
+	f.flush()
+	if f.venue.count("35=F") != 1 || f.venue.count("35=D") != 0 {
+		t.Fatalf("before the trader's logon the venue has %q", f.venue.released)
+	}
+	f.wait(1100 * time.Millisecond)
+	f.flush()
+	f.answerTest()
+	if f.venue.count("35=BE") != 1 || f.venue.count("35=D") != 1 {
+		t.Errorf("afterwards it has %q", f.venue.released)
+	}
+}
+
+func TestNoCancelOvertakesWhatMustFollowALogon(t *testing.T) {
+	f := newTraderFloor(t)
 	for strategy, id := range []string{"a", "b"} {
 		f.from(strategy, "35=D|11="+id)
 		f.report("35=8|150=0|39=0|37=V" + id + "|11=" + id)
@@ -56,6 +91,33 @@ func TestNoCancelOvertakesWhatMustFollowALogon(t *testing.T) {
 	}
 }
 
+// restartWith returns the next run, in which nobody is connected.
+func (f *floor) restartWith(cfg *config.Config) *floor {
+	disk := &slowDisk{Journal: f.disk.Reopen(false)}
+	after, err := core.Open(cfg, core.Options{Journal: disk}, 0)
+	fixtest.Check(f.t, err)
+	return &floor{Core: after, t: f.t, disk: disk}
+}
+
+func TestAForgottenOrdersReportsGoToNoOther(t *testing.T) {
+	const fill = "35=8|150=F|39=1|55=IBM|54=1|38=5|32=1|14=1|31=1"
+	f := newFloor(t, ample, config.SyncInterval)
+	for _, id := range []string{"b", "c"} {
+		f.from(1, "35=D|55=IBM|54=1|38=5|11="+id)
+		f.report("35=8|150=0|39=0|37=V" + id + "|11=" + id)
+	}
+	cfg := *f.Config()
+	cfg.Strategies = cfg.Strategies[:1]
+	cfg.Forget = []string{"B"}
+	for _, ids := range []string{"|11=b|37=Vb|17=1", "|11=d|41=c|37=Vc|17=2"} {
+		f = f.restartWith(&cfg)
+		f.report(fill + ids)
+		if got := f.position(); got != "" {
+			t.Errorf("B's fill %s has moved a position: %s", ids, got)
+		}
+	}
+}
+
 func TestARemovedStrategysLateReportGoesToNoOther(t *testing.T) {
 	const fill = "35=8|150=F|39=2|55=IBM|54=1|38=5|32=5|14=5|31=1"
 	before := newFloor(t, ample, config.SyncInterval)
@@ -64,9 +126,7 @@ func TestARemovedStrategysLateReportGoesToNoOther(t *testing.T) {
 
 	cfg := *before.Config()
 	cfg.Strategies = cfg.Strategies[:1]
-	after, err := core.Open(&cfg, core.Options{Journal: before.disk.Reopen(false)}, 0)
-	fixtest.Check(t, err)
-	f := &floor{Core: after, t: t, disk: before.disk}
+	f := before.restartWith(&cfg)
 	f.report(fill + "|11=b|37=Vb|17=1|97=Y")
 	if got := f.position(); got != "" {
 		t.Errorf("B's fill has moved a position: %s", got)
@@ -83,7 +143,10 @@ func TestWhatAnOldLogLacksIsNotAddedToThePosition(t *testing.T) {
 		f := newFloor(t, ample, config.SyncInterval)
 		_, err := f.Adopt("A", []fix.Message{*f.parse(order + "|150=0|39=0|14=0")}, false)
 		fixtest.Check(t, err)
+		f.flush()
+		f = f.restartWith(f.Config())
 		f.report(order + first)
+		f = f.restartWith(f.Config())
 		f.report(order + "|150=I|39=1|17=0|14=7") // a fill that was never reported
 		if got := f.position(); got != want {
 			t.Errorf("after %s: %q, want %q", first, got, want)

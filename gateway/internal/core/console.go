@@ -56,7 +56,9 @@ func (c *Core) SendAs(strategy string, typed *fix.Message) (*Tap, error) {
 		return nil, err
 	}
 	tap := s.taps.add(m.Bytes(), s.venue.dialect.AnswersTo(&m))
-	c.submit(s, &m, 0, 0)
+	arrival := c.arrival(s, &m, 0, 0)
+	arrival.Origin.ByHand = true
+	c.submit(s, arrival)
 	return tap, nil
 }
 

@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/config"
@@ -135,15 +134,15 @@ func (c *Core) restore() error {
 	if err != nil {
 		return err
 	}
+	forgottenAt := map[string][]string{}
 	for _, m := range forgotten {
+		forgottenAt[m.Venue] = append(forgottenAt[m.Venue], m.Strategy)
 		c.opts.Logger.Warn("open orders are forgotten, as the configuration asks", "venue", m.Venue, "strategy", m.Strategy)
 	}
 	c.halt.restore(store, in, "halt")
 	mayHaveLeft := make([][]*orders.Request, len(c.venues))
 	for i, v := range c.venues {
-		mayHaveLeft[i] = c.restoreVenue(v, store, in, func(owner *orders.Owner) bool {
-			return slices.ContainsFunc(forgotten, func(m sessions.Member) bool { return m.Venue == v.name && m.Strategy == owner.Name })
-		})
+		mayHaveLeft[i] = c.restoreVenue(v, store, in, forgottenAt[v.name])
 	}
 	for _, s := range c.strategies {
 		c.restoreStrategy(s, store, in)

@@ -82,7 +82,7 @@ func (c *Core) gateOf(v *venue) queue.Gate {
 	switch {
 	case v.isHeld():
 		return queue.Closed
-	case v.link.State() == status.Up:
+	case v.link.State() == status.Up && !v.owesAfterLogon():
 		return queue.Open
 	case v.link.TakesCancels():
 		return queue.CancelsOnly

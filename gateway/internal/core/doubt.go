@@ -18,7 +18,7 @@ type doubted map[uint64]time.Time
 func (w *waiter) noteDoubt(now time.Duration) {
 	s := w.strategy
 	mayBeFresh := w.Expires && now-w.Born <= s.line.MaxWait
-	if mayBeFresh && (s.transit.InDoubt() || len(s.doubted) > 0) {
+	if mayBeFresh && !w.request.Origin().ByHand && (s.transit.InDoubt() || len(s.doubted) > 0) {
 		s.doubted[w.Number] = s.transit.Origin()
 	}
 }

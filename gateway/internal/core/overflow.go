@@ -81,6 +81,9 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	if state := v.link.State(); state != status.Up && !passes {
 		return orders.Because(status.VenueDown, "venue "+v.name+" is "+string(state))
 	}
+	if v.owesAfterLogon() && !passes {
+		return orders.Because(status.VenueDown, "a limit holds up the message that must follow the Logon")
+	}
 	if w.isDoubted() {
 		return awaitsAnswer
 	}

@@ -24,6 +24,12 @@ func (v *venue) withdrawOwn(queued []*orders.Request) {
 	}
 }
 
+// owesAfterLogon reports whether a message that must follow the Logon is still queued. Cancels do not wait for a
+// limit that holds only that: one that the venue refuses does less harm than one that is kept back.
+func (v *venue) owesAfterLogon() bool {
+	return slices.ContainsFunc(v.afterLogon, func(r *orders.Request) bool { return r.Stage() == orders.Waiting })
+}
+
 // massCancel speeds up a halt of all of a session's strategies. The venue need not reach every order by it, so
 // the single cancels still follow, for those that have not ended by their turn.
 func (c *Core) massCancel(v *venue, halted []*strategy) {

@@ -61,14 +61,13 @@ func (c *Core) Submit(strategy int, m *fix.Message, ref uint64, age time.Duratio
 	if !m.IsResent() {
 		s.resends.SentNew()
 	}
-	c.submit(s, m, ref, age)
+	c.submit(s, c.arrival(s, m, ref, age))
 }
 
-func (c *Core) submit(s *strategy, m *fix.Message, ref uint64, age time.Duration) {
+func (c *Core) submit(s *strategy, arrival intake.Arrival) {
 	v := s.venue
 	s.counts.received++
 	posted := s.box.Posted()
-	arrival := c.arrival(s, m, ref, age)
 	if r := s.desk.Take(arrival); r != nil {
 		c.admit(s, r, arrival.MayHaveLeft)
 	}

@@ -78,7 +78,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 }
 
 // restoreVenue returns the requests that may have left in a lost tail.
-func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, forget func(*orders.Owner) bool) []*orders.Request {
+func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, forgotten []string) []*orders.Request {
 	tailLost := c.opts.Journal.TailLost()
 	c.restoreLeg(&v.leg, store, in, venueSessionName(c.venueConfig(v)))
 	v.held.restore(store, in, v.name, v.numbers)
@@ -91,7 +91,8 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 	v.ages.Restore(store, in, v.name, tailLost)
 	v.router.Restore(store, in, v.name)
 	v.market.Restore(store, in, v.name)
-	messages := v.book.Restore(store, in, v.name, forget)
+	messages := v.book.Restore(store, in, v.name, forgotten)
+	v.book.RestoreForgotten(store, in, v.name, forgotten)
 	v.book.RestoreDeparted(store, c.opts.Journal.Names(), in, v.name)
 	return v.recovery.Restore(store, in, v.name, messages, tailLost)
 }

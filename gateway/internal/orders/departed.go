@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/record"
 )
 
@@ -25,5 +26,28 @@ func (b *Book) RestoreDeparted(store record.Store, tables []string, in *record.D
 	}
 }
 
-// IsOfDeparted reports whether a ClOrdID is one of those.
-func (b *Book) IsOfDeparted(id string) bool { return b.ids.departed.Get(b.ids.hash(fix.ClOrdID, id)) }
+// RestoreForgotten does the same for the open orders that a configuration has said to forget: in earlier runs, and
+// now those of the named strategies. They may rest at the venue for any time, so their IDs are kept for good.
+func (b *Book) RestoreForgotten(store record.Store, in *record.Decoder, venue string, strategies []string) {
+	forgotten := store.Table("forgotten/" + venue)
+	var next uint64
+	for n := range in.All(forgotten) {
+		b.ids.departed.Put(b.ids.hash(fix.ClOrdID, in.Text()), true)
+		next = n + 1
+	}
+	for _, name := range strategies {
+		for key := range in.All(store.Table("orders/" + venue + "/" + name)) {
+			if o := b.decode(nil, Key(key), &in.Reader); o.IsOpen() && o.id != "" {
+				b.ids.departed.Put(b.ids.hash(fix.ClOrdID, o.id), true)
+				forgotten.Put(next, record.Writer(nil).String(o.id))
+				next++
+			}
+		}
+	}
+}
+
+// IsOfDeparted reports whether a report is about an order with one of those IDs.
+func (b *Book) IsOfDeparted(report *dialect.Report) bool {
+	is := func(id string) bool { return b.ids.departed.Get(b.ids.hash(fix.ClOrdID, id)) }
+	return is(report.ClOrdID) || is(report.OrigClOrdID)
+}

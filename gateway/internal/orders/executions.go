@@ -190,7 +190,7 @@ func (b *Book) Adopt(owner *Owner, id string, report *dialect.Report) {
 	o := b.enter(owner, Details{ID: id, Terms: b.TermsOf(nil)}, Working, 0)
 	b.fillIn(o, report)
 	b.update(o, report)
-	owner.adopted.Put(o.key, true)
+	b.edit(o, func() { o.flags |= adopted })
 }
 
 // fillIn completes a stand-in from a report that shows its order to be open.

@@ -3,6 +3,7 @@ package orders
 import (
 	"bytes"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/fix"
@@ -31,6 +32,7 @@ const (
 	storedPresumed    = 64 // it is finished, but no report has ended it
 	storedCancelTried = 128
 	storedMayRecount  = 256
+	storedAdopted     = 512
 )
 
 var storedFlags = [...]struct {
@@ -38,7 +40,7 @@ var storedFlags = [...]struct {
 	stored int64
 }{
 	{standIn, storedStandIn}, {external, storedExternal}, {forceCancel, storedForceCancel}, {gtc, storedGTC},
-	{cancelTried, storedCancelTried}, {mayRecount, storedMayRecount},
+	{cancelTried, storedCancelTried}, {mayRecount, storedMayRecount}, {adopted, storedAdopted},
 }
 
 // encode adds the order's record, for the journal or for a page of the store.
@@ -176,8 +178,8 @@ func (owner *Owner) savePastID(kind fix.Tag, id string, c claim, hour int) {
 }
 
 // Restore reads back a venue session's orders, and returns the messages that are queued or in flight,
-// oldest first for each strategy. Those of strategies for which drop holds are deleted instead.
-func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, drop func(*Owner) bool) (messages []*Request) {
+// oldest first for each strategy. It leaves out those of the forgotten strategies.
+func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, forgotten []string) (messages []*Request) {
 	ids := 0
 	for _, owner := range b.owners {
 		b.restorePast(owner, store, in, venue)
@@ -191,7 +193,7 @@ func (b *Book) Restore(store record.Store, in *record.Decoder, venue string, dro
 		b.indexPast(owner)
 	}
 	for _, owner := range b.owners {
-		if !drop(owner) {
+		if !slices.Contains(forgotten, owner.Name) {
 			b.restoreOrders(owner, in)
 			messages = append(messages, b.restoreRequests(owner, in)...)
 		}

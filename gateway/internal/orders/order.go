@@ -33,7 +33,7 @@ type Order struct {
 	reopening bool // MayReopen, as its owner has counted it
 }
 
-type orderFlags uint8
+type orderFlags uint16
 
 const (
 	standIn     orderFlags = 1 << iota // it began as a placeholder, and has never been open
@@ -44,6 +44,7 @@ const (
 	unknown                            // one of its requests is at stage Unknown
 	freesID                            // it ended unseen, probably on an earlier day
 	mayRecount                         // it was amended after it had traded
+	adopted                            // and no report has confirmed its CumQty since
 )
 
 func (o *Order) has(f orderFlags) bool { return o.flags&f != 0 }

@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/internal/deque"
-	"github.com/sluice/sluice/internal/intmap"
 )
 
 // Owner is one strategy's part of a book.
@@ -26,8 +25,6 @@ type Owner struct {
 	dialect *dialect.Dialect
 	prefix  string
 	number  uint16 // its place in the book, plus one
-
-	adopted intmap.Map[Key, bool] // the orders whose CumQty no report has confirmed since they were adopted
 
 	store  store
 	past   deque.Deque[hashedID] // its IDs that are done with, oldest first

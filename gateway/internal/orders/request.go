@@ -42,6 +42,8 @@ type Origin struct {
 	Born time.Duration // when its strategy first sent it
 	// NowOrNever has it rejected unless it fits at once.
 	NowOrNever bool
+	// ByHand says that an operator sent it, so its age does not rest on the strategy's clock.
+	ByHand bool
 	// ReusedID says that its ClOrdID was in use on an earlier day, so a report of that ID proves nothing.
 	ReusedID bool
 }

@@ -35,7 +35,7 @@ func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOl
 	if o != nil && o.IsStandIn() {
 		o = nil
 	}
-	mayLag := o != nil && o.confirmAdoption(report)
+	mayLag := o != nil && b.confirmAdoption(o, report)
 	kind, ok := o.newsOfTrades(report)
 	if !ok {
 		return false
@@ -59,11 +59,10 @@ func (b *Book) NoteTrade(owner *Owner, o *Order, report *dialect.Report, mayBeOl
 }
 
 // confirmAdoption reports whether a report is the first to give an order's CumQty since it was adopted.
-func (o *Order) confirmAdoption(report *dialect.Report) bool {
-	adopted := &o.owner.adopted
-	isFirst := adopted.Get(o.key) && report.Message.Get(fix.CumQty) != nil
+func (b *Book) confirmAdoption(o *Order, report *dialect.Report) bool {
+	isFirst := o.has(adopted) && report.Message.Get(fix.CumQty) != nil
 	if isFirst {
-		adopted.Delete(o.key)
+		b.edit(o, func() { o.flags &^= adopted })
 	}
 	return isFirst
 }

@@ -191,7 +191,7 @@ func (rt *Router) unowned(report *dialect.Report) {
 // gateway: the session's only one, or the one whose id_prefix fits.
 func (rt *Router) presumedOwner(report *dialect.Report) *orders.Owner {
 	isOfSession := report.Form == dialect.CancelReject || report.Form == dialect.Execution && !rt.dialect.ReportsWholeAccount()
-	if !isOfSession || rt.isKnownElsewhere(report) || rt.book.IsOfDeparted(report.ClOrdID) {
+	if !isOfSession || rt.isKnownElsewhere(report) || rt.book.IsOfDeparted(report) {
 		return nil
 	}
 	owners := rt.book.Owners()

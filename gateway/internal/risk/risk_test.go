@@ -26,7 +26,7 @@ func newDesk(cfg config.Strategy) desk {
 	now := clock.New(0, nil)
 	book := orders.NewShared(now, 10).NewBook(dialect.New(&config.Venue{BeginString: fix.FIX44}, dialect.NewIDs(now.Wall)))
 	c := NewMarket(now).NewChecker(book.AddOwner(0, "A", ""), 0)
-	book.Restore(record.Discard{}, new(record.Decoder), "X", func(*orders.Owner) bool { return false })
+	book.Restore(record.Discard{}, new(record.Decoder), "X", nil)
 	c.Configure(&cfg, false)
 	return desk{c, book}
 }
