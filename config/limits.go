@@ -131,7 +131,8 @@ func (v *Venue) adminWarnings() (warnings []string) {
 	every := time.Duration(cmp.Or(seconds, usualHeartbeat)) * time.Second
 	for i, l := range v.Limits {
 		if needed := LeastAdmin + perHeartbeat*int(l.Period()/every); l.IsLong() && l.Admin > 0 && l.Admin < needed {
-			warnings = append(warnings, fmt.Sprintf("venue %q: limit %d: admin: below %d, Heartbeats can take the slots that are kept for cancels", v.Name, i+1, needed))
+			warnings = append(warnings, fmt.Sprintf("venue %q: limit %d: admin: below %d, Heartbeats can take the slots that are kept for cancels; "+
+				"raise it, or HeartBtInt", v.Name, i+1, needed))
 		}
 	}
 	return warnings
