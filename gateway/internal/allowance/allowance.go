@@ -49,6 +49,7 @@ type Account struct {
 	probes *Probes
 	tabs   []*tab // only of those that it has used
 	run    run
+	streak streak
 
 	probeCost throttle.Cost // of its last probe
 

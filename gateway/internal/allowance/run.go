@@ -36,6 +36,21 @@ type run struct {
 	isProbing             bool // nextFirst is a probe's time
 }
 
+// streak is the cancels that have just worked in a row, with no first cancel leaving between them, as when slots
+// must come from Redis. Each releases its own, or a large book would go at two cancels for each round trip.
+type streak struct {
+	worked int
+	last   time.Duration
+}
+
+// length is zero once the last of them says too little about the venue.
+func (s streak) length(now time.Duration) int {
+	if now > s.last+probeEvery {
+		return 0
+	}
+	return s.worked
+}
+
 // IsScarce reports whether a long limit that counts a cancel could not pay for cancelling every open order twice,
 // beside an allowance.
 func IsScarce(cost *throttle.Cost) bool {
@@ -89,7 +104,8 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
 	a.run.nextFirst = now
 	a.run.isProbing = false
 	trusted := trustedFirsts(cost)
-	if a.run.firsts >= trusted && !a.probeIfRefused(cost, trusted) && !a.run.hasWaited {
+	released := max(trusted, leastOnTrust*a.streak.length(now))
+	if !a.probeIfRefused(cost, trusted) && a.run.firsts >= released && !a.run.hasWaited {
 		a.run.hasWaited = true
 		a.run.nextFirst = now + probeEvery
 	}
@@ -108,10 +124,15 @@ func (a *Account) CancelRefused(cost *throttle.Cost) {
 // CancelWorked ends the run. It reports whether others who wait to probe should now: the venue had refused this
 // strategy too, so it may have recovered for all.
 func (a *Account) CancelWorked() (hasRecovered bool) {
-	hasRecovered = a.run.refused > 0 && a.probes.last > a.clock.Now()
+	now := a.clock.Now()
+	hasRecovered = a.run.refused > 0 && a.probes.last > now
 	if hasRecovered {
 		a.probes.last = 0
 	}
+	if a.run.firsts > 0 {
+		a.streak = streak{}
+	}
+	a.streak = streak{worked: a.streak.length(now) + 1, last: now}
 	a.run = run{}
 	return hasRecovered
 }
