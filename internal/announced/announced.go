@@ -50,8 +50,7 @@ func readEntry(group *profile.Announced, entry []byte) (a Limit, ok bool) {
 	a.CountsSession = group.Session
 	a.OfAccount = group.Account
 	if group.Session {
-		const leastAdmin = 4 // a Logon, a resend and the TestRequests around it
-		a.Admin = min(max(a.Max/100, leastAdmin), a.Max/2)
+		a.Admin = min(max(a.Max/100, config.LeastAdmin), a.Max/2)
 	}
 	a.Types = append(a.Types, group.Types...)
 	for tag, value := range fix.Fields(entry) {

@@ -26,7 +26,8 @@ func newGauges(p *plan.Plan, wanted func(plan.Limit) bool) *gauges {
 			continue
 		}
 		for _, o := range l.Owners {
-			meter := countingMeter(sharedWindows, p, o)
+			o.Terms.Max = math.MaxInt // so that it refuses none
+			meter := sharedWindows.Meter(sim.Throttle{Limits: []config.Limit{o.Terms}, Requests: p.RequestsOf(o)})
 			g.byLimit[i] = append(g.byLimit[i], meter)
 			if o.Venue != plan.None {
 				g.byVenue[o.Venue] = append(g.byVenue[o.Venue], meter)
@@ -36,12 +37,6 @@ func newGauges(p *plan.Plan, wanted func(plan.Limit) bool) *gauges {
 		}
 	}
 	return g
-}
-
-// countingMeter weighs messages as an owner's limit does, and refuses none.
-func countingMeter(windows *sim.Venue, p *plan.Plan, o plan.Owner) *sim.Meter {
-	o.Terms.Max = math.MaxInt
-	return windows.Meter(sim.Throttle{Limits: []config.Limit{o.Terms}, Requests: p.RequestsOf(o)})
 }
 
 func countOn(meters []*sim.Meter, m *fix.Message, at time.Duration) {
