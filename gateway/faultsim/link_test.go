@@ -38,10 +38,6 @@ func (v *venue) followReceived(m *fix.Message) {
 	if answered != nil {
 		answered.isAnswered = true
 		v.gateway.ifLost(func() { answered.isAnswered = false })
-	}
-	// The report that an order is cancelled ends every cancel of it. A later refusal of one names nothing in flight.
-	isLate := m.Type() == fix.OrderCancelReject && m.Char(fix.OrdStatus) == '4'
-	if answered != nil && !isLate {
 		v.prove(answered.number)
 	}
 	switch {

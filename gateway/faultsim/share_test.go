@@ -88,7 +88,7 @@ func (c *shares) sending(m *message) {
 	case m.owner == nil:
 	case !m.owner.isHostile():
 		c.decided(c.request(m.Get(fix.ClOrdID)))
-		if l := c.lines[m.owner]; l != nil && !m.mayBeFirstCancel() {
+		if l := c.lines[m.owner]; l != nil && m.mayTakeATurn() {
 			l.passed = 0
 		}
 	case !m.mayBeFirstCancel() && c.now >= c.assumedUntil:
@@ -96,6 +96,12 @@ func (c *shares) sending(m *message) {
 			c.countTurn(m, c.lines[s])
 		}
 	}
+}
+
+// mayTakeATurn reports whether a message that is about to leave may lack priority. A cancel does once another of its
+// order has left, answered or not.
+func (m *message) mayTakeATurn() bool {
+	return !m.mayBeFirstCancel() || m.Type() == fix.OrderCancelRequest && m.request != nil && m.request.order.lastCancel != nil
 }
 
 func (c *shares) countTurn(m *message, l *line) {

@@ -30,8 +30,7 @@ func (c *Core) Attach(name string, signal func()) (int, fix.Version, error) {
 	s.courier.attached = true
 	s.signal = signal
 	s.box.Attach()
-	s.resends.LoggedOn()
-	c.markDirty(&s.leg)
+	c.welcome(s)
 	return i, s.venue.dialect.Version(), nil
 }
 

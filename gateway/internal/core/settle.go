@@ -248,6 +248,9 @@ func (c *Core) reprice() {
 		lines = append(lines, &s.line)
 	}
 	c.queue.Reprice(lines, tickets, func(t *queue.Ticket) throttle.Cost { return c.waiting.Get(t.Number).price() })
+	for past := range c.throttle.Contested() {
+		c.queue.NoteEarlier(lines[past.Sender], past)
+	}
 	for _, w := range all {
 		if w.inQueue && c.rejectIfTooHeavy(w) {
 			c.settle(w.strategy.venue)

@@ -126,11 +126,17 @@ func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time, held 
 	s := c.strategies[strategy]
 	s.box.Renumber(epoch)
 	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never}
-	s.resends.LoggedOn()
 	s.transit = transit.New(c.clock)
 	if !sent.IsZero() {
 		s.transit.Age(transit.Stamp{Sent: sent, Held: held}, s.line.MaxWait)
 	}
+	c.welcome(s)
+}
+
+// welcome notes that a strategy has connected, over FIX or embedded.
+func (c *Core) welcome(s *strategy) {
+	s.resends.LoggedOn()
+	c.queue.SetAway(&s.line, false)
 	c.markDirty(&s.leg)
 }
 

@@ -158,15 +158,14 @@ func (q *Queue) newShares(ch *throttle.Charge) *shares {
 }
 
 // noteAsk adds to a strategy's demand for a window that others use too.
-func (q *Queue) noteAsk(t *Ticket, ch *throttle.Charge, a ask) {
-	l := t.line
+func (q *Queue) noteAsk(l *Line, cost *throttle.Cost, ch *throttle.Charge, a ask) {
 	s := q.sharesOf(ch)
 	if s == nil {
 		s = q.newShares(ch)
 	}
 	c := s.claims[l]
 	if c == nil {
-		c = &claim{most: t.Cost.MostHeld(ch)}
+		c = &claim{most: cost.MostHeld(ch)}
 		s.claims[l] = c
 	}
 	if a.refused > 0 && c.held+c.refused >= s.room {
@@ -185,7 +184,18 @@ func (q *Queue) noteAsk(t *Ticket, ch *throttle.Charge, a ask) {
 func (q *Queue) noteSent(t *Ticket) {
 	for i := range t.Cost.Charges {
 		if ch := &t.Cost.Charges[i]; ch.Limit.IsContested() {
-			q.noteAsk(t, ch, ask{held: ch.Slots, receipt: t.Cost.Receipt()})
+			q.noteAsk(t.line, &t.Cost, ch, ask{held: ch.Slots, receipt: t.Cost.Receipt()})
+		}
+	}
+}
+
+// NoteEarlier follows Reprice, for each message that has left, oldest first. Or else a strategy could have a second
+// share after a reload or restart, out of the others'.
+func (q *Queue) NoteEarlier(l *Line, past *throttle.Past) {
+	for i := range past.Cost.Charges {
+		ch := &past.Cost.Charges[i]
+		if ch.Limit.IsContested() && past.Receipt.CountsFrom()+ch.Limit.Span() > q.clock.Now() {
+			q.noteAsk(l, &past.Cost, ch, ask{held: ch.Slots, receipt: past.Receipt})
 		}
 	}
 }
@@ -194,7 +204,7 @@ func (q *Queue) noteSent(t *Ticket) {
 // only for the window that held it up: a strategy cannot claim what its own limits would not let it use.
 func (q *Queue) TurnAway(t *Ticket) {
 	if full, _ := q.Blocker(t); full != nil && full.Limit.IsContested() {
-		q.noteAsk(t, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})
+		q.noteAsk(t.line, &t.Cost, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})
 	}
 }
 
@@ -205,7 +215,7 @@ func (q *Queue) stakeClaim(t *Ticket, full *throttle.Charge) bool {
 	if s == nil || s.unspent == 0 || s.claims[t.line] != nil || !q.yieldsToShares(t, full) {
 		return false
 	}
-	q.noteAsk(t, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})
+	q.noteAsk(t.line, &t.Cost, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})
 	return true
 }
 

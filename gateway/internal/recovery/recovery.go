@@ -21,6 +21,9 @@ import (
 	"github.com/sluice/sluice/internal/intmap"
 )
 
+// remembered bounds the requests that are kept for an answer that may never come.
+const remembered = 10_000
+
 // Tracker follows the messages of one venue session. It is not safe for concurrent use.
 type Tracker struct {
 	clock   *clock.Clock
@@ -32,6 +35,7 @@ type Tracker struct {
 	inFlight   intmap.Map[int, *orders.Request] // by MsgSeqNum
 	unnumbered []*orders.Request                // in flight, under a number that means nothing any more
 	optional   deque.Deque[*orders.Request]     // in flight, and perhaps never to be answered recognisably
+	needless   map[string]proof                 // by ClOrdID: cancels in flight whose order has ended meanwhile
 	connection uint64                           // positions up to this were sent on earlier connections
 
 	epoch    int64 // changes whenever the sequence numbers start again
@@ -48,7 +52,7 @@ type Tracker struct {
 func New(c *clock.Clock, book *orders.Book, canceller *cancels.Canceller, d *dialect.Dialect, log *slog.Logger) *Tracker {
 	return &Tracker{
 		clock: c, book: book, cancels: canceller, dialect: d, log: log,
-		queries: queries{repeatAt: clock.Never},
+		needless: map[string]proof{}, queries: queries{repeatAt: clock.Never},
 	}
 }
 
@@ -91,6 +95,7 @@ func (t *Tracker) forgetIfAnswered(lead *orders.Request) {
 		}
 	}
 	t.inFlight.Delete(lead.Seq())
+	t.keepProof(lead)
 }
 
 // isOptional reports whether a request in flight may never get an answer that can be recognised.
@@ -100,7 +105,6 @@ func isOptional(r *orders.Request) bool {
 
 // bound keeps the latest of such requests, for a reject that names one by its number.
 func (t *Tracker) bound(r *orders.Request) {
-	const remembered = 10_000
 	q := &t.optional
 	q.Push(r)
 	for q.Len() > 0 && (q.Len() > remembered || (*q.Oldest()).Stage() == orders.Done) {
@@ -120,18 +124,11 @@ func (t *Tracker) Unanswered() []*orders.Request {
 // IsStale reports whether a request left on an earlier connection.
 func (t *Tracker) IsStale(r *orders.Request) bool { return r.Position() <= t.connection }
 
-// Answers notes a report that only r can have caused, and returns the position in the session's history
-// that this proves, or 0.
-func (t *Tracker) Answers(r *orders.Request) (position uint64) {
-	if r.Stage() != orders.Sent || t.IsStale(r) || r.Origin().ReusedID {
-		return 0
-	}
-	t.received = max(t.received, r.Seq())
-	return r.Position()
-}
-
 // Disconnected notes that a connection, or its numbering, has ended at a position in the session's history.
-func (t *Tracker) Disconnected(position uint64) { t.connection = position }
+func (t *Tracker) Disconnected(position uint64) {
+	t.connection = position
+	clear(t.needless)
+}
 
 // LoggedOn notes a Logon, with the epoch of the session's sequence numbers.
 func (t *Tracker) LoggedOn(epoch int64) {
@@ -222,6 +219,7 @@ func (t *Tracker) TestAnswered(seq, open int, synchronises bool) {
 		t.settle()
 	}
 	t.received = max(t.received, seq)
+	t.dropProved()
 }
 
 func (t *Tracker) settle() {

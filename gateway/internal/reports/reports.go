@@ -40,7 +40,7 @@ func New(book *orders.Book, canceller *cancels.Canceller, tracker *recovery.Trac
 // Take handles a report. It returns the position in the session's history that the report proves the
 // venue to have reached, or 0.
 func (rt *Router) Take(report *dialect.Report) (proved uint64) {
-	rt.proved = 0
+	rt.proved = rt.recovery.AnswersNeedless(report.ClOrdID)
 	if rt.announced != "" {
 		rt.markAnnounced(report)
 	}

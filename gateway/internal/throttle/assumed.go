@@ -8,56 +8,26 @@ import (
 	"github.com/sluice/sluice/gateway/internal/clock"
 )
 
-// longestHold is how long anything but known use may hold up a cancel, or a session message.
-const longestHold = time.Second
-
-// longestHold is a little shorter with Redis, which a cancel must still ask for its slots afterwards.
-func (s *Session) longestHold() time.Duration {
-	if s.remote.remote != nil {
-		return longestHold - longestHold/10
-	}
-	return longestHold
-}
-
 // assumption is use of a window that may have been: after a power cut, in the past of a new limit, or
 // by messages that another session has left unproved.
 type assumption struct {
 	slots       int
 	from, until time.Duration // while it binds orders
-	holdsUntil  time.Duration // while it binds cancels and session messages
-	lostBy      *Session      // whose lost tail it is, if any. Each session has its own, so its cancels wait for no other
 	knownTo     *Session      // the session that sent the messages, if any: there it binds everything
+	isProved    bool          // so it is known to every session
 }
 
 // assume returns the assumption that so many slots were used, with a window that begins at a time.
 func (p *pool) assume(slots int, at time.Duration) *assumption {
-	a := &assumption{slots: slots}
-	a.begin(p, at)
-	return a
-}
-
-// begin starts the window of the assumed slots. A cancel waits for it only if it is about a second
-// long: to wait a second for a longer one would gain nothing.
-func (a *assumption) begin(p *pool, at time.Duration) {
-	a.until = at + p.span
-	if p.per <= longestHold {
-		a.holdsUntil = min(a.until, at+longestHold)
-	}
-	if a.lostBy != nil {
-		a.holdsUntil = min(a.holdsUntil, at+a.lostBy.longestHold())
-	}
+	return &assumption{slots: slots, until: at + p.span}
 }
 
 // endsFor returns when the assumption stops binding a message of a session.
-func (a *assumption) endsFor(s *Session, u Urgency) time.Duration {
-	switch {
-	case u == Ordinary || a.knownTo == s:
+func (a *assumption) endsFor(s *Session, p *pool, u Urgency) time.Duration {
+	if a.isProved || a.knownTo == s {
 		return a.until
-	case a.lostBy != nil && a.lostBy != s:
-		return 0
-	default:
-		return a.holdsUntil
 	}
+	return min(a.until, s.assumedBindsUntil(p, u))
 }
 
 func dropLapsed(list []*assumption, now time.Duration) []*assumption {
@@ -73,7 +43,7 @@ func (w *window) binding(s *Session, u Urgency, now time.Duration) (parts []stam
 	w.assumed = dropLapsed(w.assumed, now)
 	w.pool.assumed = dropLapsed(w.pool.assumed, now)
 	for _, a := range slices.Concat(w.assumed, w.pool.assumed) {
-		if ends := a.endsFor(s, u); a.from <= now && ends > now {
+		if ends := a.endsFor(s, w.pool, u); a.from <= now && ends > now {
 			parts = append(parts, stamp{ends, a.slots})
 			sum += a.slots
 		}
@@ -94,7 +64,7 @@ func (w *window) opens(slots int, s *Session, u Urgency, now time.Duration) time
 	if earliest == clock.Never { // it lapses a window after a proof that has yet to come
 		return now + w.pool.soonestBack()
 	}
-	binding, until := w.counterFor(u, now)
+	binding, until := w.counterFor(s, u, now)
 	at := min(binding.opens(slots+assumed, now), until)
 	if len(parts) > 0 {
 		at = min(at, parts[0].at)
@@ -108,7 +78,7 @@ func (w *window) room(now time.Duration) int { return w.roomFor(nil, Ordinary, n
 // roomFor returns how many slots are free for a message of a session.
 func (w *window) roomFor(s *Session, u Urgency, now time.Duration) int {
 	_, assumed := w.binding(s, u, now)
-	binding, _ := w.counterFor(u, now)
+	binding, _ := w.counterFor(s, u, now)
 	return max(binding.left(now)-assumed, 0)
 }
 
@@ -128,9 +98,6 @@ func (w *window) presume(debt stamp) {
 	w.presumed.confirm(debt.slots, debt.at)
 	w.lastProof = max(w.lastProof, debt.at)
 	w.hasDebt = true
-	if w.pool.per <= longestHold {
-		w.debtHoldsUntil = max(w.debtHoldsUntil, debt.at+longestHold)
-	}
 }
 
 // presume counts assumed use in every bucket of the pool.
@@ -143,13 +110,9 @@ func (p *pool) presume(debt stamp) {
 
 // counterFor returns the counter that binds a message, and until when. A busy bucket never pays its debt off,
 // so that must stop binding a cancel at a set time.
-func (w *window) counterFor(u Urgency, now time.Duration) (binding counter, until time.Duration) {
-	switch {
-	case w.presumed != nil && u == Ordinary:
-		return w.presumed, clock.Never
-	case w.presumed != nil && now < w.debtHoldsUntil:
-		return w.presumed, w.debtHoldsUntil
-	default:
-		return w.known, clock.Never
+func (w *window) counterFor(s *Session, u Urgency, now time.Duration) (binding counter, until time.Duration) {
+	if until = s.assumedBindsUntil(w.pool, u); w.presumed != nil && now < until {
+		return w.presumed, until
 	}
+	return w.known, clock.Never
 }

@@ -39,6 +39,7 @@ type Message struct {
 // Sender is one strategy, as the throttle sees it.
 type Sender struct {
 	name    string
+	index   int
 	session *Session
 	own     []*Limit
 	limits  []*Limit // its own, then its venue's

@@ -23,6 +23,7 @@ type history struct {
 
 // entry is one message, or one order of a list.
 type entry struct {
+	sentAt   time.Duration
 	at       time.Duration // of the send, and once it is proved, of the proof
 	sender   *Sender       // nil for a session message
 	msgType  fix.Type
@@ -43,7 +44,7 @@ func (t lostTail) beginAgain(now time.Duration) {
 		t.pool.presume(stamp{now, t.use.slots})
 		return
 	}
-	t.use.begin(t.pool, now)
+	t.use.until = now + t.pool.span
 	t.pool.keep(t.use)
 }
 
@@ -88,7 +89,8 @@ func (s *Session) limitsOf(e *entry) []*Limit {
 
 // record notes a message whose slots were just taken.
 func (s *Session) record(e entry) {
-	e.at = s.clock.Now()
+	e.sentAt = s.clock.Now()
+	e.at = e.sentAt
 	s.history.entries.Push(e)
 	if s.anchorsAtSend {
 		s.Prove(s.End())
@@ -121,6 +123,7 @@ func (s *Session) anchor(n uint64) {
 	if e.lost > 0 {
 		for _, tail := range h.lostTail {
 			tail.beginAgain(now)
+			s.holdFor(tail.pool, now)
 		}
 		h.lostTail = nil
 		return
@@ -173,7 +176,9 @@ func (s *Session) pour(into contents) {
 			name := Window{l.pool, l.key(e.place)}
 			switch {
 			case slots == 0:
-			case !hasBegun && !l.pool.countsFromSend:
+			case l.pool.countsFromSend:
+				into.add(name, use{stamp: stamp{e.sentAt, slots}})
+			case !hasBegun:
 				into.of(name).unproved += slots
 			case l.pool.reachesBackTo(e.at):
 				into.add(name, use{stamp: stamp{e.at, slots}})
@@ -190,8 +195,8 @@ func (p *pool) reachesBackTo(at time.Duration) bool { return p.isBucket() || at+
 // from the next logon, since the old connection may have delivered them until then.
 func (s *Session) assumeLost(e *entry, isProved bool, into contents) {
 	for _, l := range s.allLimits() {
-		lost := &assumption{slots: int(e.lost) * l.heaviest(), lostBy: s}
-		lost.begin(l.pool, e.at)
+		lost := l.pool.assume(int(e.lost)*l.heaviest(), e.at)
+		s.holdFor(l.pool, e.at)
 		if l.pool.isBucket() {
 			into.addEverywhere(l.pool, use{stamp{e.at, lost.slots}, true})
 		} else {

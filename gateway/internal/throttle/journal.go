@@ -142,6 +142,7 @@ func (s *Session) restoreEntries(in *record.Decoder) {
 	for n := range in.All(s.tables.sent) {
 		record.Continues(in, &h.entries, n)
 		e := entry{at: in.Past(), sender: s.sender(in.Bytes()), msgType: fix.Type(in.Text()), place: Place{in.Text(), in.Text()}}
+		e.sentAt = e.at
 		e.lost = int32(in.UpTo(anyNumber))
 		e.anchored = in.More() && in.Bool()
 		if in.More() {

@@ -32,9 +32,7 @@ func (s *Session) Throttled() bool {
 	if shortest > 2*longestHold {
 		hold = longestHold / 2
 	}
-	if p.cancelsAt <= now {
-		p.cancelsAt = now + hold
-	}
+	p.cancelsAt = s.hold(now + hold)
 	if p.ordersAt > now {
 		return false // the answers to one burst are one throttle
 	}

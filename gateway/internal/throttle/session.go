@@ -20,6 +20,7 @@ type Session struct {
 	countsAdmin   bool // some limit counts session messages
 	connected     bool
 	lastAttempt   time.Duration // when a Logon last left, or a connection ended
+	holdsUntil    time.Duration // see hold
 
 	history history
 	pause   pause
@@ -54,6 +55,7 @@ func (s *Session) configure(venue *config.Venue, lease config.Duration) {
 
 // Connected notes a logon on a new connection. Whatever the last one held has arrived by now, or never will.
 func (s *Session) Connected() {
+	s.holdsUntil = 0 // that was the Logon's second, and cancels have their own
 	s.ProveUpTo(s.Mark())
 	s.connected = true
 }

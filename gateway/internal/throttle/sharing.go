@@ -44,7 +44,7 @@ func (s strand) end(now time.Duration) {
 		s.use.until = now
 		return
 	}
-	s.use.begin(s.window.pool, now)
+	s.use.until = now + s.window.pool.span
 }
 
 // soonestRegained returns when slots that are stranded now can begin to come back. A bucket first regains
@@ -85,11 +85,11 @@ func (sh *sharing) reveal(n uint64, name Window, slots int, now time.Duration) {
 	w := name.get()
 	stranded.slots -= slots
 	until := now + name.pool.span
-	if last := len(w.assumed) - 1; last >= 0 && w.assumed[last].holdsUntil == until && w.assumed[last].from == stranded.from {
+	if last := len(w.assumed) - 1; last >= 0 && w.assumed[last].isProved && w.assumed[last].until == until && w.assumed[last].from == stranded.from {
 		w.assumed[last].slots += slots
 		return
 	}
-	w.assumed = append(w.assumed, &assumption{slots: slots, from: stranded.from, until: until, holdsUntil: until})
+	w.assumed = append(w.assumed, &assumption{slots: slots, from: stranded.from, until: until, isProved: true})
 }
 
 // proved begins the last window of what was stranded below a position.

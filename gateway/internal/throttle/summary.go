@@ -98,6 +98,7 @@ func (s *Session) pourSummary(into contents) {
 		}
 		inWindow, inPool := s.weigh(p, all)
 		for name, slots := range inWindow {
+			s.holdFor(name.pool, p.last)
 			if name.pool.isBucket() {
 				into.add(name, p.useOf(name.pool, slots))
 			} else {
@@ -106,6 +107,7 @@ func (s *Session) pourSummary(into contents) {
 			}
 		}
 		for pool, slots := range inPool {
+			s.holdFor(pool, p.last)
 			if pool.isBucket() {
 				into.addEverywhere(pool, p.useOf(pool, slots))
 			} else {

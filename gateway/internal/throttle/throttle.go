@@ -37,7 +37,7 @@ func New(cfg *config.Config, c *clock.Clock, remote Remote) *Throttle {
 // AddSender returns the part that serves the next strategy. Configure takes them in the same order.
 func (t *Throttle) AddSender(venue int, name string) *Sender {
 	session := t.sessions[venue]
-	sender := &Sender{name: name, session: session, eased: &t.eased}
+	sender := &Sender{name: name, index: len(t.senders), session: session, eased: &t.eased}
 	t.senders = append(t.senders, sender)
 	session.senders = append(session.senders, sender)
 	return sender

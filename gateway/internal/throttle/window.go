@@ -104,9 +104,7 @@ type window struct {
 	known    counter // what this gateway has sent
 	presumed counter // of a bucket: that, and what is assumed
 	assumed  []*assumption
-
-	hasDebt        bool          // presumed may differ from known
-	debtHoldsUntil time.Duration // until when presumed binds cancels too
+	hasDebt  bool // presumed may differ from known
 
 	unproved  int // slots whose window has not begun
 	lastProof time.Duration
