@@ -26,8 +26,8 @@ func (w *world) drain() {
 	}
 	must(g.at().Resume(status.Scope{}))
 	w.onResume.fire(g)
-	w.run(longestWindow)
 	for _, s := range w.strategies {
+		w.run(longestWindow) // a small limit may have room for only one of these orders
 		s.open()
 		last := w.requests[len(w.requests)-1]
 		w.run(2 * time.Second)

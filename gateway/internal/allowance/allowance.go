@@ -51,7 +51,8 @@ type Account struct {
 	run    run
 	streak streak
 
-	probeCost throttle.Cost // of its last probe
+	answersDue time.Duration // see awaitAnswers
+	probeCost  throttle.Cost // of its last probe
 
 	passes   map[orders.Key]pass
 	withheld map[orders.Key]bool

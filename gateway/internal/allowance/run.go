@@ -51,18 +51,9 @@ func (s streak) length(now time.Duration) int {
 	return s.worked
 }
 
-// IsScarce reports whether a long limit that counts a cancel could not pay for cancelling every open order twice,
-// beside an allowance.
+// IsScarce reports whether any limit that counts a cancel is.
 func IsScarce(cost *throttle.Cost) bool {
-	return slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return isScarce(cost, &ch) })
-}
-
-func isScarce(cost *throttle.Cost, ch *throttle.Charge) bool {
-	if !guards(Retries, ch.Limit) {
-		return false
-	}
-	free, toCancelAll := cost.WayOut(ch)
-	return toCancelAll > 0 && free < 2*toCancelAll+ch.Limit.Max/oneIn
+	return slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return cost.IsScarce(&ch) })
 }
 
 // onePart returns how many cancels take one slot in so many of a limit.
@@ -72,7 +63,7 @@ func onePart(ch *throttle.Charge, oneIn int) int { return ch.Limit.Max / oneIn /
 func (a *Account) trustRepeat(cost *throttle.Cost) bool {
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		if isScarce(cost, ch) || guards(Retries, ch.Limit) && a.run.repeats >= max(onePart(ch, repeatsOneIn), leastOnTrust) {
+		if cost.IsScarce(ch) || guards(Retries, ch.Limit) && a.run.repeats >= max(onePart(ch, repeatsOneIn), leastOnTrust) {
 			return false
 		}
 	}
@@ -84,7 +75,7 @@ func (a *Account) trustRepeat(cost *throttle.Cost) bool {
 func trustedFirsts(cost *throttle.Cost) int {
 	trusted := math.MaxInt
 	for i := range cost.Charges {
-		if ch := &cost.Charges[i]; isScarce(cost, ch) {
+		if ch := &cost.Charges[i]; cost.IsScarce(ch) {
 			free, toCancelAll := cost.WayOut(ch)
 			affordable := (free - toCancelAll) / spareForEach / max(ch.Slots, 1)
 			trusted = min(trusted, min(onePart(ch, firstsOneIn), affordable)/ch.Limit.Senders())
@@ -107,8 +98,16 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
 	released := max(trusted, leastOnTrust*a.streak.length(now))
 	if !a.probeIfRefused(cost, trusted) && a.run.firsts >= released && !a.run.hasWaited {
 		a.run.hasWaited = true
-		a.run.nextFirst = now + probeEvery
+		a.run.nextFirst = a.awaitAnswers()
 	}
+}
+
+// awaitAnswers returns when the wait for answers ends. Rounds that follow each other share one, however slow the venue.
+func (a *Account) awaitAnswers() time.Duration {
+	if now := a.clock.Now(); a.answersDue <= now {
+		a.answersDue = now + throttle.ForAnswers
+	}
+	return a.answersDue
 }
 
 // NextFirst returns when the next first cancel may go.

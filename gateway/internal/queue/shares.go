@@ -208,11 +208,11 @@ func (q *Queue) TurnAway(t *Ticket) {
 	}
 }
 
-// stakeClaim counts a wait as demand if the strategy has no claim on the window, and reports whether it did.
-// Without one it would wait for as long as others keep theirs.
+// stakeClaim counts a wait as demand if the strategy has no claim on the window, or one that has faded,
+// and reports whether it did. Without one it would wait for as long as others keep theirs.
 func (q *Queue) stakeClaim(t *Ticket, full *throttle.Charge) bool {
 	s := q.sharesOf(full)
-	if s == nil || s.unspent == 0 || s.claims[t.line] != nil || !q.yieldsToShares(t, full) {
+	if s == nil || s.unspent == 0 || q.claimOf(t.line, full).Wanted > 0 || !q.yieldsToShares(t, full) {
 		return false
 	}
 	q.noteAsk(t.line, &t.Cost, full, ask{refused: full.Slots, receipt: throttle.ReceiptAt(q.clock.Now())})

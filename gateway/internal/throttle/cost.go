@@ -106,13 +106,6 @@ func (ch *Charge) IsSplit() bool { return ch.Limit.By != "" }
 // Key returns the symbol or account of the charge's window, if it is split.
 func (ch *Charge) Key() string { return ch.Window.key }
 
-// WayOut returns how many slots of a charge's window are free for cancels, and how many it would take to cancel every
-// open order. Only a limit with a reserve counts those.
-func (c *Cost) WayOut(ch *Charge) (free, toCancelAll int) {
-	w := ch.Window.get()
-	return w.roomFor(c.sender.session, FirstCancel, w.pool.clock.Now()) - ch.Limit.adminBesideCancels(), w.toCancel.all
-}
-
 // Kept returns how many slots of a window the message must leave free.
 func (c *Cost) Kept(ch *Charge) int { return c.kept(ch, ch.Window.get().toCancel) }
 

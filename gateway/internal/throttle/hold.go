@@ -11,32 +11,39 @@ const (
 	longestHold = time.Second
 	// forRemote is the part of that which is left for a cancel to ask Redis for its slots.
 	forRemote = longestHold / 10
+	// ForAnswers is the part that is left, under a scarce limit, to see whether the venue takes the first few cancels.
+	ForAnswers = longestHold / 2
 )
 
-func (s *Session) longestHold() time.Duration {
+// holdLength returns the rest, for which assumed use may bind.
+func (s *Session) holdLength() time.Duration {
+	length := longestHold
 	if s.remote.remote != nil {
-		return longestHold - forRemote
+		length -= forRemote
 	}
-	return longestHold
+	if s.hasScarceLimit() {
+		length -= ForAnswers
+	}
+	return length
 }
 
-// hold lets assumed use bind the session's cancels and session messages, and returns until when. A cause
-// that comes while they are held shares that hold, or else the seconds would add up.
-func (s *Session) hold(until time.Duration) time.Duration {
+// hold lets assumed use bind the session's cancels and session messages for some time, and returns until when.
+// A cause that comes while they are held shares that hold, or else the seconds would add up.
+func (s *Session) hold(from, length time.Duration) (until time.Duration) {
 	ends := s.holdsUntil
 	if s.remote.asked != nil {
 		ends += forRemote // what was held has yet to get its slots
 	}
-	if ends <= s.clock.Now() {
-		s.holdsUntil = max(s.holdsUntil, until)
+	if now := s.clock.Now(); ends <= now && now < from+length {
+		s.holdsUntil = from + min(length, s.holdLength())
 	}
-	return min(until, s.holdsUntil)
+	return min(from+length, s.holdsUntil)
 }
 
 // holdFor begins the hold for use that is assumed in a pool from a time.
 func (s *Session) holdFor(p *pool, from time.Duration) {
 	if p.isWorthAHold() {
-		s.hold(from + s.longestHold())
+		s.hold(from, longestHold)
 	}
 }
 

@@ -28,11 +28,11 @@ func (s *Session) Throttled() bool {
 		shortest = min(shortest, l.pool.span)
 	}
 	// Cancels wait out a window of about a second. If there is none, they only let a burst pass.
-	hold := min(shortest, s.longestHold())
+	hold := min(shortest, longestHold)
 	if shortest > 2*longestHold {
 		hold = longestHold / 2
 	}
-	p.cancelsAt = s.hold(now + hold)
+	p.cancelsAt = s.hold(now, hold)
 	if p.ordersAt > now {
 		return false // the answers to one burst are one throttle
 	}

@@ -1,0 +1,37 @@
+package throttle
+
+import "slices"
+
+// wayOut returns how many slots of a limit's window are free for a session's cancels, and how many it would take to
+// cancel every open order. Only a limit with a reserve counts those.
+func (s *Session) wayOut(l *Limit, w *window) (free, toCancelAll int) {
+	return w.roomFor(s, FirstCancel, s.clock.Now()) - l.adminBesideCancels(), w.toCancel.all
+}
+
+// isScarce reports whether a long limit could not pay for cancelling every open order twice, with a tenth to spare.
+func (s *Session) isScarce(l *Limit, w *window) bool {
+	if !l.IsLong() || w.toCancel.all == 0 {
+		return false
+	}
+	free, toCancelAll := s.wayOut(l, w)
+	return free < 2*toCancelAll+l.Max/10
+}
+
+func (s *Session) hasScarceLimit() bool {
+	return slices.ContainsFunc(s.allLimits(), func(l *Limit) bool {
+		for _, w := range l.pool.windows {
+			if s.isScarce(l, w) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// WayOut is Session.wayOut for the window of one of the message's charges.
+func (c *Cost) WayOut(ch *Charge) (free, toCancelAll int) {
+	return c.sender.session.wayOut(ch.Limit, ch.Window.get())
+}
+
+// IsScarce is Session.isScarce for the same.
+func (c *Cost) IsScarce(ch *Charge) bool { return c.sender.session.isScarce(ch.Limit, ch.Window.get()) }
