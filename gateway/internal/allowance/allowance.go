@@ -155,21 +155,23 @@ func (a *Account) Ready(kind Kind, cost *throttle.Cost) (at time.Duration, by *t
 	return at, by
 }
 
-// NextRetry returns when the next repeated cancel may go, by the allowance and by the venue's probes.
-func (a *Account) NextRetry() time.Duration {
-	at := a.run.nextRepeat
+// Next returns when all the allowances of a kind let the next request go.
+func (a *Account) Next(kind Kind) (at time.Duration) {
 	for _, t := range a.tabs {
-		if t.kind == Retries {
+		if t.kind == kind {
 			at = max(at, t.readyAt)
 		}
 	}
 	return at
 }
 
-// Reconfigure drops the allowances for retries of limits that no longer count a cancel, which has such a cost.
-func (a *Account) Reconfigure(cancel *throttle.Cost) {
+// NextRetry returns when the next repeated cancel may go, by the allowance and by the venue's probes.
+func (a *Account) NextRetry() time.Duration { return max(a.run.nextRepeat, a.Next(Retries)) }
+
+// Reconfigure drops the allowances of limits that no longer count a request of a kind, which has such a cost.
+func (a *Account) Reconfigure(kind Kind, cost *throttle.Cost) {
 	a.tabs = slices.DeleteFunc(a.tabs, func(t *tab) bool {
-		return t.kind == Retries && !slices.ContainsFunc(cancel.Charges, func(ch throttle.Charge) bool { return ch.Limit.Label() == t.limit })
+		return t.kind == kind && !slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool { return ch.Limit.Label() == t.limit })
 	})
 }
 

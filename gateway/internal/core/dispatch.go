@@ -111,6 +111,10 @@ func (c *Core) send(w *waiter) {
 		c.reject(w, mayReachAnother)
 		return
 	}
+	if r.HasPriority() && !w.keepsPriority() {
+		c.demote(w)
+		return
+	}
 	w.Cost.Reweigh(v.ages.Of(r))
 	if why, ok := c.useAllowance(w); !ok {
 		c.reject(w, why)
@@ -128,6 +132,7 @@ func (c *Core) send(w *waiter) {
 	}
 	v.book.MarkSent(r, seq, position)
 	v.recovery.Sent(r)
+	w.strategy.desk.Left(r)
 	if r.IsGatewayMade() && r.Kind() == dialect.Other {
 		v.book.End(r)
 	}

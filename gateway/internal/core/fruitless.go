@@ -14,7 +14,7 @@ import (
 )
 
 // Requests that achieve nothing draw on their strategy's allowances. Past those, a cancel of an open order
-// waits, and any other request is rejected.
+// or the gateway's own question waits, and any other request is rejected.
 
 // useAllowance counts a message that is about to leave, or says why it may not.
 func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
@@ -30,13 +30,20 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 	case w.isGuardedCancel():
 		s.allowance.FirstCancelLeaves(&w.Cost)
 		c.pace(s)
+	case w.asksOnHearsay(): // it has waited for the allowance
+		c.countQuery(w)
 	case !r.MayTrade() && !r.HasPriority() && !r.IsGatewayMade():
 		if why, ok := c.checkAllowance(w, allowance.Queries); !ok {
 			return why, false
 		}
-		s.allowance.Use(allowance.Queries, &w.Cost)
+		c.countQuery(w)
 	}
 	return orders.Refusal{}, true
+}
+
+func (c *Core) countQuery(w *waiter) {
+	w.strategy.allowance.Use(allowance.Queries, &w.Cost)
+	c.pace(w.strategy)
 }
 
 func (c *Core) checkAllowance(w *waiter, kind allowance.Kind) (why orders.Refusal, ok bool) {
@@ -81,6 +88,9 @@ func (s *strategy) priceAbout(o *orders.Order, t fix.Type) throttle.Cost {
 }
 
 func (c *Core) endedByVenue(o *orders.Order) {
+	if o.IsHearsay() { // the venue has never had it
+		return
+	}
 	s := c.strategies[o.Owner().Index]
 	s.allowance.OrderEnded()
 	if o.IsCancelTried() && o.Status() != dialect.Filled && o.Status() != dialect.Expired { // those say nothing of cancels

@@ -87,8 +87,12 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	if w.isDoubted() {
 		return awaitsAnswer
 	}
-	if at, limit := w.strategy.allowance.Ready(allowance.Retries, &w.Cost); w.Paced && !w.request.HasPriority() && limit != nil {
-		return c.overAllowance(allowance.Retries, limit, at)
+	kind := allowance.Retries
+	if w.asksOnHearsay() {
+		kind = allowance.Queries
+	}
+	if at, limit := w.strategy.allowance.Ready(kind, &w.Cost); w.Paced && !w.request.HasPriority() && limit != nil {
+		return c.overAllowance(kind, limit, at)
 	}
 	if w.PacedUntil() > c.clock.Now() {
 		return awaitsWorkingCancel

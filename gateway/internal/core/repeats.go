@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/allowance"
 	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/dialect"
@@ -19,21 +20,35 @@ func (w *waiter) isGuardedCancel() bool {
 	return isSingle && allowance.Applies(allowance.Retries, &w.Cost)
 }
 
+// asksOnHearsay reports whether a message is the gateway's question about an order that only its strategy speaks of.
+func (w *waiter) asksOnHearsay() bool {
+	r := w.request
+	return r.Kind() == dialect.StatusRequest && r.IsGatewayMade() && r.Order().IsHearsay()
+}
+
 // isPaced reports whether a message that joins the queue must wait for its strategy's pace.
 func (w *waiter) isPaced() bool {
+	if w.asksOnHearsay() {
+		return allowance.Applies(allowance.Queries, &w.Cost)
+	}
 	return w.isGuardedCancel() && w.strategy.allowance.IsPaced(w.request.Order().Key(), &w.Cost)
 }
 
-// pace tells the queue when a strategy's next paced cancels may go.
+// pace tells the queue when a strategy's next paced messages may go.
 func (c *Core) pace(s *strategy) {
-	c.queue.Pace(&s.line, s.allowance.NextRetry())
-	c.queue.PaceFirst(&s.line, s.allowance.NextFirst())
+	c.queue.Pace(&s.line, throttle.FirstCancel, s.allowance.NextFirst())
+	c.queue.Pace(&s.line, throttle.RepeatedCancel, s.allowance.NextRetry())
+	c.queue.Pace(&s.line, throttle.Ordinary, s.allowance.Next(allowance.Queries))
 }
 
 // repace follows a change of the limits.
 func (c *Core) repace(s *strategy) {
-	cancel := s.limits.Price(throttle.Message{Type: s.venue.dialect.CancelType(), Places: []throttle.Place{{}}}, nil)
-	s.allowance.Reconfigure(&cancel)
+	reconfigure := func(kind allowance.Kind, t fix.Type) {
+		cost := s.limits.Price(throttle.Message{Type: t, Places: []throttle.Place{{}}}, nil)
+		s.allowance.Reconfigure(kind, &cost)
+	}
+	reconfigure(allowance.Retries, s.venue.dialect.CancelType())
+	reconfigure(allowance.Queries, s.venue.dialect.StatusType())
 	c.pace(s)
 }
 

@@ -111,15 +111,22 @@ func (c *Core) updateTicket(r *orders.Request) {
 	w := c.waiting.Get(r.Number())
 	switch isWaiting := r.Stage() == orders.Waiting; {
 	case !isWaiting && w != nil:
-		c.dequeue(w, c.queue.Remove)
-		c.waiting.Delete(r.Number())
-		c.recycle(w)
+		c.dropTicket(w)
 	case isWaiting && w == nil:
+		c.enqueue(r)
+	case isWaiting && r.HasPriority() != (w.Cost.Urgency == throttle.FirstCancel):
+		c.dropTicket(w)
 		c.enqueue(r)
 	case isWaiting && w.inQueue:
 		c.renew(w, r)
 		c.standAside(w)
 	}
+}
+
+func (c *Core) dropTicket(w *waiter) {
+	c.dequeue(w, c.queue.Remove)
+	c.waiting.Delete(w.Number)
+	c.recycle(w)
 }
 
 // standAside takes a ticket out of the turns for as long as it waits for something other than slots.

@@ -90,7 +90,7 @@ func (c *Core) restoreStrategy(s *strategy, store record.Store, in *record.Decod
 	if c.opts.Journal == (noJournal{}) {
 		s.resends.Trust()
 	}
-	s.desk = intake.New(v.book, s.owner, v.cancels, v.dialect)
+	s.desk = intake.New(v.book, s.owner, v.cancels, v.dialect, v.router.ExternalOwner)
 	c.markDirty(&s.leg)
 }
 

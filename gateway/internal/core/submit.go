@@ -99,6 +99,7 @@ func (c *Core) admit(s *strategy, r *orders.Request, mayHaveLeft bool) {
 	book := s.venue.book
 	switch {
 	case mayHaveLeft && !r.IsCancel() && r.Kind() != dialect.StatusRequest: // those do no harm twice
+		book.MarkHearsay(r)
 		c.takeAsUnknown(s.venue, r)
 	case c.stopping && !r.NeverExpires():
 		book.Reject(r, shuttingDown)

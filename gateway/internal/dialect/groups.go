@@ -16,6 +16,7 @@ const (
 
 	totalAffectedOrders fix.Tag = 533
 	noAffectedOrders    fix.Tag = 534
+	noSides             fix.Tag = 552
 )
 
 // orderGroups gives, by the tag of its count, the usual fields of each repeating group that lists orders.
@@ -23,7 +24,7 @@ var orderGroups = map[fix.Tag][]fix.Tag{
 	noAffectedOrders: {fix.OrigClOrdID, affectedClOrdID, affectedOrderID, 536},                                    // a mass cancel's affected orders
 	1370:             {notAffectedClOrdID, notAffectedOrderID, 1825, 2677},                                        // and those that it spared
 	73:               {fix.ClOrdID, fix.OrderID, 526, 198, 14, 39, 636, 151, 84, 6, 103, 38, 799, 800},            // the orders of a list or an allocation
-	552:              {fix.Side, fix.ClOrdID, fix.OrderID, 526, 198, fix.ListID, fix.Account, 453, 448, 447, 452}, // the sides of a trade
+	noSides:          {fix.Side, fix.ClOrdID, fix.OrderID, 526, 198, fix.ListID, fix.Account, 453, 448, 447, 452}, // the sides of a trade
 }
 
 // Listing is a report cut into runs of fields, so that each strategy can be shown its own orders only.
@@ -124,6 +125,11 @@ func (d *Dialect) Excerpt(l Listing, wanted func(*Listed) bool, asked bool) fix.
 		}
 		return b.Bytes(tag, value)
 	})
+}
+
+// IsTrade reports whether the orders are the sides of one trade, so that the other fields tell of them too.
+func (l Listing) IsTrade() bool {
+	return slices.ContainsFunc(l, func(s Section) bool { return s.Count == noSides })
 }
 
 // Entries yields the orders of all groups.

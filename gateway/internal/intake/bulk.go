@@ -2,40 +2,12 @@ package intake
 
 import (
 	"cmp"
-	"hash/maphash"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/status"
 )
-
-// bulkCancels tells a strategy's first bulk cancel of something from a repeated one, which has no priority.
-type bulkCancels struct {
-	tried  map[uint64]bool // since it last sent anything that can trade
-	credit int             // how many more can have had something to cancel
-}
-
-var seed = maphash.MakeSeed()
-
-func (b *bulkCancels) traded(owner *orders.Owner) {
-	const besidesOrders = 1000 // quotes and crosses, which the gateway does not count
-	b.credit = min(b.credit+1, owner.Open()+besidesOrders)
-	b.tried = nil
-}
-
-func (b *bulkCancels) isFirst(bulk *dialect.BulkCancel) bool {
-	key := maphash.String(seed, bulk.Key())
-	if b.credit == 0 || b.tried[key] {
-		return false
-	}
-	if b.tried == nil {
-		b.tried = map[uint64]bool{}
-	}
-	b.tried[key] = true
-	b.credit--
-	return true
-}
 
 // bulkCancel takes a mass cancel, or a cancel of a list, of quotes or of a cross.
 func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) *orders.Request {
@@ -58,7 +30,7 @@ func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) *orde
 	in.withdrawNamed(bulk)
 	namesOwn := bulk.IsSessionWide() || bulk.Target == dialect.Batch || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
 	r := in.standInRequest(message, true)
-	in.book.TreatAsCancel(r, namesOwn && in.bulk.isFirst(bulk))
+	in.book.TreatAsCancel(r, namesOwn && in.isFirst(bulk))
 	return r
 }
 

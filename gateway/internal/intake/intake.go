@@ -27,14 +27,19 @@ type Desk struct {
 	owner   *orders.Owner
 	cancels *cancels.Canceller
 	dialect *dialect.Dialect
+	outside External
 
 	bulk bulkCancels
 	buf  fix.Builder
 }
 
+// External names the strategy that is presumed to own the live order with a ClOrdID or OrderID, if the book does not
+// hold that order. Otherwise it returns "".
+type External func(kind fix.Tag, id string) (strategy string)
+
 // New returns the desk of one of a book's strategies.
-func New(book *orders.Book, owner *orders.Owner, canceller *cancels.Canceller, d *dialect.Dialect) *Desk {
-	return &Desk{book: book, owner: owner, cancels: canceller, dialect: d, bulk: bulkCancels{credit: 1 + owner.Open()}}
+func New(book *orders.Book, owner *orders.Owner, canceller *cancels.Canceller, d *dialect.Dialect, outside External) *Desk {
+	return &Desk{book: book, owner: owner, cancels: canceller, dialect: d, outside: outside, bulk: bulkCancels{earned: 1 + owner.Open()}}
 }
 
 // Arrival is a message from the strategy.
@@ -108,7 +113,7 @@ func (in *submission) draft(message []byte) orders.Draft {
 	}
 	if d.MayTrade {
 		d.Price = priceOf(in.Message.Get(fix.Price))
-		in.bulk.traded(in.owner)
+		in.bulk.tried = nil
 	}
 	return d
 }

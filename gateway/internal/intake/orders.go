@@ -136,7 +136,7 @@ func (in *submission) misnames(o *orders.Order) bool {
 // Only an open order's first cancel has priority, so that repeating one cannot starve other strategies.
 func (in *submission) cancel(r, queued *orders.Request) *orders.Request {
 	o := r.Order()
-	in.book.TreatAsCancel(r, o.IsOpen() && !o.IsCancelTried())
+	in.book.TreatAsCancel(r, o.IsOpen() && o.HasFirstCancel())
 	if queued != nil && !queued.IsGatewayMade() {
 		in.book.Reject(r, orders.Superseded(fix.RefusedPending, "a cancel of the order is already queued"))
 		return nil

@@ -111,7 +111,7 @@ func (in *submission) mayNameOrderID(id string, about *orders.Order) bool {
 	e := in.book.Lookup(fix.OrderID, id)
 	// The index holds one order for each OrderID, and may so hide another strategy's.
 	mayHideAnother := in.dialect.CountsOrderIDsBySymbol() && (e.Order == nil || !e.Order.MayBeFor(symbol))
-	return e.Owner == nil || e.Owner == in.owner && !mayHideAnother
+	return e.Owner == nil && !in.isAnothersExternal(fix.OrderID, id) || e.Owner == in.owner && !mayHideAnother
 }
 
 func (in *submission) mayName(kind fix.Tag, value []byte) bool {
@@ -120,7 +120,14 @@ func (in *submission) mayName(kind fix.Tag, value []byte) bool {
 		id = in.owner.VenueID(value)
 	}
 	e := in.book.Lookup(kind, id)
-	return e.Owner == nil || e.Owner == in.owner || e.IsFree()
+	return e.Owner == in.owner || e.IsFree() && !in.isAnothersExternal(kind, id)
+}
+
+// isAnothersExternal reports whether an ID is that of a live order from before the gateway, which is presumed to be
+// another strategy's.
+func (in *submission) isAnothersExternal(kind fix.Tag, id string) bool {
+	strategy := in.outside(kind, id)
+	return strategy != "" && strategy != in.owner.Name
 }
 
 // subject returns the order that a replace, cancel or status request is about, or a stand-in for it.
@@ -131,7 +138,11 @@ func (in *submission) subject(named string, message []byte) (o *orders.Order, is
 	if e.Owner == nil || e.IsOnlyMentioned() { // some venues go by OrderID alone
 		e = in.book.LookupOrderID(string(orderID), in.Message.Get(fix.Symbol))
 	}
-	isOwn = (e.Owner == nil || e.Owner == in.owner) && !e.NeverLeft() && in.ownsNamed(e.Order)
+	owner := e.Owner
+	if owner == nil {
+		owner = in.book.OwnerByPrefix(named)
+	}
+	isOwn = (owner == nil || owner == in.owner) && !e.NeverLeft() && in.ownsNamed(e.Order)
 	if isOwn && e.Order != nil {
 		return e.Order, true
 	}

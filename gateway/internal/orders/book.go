@@ -142,7 +142,7 @@ func (b *Book) NewListPart(after *Request, o *Order) *Request {
 // QueueOwnCancel queues a cancel that the gateway makes. Only an order's first has priority.
 func (b *Book) QueueOwnCancel(o *Order) *Request {
 	r := b.attachOwn(o, Draft{Type: b.dialect.CancelType(), ID: b.dialect.NewCancelID()})
-	b.TreatAsCancel(r, !o.IsCancelTried())
+	b.TreatAsCancel(r, o.HasFirstCancel())
 	b.Enqueue(r)
 	return r
 }

@@ -28,7 +28,7 @@ type Exposure struct {
 // Count is a number of orders that the venue may hold.
 type Count struct {
 	Open    int
-	Untried int // those of them for which no cancel has left
+	Untried int // those of them that have their first cancel
 }
 
 func (c Count) minus(other Count) Count { return Count{c.Open - other.Open, c.Untried - other.Untried} }
@@ -38,7 +38,7 @@ func (o *Order) exposure() Count {
 	switch {
 	case o.state != PendingNew && o.state != Working:
 		return Count{}
-	case o.IsCancelTried():
+	case !o.HasFirstCancel():
 		return Count{Open: 1}
 	default:
 		return Count{Open: 1, Untried: 1}

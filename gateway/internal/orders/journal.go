@@ -33,6 +33,7 @@ const (
 	storedCancelTried = 128
 	storedMayRecount  = 256
 	storedAdopted     = 512
+	storedHearsay     = 1024
 )
 
 var storedFlags = [...]struct {
@@ -40,7 +41,7 @@ var storedFlags = [...]struct {
 	stored int64
 }{
 	{standIn, storedStandIn}, {external, storedExternal}, {forceCancel, storedForceCancel}, {gtc, storedGTC},
-	{cancelTried, storedCancelTried}, {mayRecount, storedMayRecount}, {adopted, storedAdopted},
+	{cancelTried, storedCancelTried}, {mayRecount, storedMayRecount}, {adopted, storedAdopted}, {hearsay, storedHearsay},
 }
 
 // encode adds the order's record, for the journal or for a page of the store.

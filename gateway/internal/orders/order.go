@@ -45,6 +45,7 @@ const (
 	freesID                            // it ended unseen, probably on an earlier day
 	mayRecount                         // it was amended after it had traded
 	adopted                            // and no report has confirmed its CumQty since
+	hearsay                            // see IsHearsay
 )
 
 func (o *Order) has(f orderFlags) bool { return o.flags&f != 0 }

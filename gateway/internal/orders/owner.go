@@ -102,6 +102,20 @@ func (owner *Owner) HasPrefix() bool { return owner.prefix != "" }
 // MayHaveSent reports whether an ID starts with the strategy's id_prefix.
 func (owner *Owner) MayHaveSent(id string) bool { return strings.HasPrefix(id, owner.prefix) }
 
+// OwnerByPrefix returns the one strategy whose id_prefix an ID starts with, or nil.
+func (b *Book) OwnerByPrefix(id string) (found *Owner) {
+	for _, owner := range b.owners {
+		if !owner.HasPrefix() || !owner.MayHaveSent(id) {
+			continue
+		}
+		if found != nil {
+			return nil
+		}
+		found = owner
+	}
+	return found
+}
+
 // ForVenue returns a copy of a bare message from the strategy, with the IDs that the venue will see.
 func (owner *Owner) ForVenue(bare []byte) []byte {
 	if owner.prefix == "" {

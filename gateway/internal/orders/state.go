@@ -56,6 +56,9 @@ const (
 	CancelUnknown // it refuses a cancel or replace, under the order's latest ID, as "unknown order"
 )
 
+// showsOrder reports whether the event proves that the venue has had the order.
+func (e Event) showsOrder() bool { return e >= Received && e <= DayEndedGTC && e != Rejected }
+
 const stay State = 0
 
 // transitions gives the next state for each event, from each state.
@@ -134,6 +137,9 @@ func showsLife(r *dialect.Report) bool {
 
 // Apply moves an order on by an event, and does all that follows from its opening or its end.
 func (b *Book) Apply(o *Order, e Event) {
+	if o.IsHearsay() && e.showsOrder() {
+		b.confirmHearsay(o)
+	}
 	before, after := o.state, o.state.After(e)
 	if after == before {
 		return
@@ -141,7 +147,7 @@ func (b *Book) Apply(o *Order, e Event) {
 	b.edit(o, func() {
 		o.state = after
 		if e == MayBeLive && !before.IsOpen() {
-			o.flags |= cancelTried // no slot was reserved for it, and a strategy can make up any number of these
+			o.flags |= hearsay
 		}
 	})
 	switch {

@@ -35,7 +35,7 @@ type Line struct {
 
 	places      [ranks]int64 // in the turns
 	oldestPlace int64
-	pacedUntil  [ranks]time.Duration
+	pacedUntil  [throttle.FirstCancel + 1]time.Duration // by urgency
 }
 
 // Load is an amount of waiting tickets.

@@ -1,21 +1,20 @@
 package queue
 
-import "time"
+import (
+	"time"
 
-// Pace holds a line's paced tickets, first cancels aside, until a time. They hold up no other ticket meanwhile.
-func (q *Queue) Pace(l *Line, until time.Duration) { q.pace(l, ordinary, until) }
+	"github.com/sluice/sluice/gateway/internal/throttle"
+)
 
-// PaceFirst is Pace for first cancels.
-func (q *Queue) PaceFirst(l *Line, until time.Duration) { q.pace(l, first, until) }
-
-func (q *Queue) pace(l *Line, r rank, until time.Duration) {
-	if now := q.clock.Now(); max(l.pacedUntil[r], now) == max(until, now) {
+// Pace holds a line's paced tickets of one urgency until a time. They hold up no other ticket meanwhile.
+func (q *Queue) Pace(l *Line, u throttle.Urgency, until time.Duration) {
+	if now := q.clock.Now(); max(l.pacedUntil[u], now) == max(until, now) {
 		return
 	}
-	l.pacedUntil[r] = until
+	l.pacedUntil[u] = until
 	q.stirred = true
 	for _, s := range q.savers {
-		if s.ticket.line == l && s.ticket.Paced && s.ticket.rank() == r {
+		if s.ticket.line == l && s.ticket.Paced && s.ticket.Cost.Urgency == u {
 			q.stopSaving(s.ticket)
 		}
 	}
@@ -35,7 +34,7 @@ func (t *Ticket) PacedUntil() time.Duration { return t.class.pacedUntil(t.line) 
 
 func (c *class) pacedUntil(l *Line) time.Duration {
 	if c.paced {
-		return l.pacedUntil[rankOf(c.urgency)]
+		return l.pacedUntil[c.urgency]
 	}
 	return 0
 }

@@ -23,7 +23,7 @@ type Ticket struct {
 	Born    time.Duration
 	Expires bool // at its line's MaxWait
 	Bounded bool // it counts towards its line's bounds
-	Paced   bool // it waits for the time that Pace or PaceFirst gives its line
+	Paced   bool // it waits for the time that Pace gives its line
 	Leads   bool // it goes before all others of its rank, in any line
 	Size    int  // in bytes
 
@@ -44,10 +44,8 @@ const (
 	ranks
 )
 
-func (t *Ticket) rank() rank { return rankOf(t.Cost.Urgency) }
-
-func rankOf(u throttle.Urgency) rank {
-	if u == throttle.FirstCancel {
+func (t *Ticket) rank() rank {
+	if t.Cost.Urgency == throttle.FirstCancel {
 		return first
 	}
 	return ordinary

@@ -188,7 +188,7 @@ func TestPacedTicketsWaitAlone(t *testing.T) {
 		ticket.Paced = true
 		return b.add(ticket)
 	}
-	b.Pace(b.lines['a'], 5*time.Second)
+	b.Pace(b.lines['a'], throttle.RepeatedCancel, 5*time.Second)
 	paced("a-paced")
 	freed := paced("a-freed")
 	paced("b-paced")

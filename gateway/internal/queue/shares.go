@@ -44,6 +44,8 @@ type claim struct {
 	wanted        int
 	most          int  // that its strategy's own limits let it hold
 	counts        bool // its strategy can send
+	// repaidAt is when an equal share will have paid for its last message that needed more than one.
+	repaidAt time.Duration
 }
 
 // ask is a message that has left, or that the window has turned away.
@@ -179,6 +181,9 @@ func (q *Queue) noteAsk(l *Line, cost *throttle.Cost, ch *throttle.Charge, a ask
 		q.review(s)
 		q.Ease(ch.Window) // the others' shares have shrunk
 	}
+	if share := max(s.equalShare(), 1); a.held > share {
+		c.repaidAt = q.clock.Now() + time.Duration(float64(s.span)*float64(a.held)/float64(share))
+	}
 }
 
 func (q *Queue) noteSent(t *Ticket) {
@@ -239,8 +244,14 @@ func (q *Queue) noteComing() {
 
 // standing is how a strategy stands in a window's shares.
 type standing struct {
-	share       int // an equal one
-	own, others int // the slots that are claimed and not yet held
+	share       int  // an equal one
+	own, others int  // the slots that are claimed and not yet held
+	isInDebt    bool // see claim.repaidAt
+}
+
+// passesOverClaims reports whether a message goes by turns alone, since it could never fit beside the others' claims.
+func (st standing) passesOverClaims(ch *throttle.Charge) bool {
+	return ch.Slots > st.share && !st.isInDebt
 }
 
 func (q *Queue) standingOf(l *Line, ch *throttle.Charge) standing {
@@ -253,7 +264,7 @@ func (q *Queue) standingOf(l *Line, ch *throttle.Charge) standing {
 		return standing{share: s.newcomersShare(), others: s.unspentBesideNewcomer}
 	}
 	own := c.unspent(s.equalShare())
-	return standing{s.equalShare(), own, s.unspent - own}
+	return standing{s.equalShare(), own, s.unspent - own, c.repaidAt > q.clock.Now()}
 }
 
 // isOutsider reports whether a ticket is a cancel of an unknown order that a strategy has left behind, while others
@@ -273,7 +284,7 @@ func (q *Queue) unspent(ch *throttle.Charge) int {
 // Claims returns how many slots of a window are kept for a strategy, and how many for the others.
 func (q *Queue) Claims(l *Line, ch *throttle.Charge) (own, others int) {
 	st := q.standingOf(l, ch)
-	if ch.Slots > st.share { // it could never fit beside them, so it goes by turns alone
+	if st.passesOverClaims(ch) {
 		return 0, 0
 	}
 	return st.own, st.others

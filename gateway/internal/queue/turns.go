@@ -95,7 +95,7 @@ func (q *Queue) keptFrom(t *Ticket, ch *throttle.Charge) int {
 func (q *Queue) savesBeside(l *Line, ch *throttle.Charge) bool {
 	s := q.savers[ch.Window]
 	st := q.standingOf(s.ticket.line, ch)
-	return s.ticket.line != l && s.ticket.rank() == ordinary && st.own < s.charge.Slots && s.charge.Slots <= st.share
+	return s.ticket.line != l && s.ticket.rank() == ordinary && st.own < s.charge.Slots && !st.passesOverClaims(s.charge)
 }
 
 func (q *Queue) savedFrom(t *Ticket, ch *throttle.Charge) int {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/record"
@@ -16,6 +17,7 @@ import (
 type external struct {
 	live   map[string]listed    // by ClOrdID, or failing that OrderID
 	latest map[venueName]string // the ClOrdIDs of those that have an OrderID too
+	owners map[string]string    // and their strategies, by OrderID alone
 	made   uint64               // numbers them
 	table  record.Table
 }
@@ -74,6 +76,9 @@ func (x *external) add(entry listed) {
 	if entry.ClOrdID != "" && entry.OrderID != "" {
 		x.latest[venueName{entry.Symbol, entry.OrderID}] = entry.ClOrdID
 	}
+	if entry.OrderID != "" {
+		x.owners[entry.OrderID] = entry.Strategy
+	}
 }
 
 // latestClOrdID returns the ID of the live order that a report shows. The report may be from a log, and the
@@ -100,6 +105,7 @@ func (x *external) forget(key string) bool {
 		return false
 	}
 	delete(x.live, key)
+	delete(x.owners, entry.OrderID)
 	x.table.Delete(entry.number)
 	if name := (venueName{entry.Symbol, entry.OrderID}); x.latest[name] == key {
 		delete(x.latest, name)
@@ -110,6 +116,7 @@ func (x *external) forget(key string) bool {
 func (x *external) restore(table record.Table, in *record.Decoder) {
 	x.table = table
 	x.live = map[string]listed{}
+	x.owners = map[string]string{}
 	x.latest = map[venueName]string{}
 	for number := range in.All(table) {
 		entry := status.ExternalOrder{ClOrdID: in.Text(), OrderID: in.Text(), Symbol: in.Text(), Strategy: in.Text()}
@@ -132,6 +139,18 @@ func (rt *Router) External() []status.ExternalOrder {
 		}
 	}
 	return oldest
+}
+
+// ExternalOwner names the strategy that is presumed to own the external order with an ID of a kind, if any is.
+func (rt *Router) ExternalOwner(kind fix.Tag, id string) (strategy string) {
+	switch kind {
+	case fix.ClOrdID:
+		return rt.external.live[id].Strategy
+	case fix.OrderID:
+		return rt.external.owners[id]
+	default:
+		return ""
+	}
 }
 
 // ForgetExternal takes an operator's word that an external order is gone, and reports whether there was one

@@ -23,8 +23,10 @@ func (rt *Router) deliverListing(report *dialect.Report) (handled bool) {
 	if isOneOwners {
 		return false
 	}
+	// A trade is for its parties alone. If it has none here, it may be the asker's from before the gateway.
+	isPrivate := listing.IsTrade() && (len(concerned) > 1 || !concerned[nil])
 	for _, owner := range rt.book.Owners() {
-		if concerned[owner] || owner == asker.Owner {
+		if concerned[owner] || owner == asker.Owner && !isPrivate {
 			isOwn := func(entry *dialect.Listed) bool { return rt.ownerOf(entry) == owner }
 			rt.pass(owner, report, rt.dialect.Excerpt(listing, isOwn, owner == asker.Owner))
 		}

@@ -50,6 +50,7 @@ func (rt *Router) Take(report *dialect.Report) (proved uint64) {
 		rt.rejected(report)
 	case report.Form == dialect.StatusHeader:
 		rt.statusHeader(report)
+	case report.Form == dialect.Execution && report.Exec == dialect.StatusAnswer && rt.recovery.TakeStatusAnswer(report):
 	default:
 		rt.route(report)
 	}
@@ -194,16 +195,10 @@ func (rt *Router) presumedOwner(report *dialect.Report) *orders.Owner {
 	if !isOfSession || rt.isKnownElsewhere(report) || rt.book.IsOfDeparted(report) {
 		return nil
 	}
-	owners := rt.book.Owners()
-	if len(owners) > 1 {
-		owners = slices.DeleteFunc(slices.Clone(owners), func(owner *orders.Owner) bool {
-			return !owner.HasPrefix() || !owner.MayHaveSent(report.OrderClOrdID())
-		})
+	if owners := rt.book.Owners(); len(owners) == 1 {
+		return owners[0]
 	}
-	if len(owners) != 1 {
-		return nil
-	}
-	return owners[0]
+	return rt.book.OwnerByPrefix(report.OrderClOrdID())
 }
 
 func (rt *Router) isKnownElsewhere(report *dialect.Report) bool {

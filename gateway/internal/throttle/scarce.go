@@ -35,3 +35,16 @@ func (c *Cost) WayOut(ch *Charge) (free, toCancelAll int) {
 
 // IsScarce is Session.isScarce for the same.
 func (c *Cost) IsScarce(ch *Charge) bool { return c.sender.session.isScarce(ch.Limit, ch.Window.get()) }
+
+// TakesWayOut reports whether the message would take a slot that the default reserve of a long limit keeps for the
+// first cancel of an open order, which may be another strategy's.
+func (c *Cost) TakesWayOut() bool {
+	return slices.ContainsFunc(c.Charges, func(ch Charge) bool {
+		l := ch.Limit
+		if !l.IsLong() || !l.IsContested() || l.defaultReserve == 0 {
+			return false
+		}
+		free, _ := c.WayOut(&ch)
+		return free-ch.Slots < l.reserve(ch.Window.get().toCancel.untried)
+	})
+}
