@@ -3,7 +3,6 @@ package cancels
 import (
 	"slices"
 
-	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/heap"
 	"github.com/sluice/sluice/gateway/internal/orders"
@@ -54,16 +53,7 @@ func (c *Canceller) ForceCovered(owner *orders.Owner, bulk *dialect.BulkCancel, 
 		c.ForceAll(owner)
 		return covered
 	}
-	var keys []orders.Key
-	for o := range owner.OpenOrders() {
-		if !bulk.Covers(fix.NewOrderSingle, o.Terms().Fields()) {
-			continue
-		}
-		covered++
-		if !o.IsCoveredByCancelAll() {
-			keys = append(keys, o.Key())
-		}
-	}
+	covered, keys := owner.Covered(bulk)
 	if len(keys) > stepsQueued*c.step { // only then, so that a flood of mass cancels cannot pile up records
 		c.begin(owner, message)
 		return covered

@@ -281,3 +281,21 @@ func TestFinishedOrdersTakeBoundedMemory(t *testing.T) {
 	p.open(n - remembered - 1)
 	p.expect(t, orders.OutcomeSent, 2*n+1)
 }
+
+// BenchmarkMassCancel times one that covers none of a million resting orders, on a shared session.
+func BenchmarkMassCancel(b *testing.B) {
+	for name, scope := range map[string]string{"symbol": "530=1|55=NONE", "side": "530=7|54=2"} {
+		b.Run(name, func(b *testing.B) {
+			rig := newBenchOf(b, 2, config.Limit{Max: 1e9, Per: config.Duration(time.Second)}, time.Second, 0)
+			for n := range 1_000_000 {
+				rig.submit(rig.order.with(n, n%1000))
+				rig.report(rig.opened.with(n, n))
+			}
+			massCancel := newBenchMessage(b, "35=q|11=m#|"+scope)
+			for n := 0; b.Loop(); n++ {
+				strconv.AppendInt(massCancel.Get(fix.ClOrdID)[:1], int64(benchBase+n), 10)
+				rig.submit(&massCancel.Message)
+			}
+		})
+	}
+}

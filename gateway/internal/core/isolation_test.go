@@ -67,3 +67,36 @@ func TestWhatIsKeptOfARequestIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestUnknownResendsAreBounded(t *testing.T) {
+	const sent, least, most = 140_000, 100_000, 131_072
+	s := newScript(t, fix.FIX44)
+	s.run(`venue X limits = [{max = 9, per = "1s"}]`)
+	s.run("journal")
+	s.run("X down")
+	s.run(fmt.Sprintf("A> 35=D|43=Y|11=a{1..%d}|55=IBM|54=1", sent))
+	st := s.p.Status().Strategies[0]
+	if last := s.events[len(s.events)-1]; st.Open < least || st.Open > most || !strings.Contains(last, "35=j|") {
+		t.Errorf("%d are followed, and the last got %s", st.Open, last)
+	}
+}
+
+func TestOnlyTheLatestOfManyResentReplacesAreFollowed(t *testing.T) {
+	const sent = 1000
+	s := newScript(t, fix.FIX44)
+	s.run(`venue X limits = [{max = 9, per = "1s"}]`)
+	s.run("journal")
+	s.run("X down")
+	for n := range sent {
+		s.run(fmt.Sprintf("A> 35=G|43=Y|11=a%d|41=a%d|55=IBM|54=1|38=1", n+1, n))
+	}
+	if questions := s.p.Status().Strategies[0].Queued; questions < 100 || questions > 200 {
+		t.Errorf("%d questions wait", questions)
+	}
+	s.run("X> 35=8|11=a1000|41=a999|37=V|150=5|39=0|55=IBM|54=1|38=1")
+	s.events = nil
+	s.run("orders all")
+	if !strings.Contains(s.events[0], "A a1000 is ") {
+		t.Errorf("the order is listed as %q", s.events)
+	}
+}

@@ -100,6 +100,7 @@ func (c *Core) admit(s *strategy, r *orders.Request, mayHaveLeft bool) {
 	switch {
 	case mayHaveLeft && !r.IsCancel() && r.Kind() != dialect.StatusRequest: // those do no harm twice
 		book.MarkHearsay(r)
+		book.TrimUnknownReplaces(r.Order())
 		c.takeAsUnknown(s.venue, r)
 	case c.stopping && !r.NeverExpires():
 		book.Reject(r, shuttingDown)

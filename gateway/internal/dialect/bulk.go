@@ -129,6 +129,14 @@ func (b *BulkCancel) CoversAll() bool {
 	return b.Target == Orders && len(b.scope) == 0 && fix.Find(b.terms, fix.Side) == nil
 }
 
+// MayCoverAnyIn is a quick test of bytes that hold the terms of many orders. It is false only if a mass cancel covers none.
+func (b *BulkCancel) MayCoverAnyIn(orders []byte) bool {
+	return len(b.scope) == 0 || slices.ContainsFunc(b.scope, func(tag fix.Tag) bool {
+		want := fix.Find(b.terms, tag)
+		return want != nil && bytes.Contains(orders, want)
+	})
+}
+
 // coversOrder holds if the order agrees with the request in a field of the scope, and differs in none
 // that both have.
 func (b *BulkCancel) coversOrder(terms []byte) bool {

@@ -21,6 +21,9 @@ const (
 	maxTerms = 4 << 10 // the fields that name an order's instrument and owner
 )
 
+// maxUnknown bounds, in bytes, the resends that a strategy can have the gateway follow. They take no slot.
+const maxUnknown = 128 << 20
+
 // Desk takes one strategy's messages. It is not safe for concurrent use.
 type Desk struct {
 	book    *orders.Book
@@ -67,6 +70,8 @@ func (d *Desk) Take(a Arrival) *orders.Request {
 	switch {
 	case !in.isWellFormed() || !in.isNew():
 		return nil
+	case a.MayHaveLeft && (in.kind == dialect.NewOrder || in.kind == dialect.Replace) && d.owner.UnknownBytes() > maxUnknown:
+		return in.refuse(status.Duplicate, "the venue may hold this resend already; it is neither sent nor followed, since too many are unknown")
 	case in.kind == dialect.NewOrder:
 		return in.newOrder()
 	case in.kind == dialect.Other:

@@ -3,6 +3,7 @@ package orders
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
@@ -19,10 +20,18 @@ type cancelAll struct {
 	message []byte // that only was read from
 }
 
-func (a *cancelAll) covers(o *Order) bool {
-	born := o.born.Milliseconds()
-	wasThere := born < a.bornBy || born == a.bornBy && a.lastKey-o.key <= math.MaxInt32
-	return wasThere && (a.only == nil || a.only.Covers(fix.NewOrderSingle, o.terms.fields))
+// outline is as much of an order as tells whether a mass cancel covers it.
+type outline struct {
+	key   Key
+	born  int64 // in milliseconds
+	terms []byte
+}
+
+func (o *Order) outline() outline { return outline{o.key, o.born.Milliseconds(), o.terms.fields} }
+
+func (a *cancelAll) covers(o outline) bool {
+	wasThere := o.born < a.bornBy || o.born == a.bornBy && a.lastKey-o.key <= math.MaxInt32
+	return wasThere && (a.only == nil || a.only.Covers(fix.NewOrderSingle, o.terms))
 }
 
 func (owner *Owner) addCancelAll(a cancelAll) {
@@ -72,12 +81,46 @@ func (owner *Owner) IsCancellingAll() bool { return len(owner.cancelAlls) > 0 }
 
 // IsCoveredByCancelAll reports whether a BeginCancelAll that stands covers the order.
 func (o *Order) IsCoveredByCancelAll() bool {
-	for i := range o.owner.cancelAlls {
-		if o.owner.cancelAlls[i].covers(o) {
+	return o.owner.IsCancellingAll() && o.owner.isCancelling(o.outline())
+}
+
+func (owner *Owner) isCancelling(o outline) bool {
+	for i := range owner.cancelAlls {
+		if owner.cancelAlls[i].covers(o) {
 			return true
 		}
 	}
 	return false
+}
+
+// Covered counts the open orders that a mass cancel covers, and lists, oldest first, those of them that no standing
+// BeginCancelAll does. It unpacks no order.
+func (owner *Owner) Covered(bulk *dialect.BulkCancel) (covered int, further []Key) {
+	consider := func(o outline) {
+		if !bulk.Covers(fix.NewOrderSingle, o.terms) {
+			return
+		}
+		covered++
+		if !owner.isCancelling(o) {
+			further = append(further, o.key)
+		}
+	}
+	for o := range owner.store.active.Values() {
+		if o.IsOpen() {
+			consider(o.outline())
+		}
+	}
+	var in record.Reader
+	for _, page := range owner.store.pages {
+		if !bulk.MayCoverAnyIn(page) {
+			continue
+		}
+		for in.Start(page); in.More(); {
+			consider(decodeOutline(Key(in.Int()), in.Bytes()))
+		}
+	}
+	slices.Sort(further)
+	return covered, further
 }
 
 // IsMarkedForCancel reports whether the order has had its own ForceCancel.

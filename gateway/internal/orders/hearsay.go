@@ -1,6 +1,9 @@
 package orders
 
-import "github.com/sluice/sluice/fix"
+import (
+	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/dialect"
+)
 
 // IsHearsay reports whether the gateway has only its strategy's word that the order may be at the venue.
 func (o *Order) IsHearsay() bool { return o.has(hearsay) }
@@ -21,6 +24,27 @@ func (b *Book) MarkHearsay(lead *Request) {
 			b.edit(o, func() { o.flags |= hearsay })
 		}
 	}
+}
+
+// TrimUnknownReplaces stops following an order's oldest unknown replace once it has very many, as when a strategy
+// resends a day of quoting. Each step of an order's handling reads all its requests, and the latest matter most.
+func (b *Book) TrimUnknownReplaces(o *Order) {
+	const mostRequests = 256
+	if len(o.requests) <= mostRequests {
+		return
+	}
+	oldest := o.Find(func(r *Request) bool { return r.kind == dialect.Replace && r.stage == Unknown })
+	if oldest == nil {
+		return
+	}
+	question := o.Find(func(r *Request) bool {
+		return r.IsGatewayMade() && r.kind == dialect.StatusRequest && r.origID == oldest.id
+	})
+	if question != nil && oldest.RenamesOrder() {
+		b.End(question)
+	}
+	oldest.flags |= outdated // its end is no failure, so the later ones may still hold
+	b.End(oldest)
 }
 
 // confirmHearsay follows the venue's word that it holds, or held, such an order.

@@ -89,6 +89,22 @@ func decodeNames(packed []byte) (id, orderID, symbol []byte) {
 	return in.Bytes(), in.Bytes(), dialect.Instrument(in.Bytes())
 }
 
+// decodeOutline copies nothing either. The terms come with the order's fills.
+func decodeOutline(key Key, packed []byte) outline {
+	var in record.Reader
+	in.Start(packed)
+	in.Int()   // the flags
+	in.Int()   // the status
+	in.Bytes() // the ClOrdID
+	in.Bytes() // the OrderID
+	o := outline{key: key, born: -1, terms: in.Bytes()}
+	if in.More() {
+		in.Bytes() // the price
+		o.born = in.Int()
+	}
+	return o
+}
+
 // storedState returns the state that a record shows. That an order is queued, only its request shows.
 func storedState(flags int64, status dialect.OrdStatus) State {
 	switch {
@@ -294,6 +310,7 @@ func (b *Book) restoreRequests(owner *Owner, in *record.Decoder) (messages []*Re
 		}
 		*b.arrivals = max(*b.arrivals, number)
 		b.link(r)
+		r.tallyUnknown(+1)
 		b.reviewUnknown(r.order)
 		if o := r.order; r.kind == dialect.NewOrder && r.stage == Waiting && o.IsOpen() {
 			b.edit(o, func() { o.state = Queued })

@@ -32,6 +32,7 @@ type Owner struct {
 	tables tables
 
 	open, unknown int
+	unknownBytes  int
 	exposed       Count
 	cancelAlls    []cancelAll
 
@@ -53,6 +54,9 @@ func (owner *Owner) Open() int { return owner.open }
 
 // Unknown returns how many are unknown.
 func (owner *Owner) Unknown() int { return owner.unknown }
+
+// UnknownBytes returns about how much memory its unknown requests take.
+func (owner *Owner) UnknownBytes() int { return owner.unknownBytes }
 
 // Exposed yields the numbers of orders that the venue may hold: order by order, or else their sum, at no place.
 func (owner *Owner) Exposed(byPlace bool) iter.Seq2[Place, Count] {

@@ -33,6 +33,8 @@ type Request struct {
 	flags       requestFlags
 	tracking    tracking
 	wasInFlight bool // see MayHaveLeft
+
+	unknownBytes int32 // see tallyUnknown
 }
 
 // Origin is where and when a request came from.

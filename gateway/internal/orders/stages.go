@@ -1,6 +1,8 @@
 package orders
 
 import (
+	"cmp"
+
 	"github.com/sluice/sluice/fix"
 	"github.com/sluice/sluice/gateway/internal/dialect"
 )
@@ -9,7 +11,9 @@ import (
 func (b *Book) setStage(r *Request, stage Stage) {
 	before := r.stage
 	r.wasInFlight = r.MayHaveLeft()
+	r.tallyUnknown(-1)
 	r.stage = stage
+	r.tallyUnknown(+1)
 	b.requestChanged(r)
 	if before == Waiting && stage != Waiting {
 		b.letFollowersGo(r)
@@ -20,6 +24,18 @@ func (b *Book) setStage(r *Request, stage Stage) {
 	if r.kind == dialect.Replace {
 		b.reviewReopening(r.order)
 	}
+}
+
+// tallyUnknown adds a request to its owner's UnknownBytes, or with -1 takes it off.
+func (r *Request) tallyUnknown(by int) {
+	const each = 1 << 10 // with its order, and the question about it
+	if r.stage != Unknown {
+		return
+	}
+	if r.unknownBytes == 0 { // its order's terms may change meanwhile
+		r.unknownBytes = int32(each + len(cmp.Or(r.terms, r.order.terms).fields) + len(r.echo))
+	}
+	r.Owner().unknownBytes += by * int(r.unknownBytes)
 }
 
 // reviewUnknown keeps an order unknown for as long as one of its requests is.
