@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,7 +36,9 @@ func (g *Gateway) Status() (st status.Gateway) {
 		}
 	}
 	for i, v := range g.venues {
-		st.Venues[i].Session = describe(v.session)
+		described := describe(v.session)
+		described.LastError = cmp.Or(st.Venues[i].Session.LastError, described.LastError) // the core's cause comes first
+		st.Venues[i].Session = described
 	}
 	for i := range st.Strategies {
 		if s := g.strategy(st.Strategies[i].Name); s != nil {

@@ -70,6 +70,10 @@ type Venue struct {
 	Orphaned   uint64          `json:"orphaned"` // reports with no owner that are kept
 	Orphans    []string        `json:"orphans"`  // the latest of them, with pipes between fields
 	External   []ExternalOrder `json:"external"` // the first 100 of each strategy
+
+	// CatchingUp says that the journal has lost its tail, and that the venue has yet to resend the reports of that time. It
+	// may hold orders that the gateway does not know of.
+	CatchingUp bool `json:"catching_up,omitempty"`
 }
 
 // ExternalOrder is an order that the venue's reports have shown to be live, and that the gateway does

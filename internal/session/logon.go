@@ -320,6 +320,9 @@ func (g *guard) watchForRefusal(m *fix.Message) {
 func (g *guard) wasRefused() bool {
 	g.session.mu.Lock()
 	defer g.session.mu.Unlock()
+	if g.outbox.isHeld && !g.handshake.answered { // the Logon never left
+		return false
+	}
 	return g.handshake.refused || !g.handshake.answered || !isClosed(g.accepted)
 }
 

@@ -26,7 +26,8 @@ func (f *frames) push(out outgoing) {
 // outbox holds what a connection has yet to write, in the order in which it must leave.
 type outbox struct {
 	pending frames
-	staged  int // how many of pending may leave
+	staged  int  // how many of pending may leave
+	isHeld  bool // the owner has held back the next
 
 	// New messages are deferred during a replay, since the peer would take them for another gap, and
 	// while a venue that began with a ResendRequest has yet to send its Logon.
@@ -86,10 +87,11 @@ func (o *outbox) postpone(bare []byte) {
 func (o *outbox) stage(admit func(*fix.Message) bool) bool {
 	for ; o.staged < len(o.pending.list); o.staged++ {
 		if out := o.pending.list[o.staged]; out.unasked && !o.admits(admit, out.frame) {
-			return false
+			break
 		}
 	}
-	return true
+	o.isHeld = o.staged < len(o.pending.list)
+	return !o.isHeld
 }
 
 // nextPostponed takes the oldest postponed message, if there is one and it may leave.

@@ -32,6 +32,9 @@ type Report struct {
 type Use struct {
 	Limit
 	Batches []Batch // oldest first
+	// CountedFor, if set, says that a shorter window has counted these slots, and that none is older. If that still has
+	// them, it keeps all that it has for the new length instead, so that none counts twice.
+	CountedFor time.Duration
 }
 
 // Batch is a number of slots whose window began that long ago.
@@ -136,6 +139,7 @@ type wireMember struct {
 type wireUse struct {
 	wireLimit
 	Batches []wireBatch `json:"batches"`
+	Counted int64       `json:"counted,omitempty"`
 }
 
 type wireBatch struct {
@@ -170,7 +174,7 @@ func (c *call) report(r *Report) error {
 		if err != nil {
 			return err
 		}
-		m.Uses = append(m.Uses, wireUse{c.limit(u.Limit), batches})
+		m.Uses = append(m.Uses, wireUse{c.limit(u.Limit), batches, u.CountedFor.Microseconds()})
 	}
 	for _, h := range r.Holds {
 		batches, err := wireBatches(h.Limit, h.Batch)

@@ -39,6 +39,9 @@ type Charge struct {
 	Keep   int // slots that this request must leave free
 	// KeepForOthers is the most that a member's request leaves free besides, for other holders' Reserves.
 	KeepForOthers int
+	// Grows is how much each granted slot adds to the holder's Reserve, until it states that anew. KeepForOthers bounds what
+	// the request leaves free for this too. Keep must allow for the first Least.
+	Grows float64
 	// Assumed is use of a bucket that Redis has not been told of, but that may have been. It is counted
 	// once in an epoch, and does not bind urgent requests.
 	Assumed int
@@ -165,6 +168,8 @@ func (c *Charge) check(least int) error {
 		return err
 	case min(c.Weight, c.Keep, c.KeepForOthers) < 0:
 		return fmt.Errorf("weight %d or keep %d is negative", c.Weight, min(c.Keep, c.KeepForOthers))
+	case !(c.Grows >= 0 && c.Grows <= MaxSlots):
+		return fmt.Errorf("a growth of %v is out of range", c.Grows)
 	case min(c.Claim.Wanted, c.Claim.Held) < 0:
 		return fmt.Errorf("the claim %+v is negative", c.Claim)
 	case least > (c.Max-c.Keep)/max(c.Weight, 1):

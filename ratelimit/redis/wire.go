@@ -85,6 +85,7 @@ type wireCharge struct {
 	Weight  int       `json:"weight"`
 	Keep    int       `json:"keep"`
 	Others  int       `json:"others,omitempty"`
+	Grows   float64   `json:"grows,omitempty"`
 	Assumed int       `json:"assumed,omitempty"`
 	Claim   wireClaim `json:"claim,omitzero"`
 }
@@ -123,7 +124,9 @@ func (c *call) settle(s *Settlement) {
 func (c *call) request(r *Request) {
 	w := wireRequest{Holder: r.Holder, Claimant: r.Claimant, Want: min(r.Want, MaxSlots), Least: max(r.Least, 1), Hold: r.Hold, Urgent: r.Urgent}
 	for _, charge := range r.Charges {
-		w.Charges = append(w.Charges, wireCharge{c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers, charge.Assumed, wireClaim(charge.Claim)})
+		w.Charges = append(w.Charges, wireCharge{
+			c.limit(charge.Limit), max(charge.Weight, 1), charge.Keep, charge.KeepForOthers, charge.Grows, charge.Assumed, wireClaim(charge.Claim),
+		})
 	}
 	c.Requests = append(c.Requests, w)
 }

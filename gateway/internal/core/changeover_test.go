@@ -153,3 +153,28 @@ func TestWhatAnOldLogLacksIsNotAddedToThePosition(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStatusSaysWhatKeepsAVenueFromBeingHeard(t *testing.T) {
+	s := newScript(t, fix.FIX44)
+	s.run(`venue X limits = [{max = 8, per = "24h", admin = 6}]`)
+	s.run("journal")
+	s.run("flush")
+	s.run("power cut")
+	if v := s.p.Status().Venues[0]; !v.CatchingUp {
+		t.Error("the venue is not catching up after a power cut")
+	}
+	s.run("wait 2s")
+	s.run("X up")
+	s.run("wait 2s")
+	for range 9 {
+		s.run("X session 35=0")
+	}
+	s.run("X down")
+	for range 9 {
+		s.run("X session 35=A")
+		s.run("wait 2s")
+	}
+	if v := s.p.Status().Venues[0]; v.CatchingUp || !strings.Contains(v.Session.LastError, "holds back the Logon") {
+		t.Errorf("catching up: %v; last error: %q", v.CatchingUp, v.Session.LastError)
+	}
+}

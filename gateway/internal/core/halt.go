@@ -12,9 +12,10 @@ import (
 
 // halt is one switch: on everything, on a venue or on a strategy.
 type halt struct {
-	mode haltMode
-	why  string // empty if an operator threw it
-	cell *record.Cell
+	mode    haltMode
+	why     string // empty if an operator threw it
+	cancels bool   // also the orders that come to light while it is on
+	cell    *record.Cell
 }
 
 // haltMode is what a halt lets pass besides cancels, from most to least.
@@ -31,6 +32,7 @@ func (h *halt) isOn() bool { return h.mode != notHalted }
 func (h *halt) set(to halt) {
 	h.mode = to.mode
 	h.why = to.why
+	h.cancels = to.cancels
 }
 
 func (h *halt) refusal() orders.Refusal {
@@ -51,11 +53,12 @@ func (h *halt) restore(store record.Store, in *record.Decoder, name string) {
 		if in.More() && in.Bool() {
 			h.mode = reduceOnly
 		}
+		h.cancels = in.More() && in.Bool()
 	})
 }
 
 func (h *halt) save() {
-	h.cell.Set(h.cell.Draft().Bool(h.isOn()).String(h.why).Bool(h.mode == reduceOnly))
+	h.cell.Set(h.cell.Draft().Bool(h.isOn()).String(h.why).Bool(h.mode == reduceOnly).Bool(h.cancels))
 }
 
 // haltOf returns the strictest of the switches that cover a strategy.
@@ -84,6 +87,7 @@ func (c *Core) whyHalted(s *strategy) orders.Refusal {
 func (c *Core) configureChecks(s *strategy) {
 	mode := c.haltOf(s).mode
 	s.risk.Configure(s.cfg, mode == reduceOnly)
+	s.owner.CancelsForgotten = s.cfg.CancelOnDisconnect || s.halt.cancels || s.venue.halt.cancels || c.halt.cancels
 	if mode != noOrders {
 		s.venue.withdrawOwn(s.venue.massCancel) // it could reach new orders
 	}
@@ -119,6 +123,7 @@ func (c *Core) impose(r reach, h halt, cancelOpen bool) {
 	for i, s := range r.strategies {
 		before[i] = c.haltOf(s).mode
 	}
+	h.cancels = cancelOpen || r.halt.cancels
 	r.halt.set(h)
 	for i, s := range r.strategies {
 		now := c.haltOf(s)

@@ -101,7 +101,7 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	case full != nil && w.Cost.Trouble(full) != nil:
 		return orders.Because(status.RateLimit, "limit "+full.Limit.Label()+" cannot be checked: "+w.Cost.Trouble(full).Error())
 	case full != nil:
-		detail := "limit " + full.Limit.Label() + " is full; " + news.SlotOpensIn(at-c.clock.Now())
+		detail := "limit " + full.Limit.Label() + " is full; " + news.SlotOpensIn(w.Cost.LikelyOpens(full, at)-c.clock.Now())
 		switch {
 		case w.Cost.IsRefusedRemotely(full):
 			detail += "; other gateways have used or reserved the rest"

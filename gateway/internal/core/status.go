@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 	"github.com/sluice/sluice/gateway/status"
@@ -28,9 +29,12 @@ func (v *venue) describe() status.Venue {
 	st := status.Venue{
 		Name: v.name, State: v.link.State(), Halted: v.halt.isOn(), ReduceOnly: v.halt.mode == reduceOnly, Limits: v.limits.Usage(),
 		Sent: v.sent, Received: v.received, Throttled: v.throttled, Unproved: int(v.limits.End() - v.limits.Proved()),
-		External: v.router.External(),
+		External: v.router.External(), CatchingUp: v.recovery.IsCatchingUp(),
 	}
 	st.Session.LoggedOn = v.link.IsConnected()
+	if wait := v.link.LogonWait(); wait > 0 {
+		st.Session.LastError = "a limit with admin holds back the Logon; " + news.SlotOpensIn(wait)
+	}
 	st.Orphaned, st.Orphans = v.router.Orphans()
 	return st
 }
@@ -55,7 +59,10 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		st.WaitingFor = c.whyWaiting(c.waiting.Get(oldest.Number)).Detail
 	}
 	if oldestCancel != nil && v.link.TakesCancels() {
-		_, at := c.queue.Blocker(oldestCancel)
+		full, at := c.queue.Blocker(oldestCancel)
+		if full != nil {
+			at = oldestCancel.Cost.LikelyOpens(full, at)
+		}
 		st.CancelWait = max(at, oldestCancel.PacedUntil()) - now
 	}
 	return st

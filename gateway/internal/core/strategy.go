@@ -100,7 +100,6 @@ func (c *Core) venueConfig(v *venue) *config.Venue { return &c.cfg.Venues[slices
 func (s *strategy) configure() {
 	cfg := s.cfg
 	s.owner.Notify = cfg.Notify
-	s.owner.CancelOnDisconnect = cfg.CancelOnDisconnect
 	s.line.MaxWait = time.Duration(cfg.MaxWait)
 	for place, count := range s.owner.Exposed(s.limits.ReservesByPlace()) {
 		s.limits.CountOpen(throttle.Place(place), count.Open, count.Untried)

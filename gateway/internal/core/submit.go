@@ -123,8 +123,8 @@ func (c *Core) takeAsUnknown(v *venue, lead *orders.Request) {
 	for r := range lead.Parts() {
 		v.router.Reclaim(r.OrigID())
 		v.router.Reclaim(r.ID())
-		if r.Kind() == dialect.NewOrder && r.Owner().CancelOnDisconnect {
-			v.cancels.Force(r.Order()) // the strategy has been disconnected since it first sent the order
+		if r.Kind() == dialect.NewOrder && r.Owner().CancelsForgotten {
+			v.cancels.Force(r.Order())
 		}
 	}
 }

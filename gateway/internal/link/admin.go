@@ -17,6 +17,7 @@ func (l *Link) Admit(t fix.Type) bool {
 	at := l.throttle.AdminOpens(needs)
 	if t == fix.Logon {
 		at = l.throttle.LogonOpens()
+		l.logonAt = at
 	}
 	if at <= l.clock.Now() {
 		l.throttle.TakeAdmin(t)
@@ -30,6 +31,9 @@ func (l *Link) Admit(t fix.Type) bool {
 	}
 	return false
 }
+
+// LogonWait returns how much longer a limit keeps back the Logon that was last offered, if it does.
+func (l *Link) LogonWait() time.Duration { return max(l.logonAt-l.clock.Now(), 0) }
 
 // IsHolding reports whether a session message waits for a slot, and if so whether its time has come.
 func (l *Link) IsHolding() (holding, due bool) {

@@ -42,6 +42,7 @@ type Link struct {
 
 	heldUntil time.Duration // when a session message that waits for a slot may go
 	heldNeeds int           // the slots that it needs, if it has its number, so that nothing can pass it
+	logonAt   time.Duration // when the last Logon that was offered could go
 	cutAt     time.Duration // when to give up on a deadlock
 }
 

@@ -17,8 +17,9 @@ type Owner struct {
 	Name  string
 	// Notify says that it wants News about its venue, halts and unknown orders.
 	Notify bool
-	// CancelOnDisconnect says that its orders are to be cancelled when it is cut off.
-	CancelOnDisconnect bool
+	// CancelsForgotten says that an order is to be cancelled if the gateway had lost it, or never had it: a halt or a
+	// disconnect has cancelled the others since.
+	CancelsForgotten bool
 	// IsRecording says that it takes no reports, so that none need be written.
 	IsRecording bool
 

@@ -29,8 +29,8 @@ func (rt *Router) findForgotten(report *dialect.Report) (*orders.Owner, *orders.
 	o := rt.book.NewOrder(owner, orders.Details{ID: id, Terms: rt.book.TermsOf(m.Body()), GTC: dialect.IsGTC(m.Get(fix.TimeInForce))})
 	rt.book.Restate(o, report)
 	rt.book.Apply(o, orders.Leaves)
-	if owner.CancelOnDisconnect {
-		rt.cancels.Force(o) // the power cut was a disconnect
+	if owner.CancelsForgotten {
+		rt.cancels.Force(o)
 	}
 	rt.Reclaim(id)
 	return owner, o

@@ -15,6 +15,7 @@ import (
 
 const (
 	daily       = `{ max = 1000, per = "24h", reserve = 0, shared = "day" }`
+	small       = `{ max = 300, per = "24h", shared = "day" }`
 	pacedDaily  = `{ max = 100, per = "1s" }, ` + daily
 	fiftyShared = `{ max = 50, per = "1s", shared = "second" }`
 	second      = time.Second
@@ -410,7 +411,7 @@ func TestRoutineCareOfRedisCostsNothing(t *testing.T) {
 
 func TestOrdersLeaveRoomForTheCancelsOfOtherGateways(t *testing.T) {
 	onRedisAndModel(t, func(d *desk) {
-		a, b := d.openTwo(`{ max = 300, per = "24h", shared = "day" }`)
+		a, b := d.openTwo(small)
 		b.order(20)
 		d.wait(10 * ms)
 		a.fills = true
@@ -419,6 +420,118 @@ func TestOrdersLeaveRoomForTheCancelsOfOtherGateways(t *testing.T) {
 		b.cancel(20)
 		b.expect(10*ms, 20, 20)
 	})
+}
+
+func TestBurstsOfTwoGatewaysLeaveRoomToCancelEveryOrder(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := d.openTwo(small)
+		a.order(100)
+		b.order(100)
+		d.wait(2 * second)
+		openAtA, openAtB := a.got(fix.NewOrderSingle), b.got(fix.NewOrderSingle)
+		if openAtA+openAtB != 150 {
+			d.Errorf("%d and %d orders rest, want half of the limit", openAtA, openAtB)
+		}
+		a.cancel(openAtA)
+		b.cancel(openAtB)
+		a.expect(second, openAtA, openAtA)
+		b.expect(0, openAtB, openAtB)
+	})
+}
+
+func TestAStoppedGatewaysReserveOutlastsALossOfRedis(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := d.openTwo(small)
+		a.order(100)
+		d.wait(second)
+		a.shutDown()
+		d.wait(second)
+		d.lose()
+		b.order(300)
+		b.expect(aboutALease, 50, 0)
+		a.start()
+		a.cancel(100)
+		a.expect(2*second, 100, 100)
+	})
+}
+
+func TestAGatewayThatHadStoppedMayHaveRunWhileNobodyLooked(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := d.openTwo(daily)
+		b.shutDown()
+		d.wait(second)
+		a.shutDown()
+		b.start()
+		b.order(250)
+		d.wait(aboutALease)
+		b.shutDown()
+		d.lose()
+		a.start()
+		a.order(1000)
+		a.expect(aboutALease, 0, 0)
+		a.expectTrouble("gateway B has not reported")
+		b.start()
+		a.expect(2*second, 750, 0)
+	})
+}
+
+func TestACancelsWaitIsThatForASlotAndNotForTheNextCall(t *testing.T) {
+	for name, fault := range map[string]func(*desk){
+		"Redis is down": func(d *desk) { d.setLinks(sharedtest.Refused) },
+		"Redis is lost": func(d *desk) { d.lose() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onRedisAndModel(t, func(d *desk) {
+				a, b := d.openTwo(`{ max = 300, per = "24h", shared = "day", reserve = 10 }`)
+				b.order(100)
+				a.order(190)
+				d.wait(second)
+				b.shutDown()
+				d.wait(second)
+				fault(d)
+				a.cancel(190)
+				a.expect(2*aboutALease, 190, 10)
+				if wait := a.rig.Status().Strategies[queuer].CancelWait; wait < 23*time.Hour {
+					d.Errorf("a slot is said to open in %v", wait)
+				}
+			})
+		})
+	}
+}
+
+func TestAReloadTellsAtOnceThatAnotherGatewayDisagrees(t *testing.T) {
+	onRedisAndModel(t, func(d *desk) {
+		a, b := d.openTwo(daily)
+		a.reload(small)
+		a.expectTrouble(`gateway B gives shared limit "day" another size, 1000 in 24h`)
+		b.reload(small)
+		d.wait(second)
+		a.expectTrouble("<nil>")
+	})
+}
+
+func TestALongerWindowCountsNothingTwice(t *testing.T) {
+	for name, change := range map[string]func(*node){
+		"reload":  func(g *node) { g.reload(small) },
+		"restart": func(g *node) { g.shutDown(); g.configure(small); g.start() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onRedisAndModel(t, func(d *desk) {
+				a, b := d.openTwo(`{ max = 300, per = "12h", shared = "day" }`)
+				a.order(70)
+				b.order(70)
+				d.wait(15 * second)
+				change(a)
+				d.wait(second)
+				change(b)
+				d.wait(second)
+				a.order(100)
+				a.expect(second, 80, 0)
+				b.cancel(70)
+				b.expect(second, 70, 70)
+			})
+		})
+	}
 }
 
 func TestALongerWindowIsFilledFromTheJournals(t *testing.T) {

@@ -307,7 +307,7 @@ func (s *Sender) Blocks(within time.Duration, claims Claims) string {
 	cost := s.Price(Message{Type: fix.NewOrderSingle, OpensOrder: true, Places: []Place{{}}}, nil)
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		opens := cost.Opens(ch, claims.against(ch))
+		opens := cost.LikelyOpens(ch, cost.Opens(ch, claims.against(ch)))
 		if wait := opens - s.session.clock.Now(); wait > max(within, longestHold+longestHold/10) {
 			return fmt.Sprintf("limit %s is full for %v", ch.Limit.Label(), wait.Round(time.Second))
 		}

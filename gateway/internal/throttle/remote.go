@@ -33,8 +33,9 @@ type RemoteWindow struct {
 type Ask struct {
 	Window            RemoteWindow
 	Want, Least, Keep int
-	KeepForOthers     int  // the most that it must leave free besides, for what other sessions Reserve
-	Cancel            bool // only known use may hold it up for long
+	KeepForOthers     int     // the most that it must leave free besides, for what other sessions Reserve
+	Grows             float64 // what each slot adds to the session's own reserve, if it opens an order
+	Cancel            bool    // only known use may hold it up for long
 	Strategy          string
 	Claim             Claim // zero for a cancel of an open order, which leaves nobody a share
 }
@@ -43,10 +44,11 @@ type Ask struct {
 // that it holds. The Remote divides the window, since only it knows all who draw on it.
 type Claim struct{ Wanted, Held int }
 
-// Grant answers an Ask. RetryAfter says when to ask again if N is less than was wanted.
+// Grant answers an Ask.
 type Grant struct {
 	N          int
-	RetryAfter time.Duration
+	RetryAfter time.Duration // when to ask again, if N is less than was wanted
+	OpensIn    time.Duration // and when more slots are likely then, which may be far later
 	Err        error
 }
 
@@ -62,6 +64,7 @@ type grant struct {
 	credit  int     // granted slots; what one round of sending does not spend goes back
 	urgency Urgency // of the messages that they were granted for
 	retryAt [FirstCancel + 1]time.Duration
+	opensAt [FirstCancel + 1]time.Duration
 	trouble error
 	refused bool // the last Ask for orders got none, since the window is full
 }
@@ -117,6 +120,11 @@ type spent struct {
 
 // Trouble returns why the charge's limit cannot be checked at present, or nil.
 func (c *Cost) Trouble(ch *Charge) error { return c.grantFor(ch).trouble }
+
+// LikelyOpens is for people: it corrects a time from Opens that is only that of the next Ask.
+func (c *Cost) LikelyOpens(ch *Charge, opens time.Duration) time.Duration {
+	return max(opens, c.grantFor(ch).opensAt[c.Urgency])
+}
 
 // IsRefusedRemotely reports whether the charge's window was full elsewhere, when the strategy's orders last asked.
 func (c *Cost) IsRefusedRemotely(ch *Charge) bool { return c.grantFor(ch).refused }
@@ -200,8 +208,8 @@ func (a *asking) want(c *Cost, ch *Charge, messages int, claim Claim) {
 		i = len(a.wanted)
 		a.wantedAt[who] = i
 		ask := Ask{Window: ch.Limit.remoteWindow(ch.Key()), Least: ch.Slots, Keep: c.Kept(ch), Cancel: u != Ordinary, Strategy: c.sender.name}
-		if u != FirstCancel {
-			ask.KeepForOthers = max(ch.Limit.defaultReserve-ask.Keep, 0)
+		if u != FirstCancel && ch.Limit.defaultReserve > 0 {
+			ask.KeepForOthers = max(ch.Limit.Admin+ch.Limit.defaultReserve-ask.Keep, 0)
 		}
 		if u < RepeatedCancel {
 			ask.Claim = Claim{claim.Wanted + ch.Slots, claim.Held} // the claim does not count this message yet
@@ -210,6 +218,7 @@ func (a *asking) want(c *Cost, ch *Charge, messages int, claim Claim) {
 	}
 	// Cancels may dip into the reserve, so they ask alone.
 	if d := &a.wanted[i]; d.urgency == u {
+		d.Grows = max(d.Grows, float64(ch.toCancel)/float64(ch.Slots))
 		d.Want = min(d.Want+messages*ch.Slots, ch.Limit.Max-d.Keep)
 	}
 }
@@ -266,6 +275,7 @@ func (s *Session) Granted(grants []Grant) {
 		}
 		for u := Ordinary; u <= d.urgency && g.N < d.Want; u++ {
 			own.retryAt[u] = now + max(g.RetryAfter, time.Millisecond)
+			own.opensAt[u] = now + g.OpensIn
 		}
 	}
 	a.credited = a.asked

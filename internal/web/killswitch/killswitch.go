@@ -46,7 +46,7 @@ type Remaining struct {
 func Await(ctx context.Context, g Gateway, scope status.Scope, show func(open int)) (Remaining, error) {
 	var left Remaining
 	deadline := time.Now().Add(patience)
-	fewest := -1
+	fewest, fellAt := -1, time.Now()
 	for {
 		now, err := statusBy(ctx, g, deadline)
 		if err == nil {
@@ -55,14 +55,15 @@ func Await(ctx context.Context, g Gateway, scope status.Scope, show func(open in
 			switch {
 			case !left.isHalted:
 				return left, ErrResumed
-			case left.Open == 0 && left.hasExternal():
+			case left.isEmpty() && left.hasExternal():
 				return left, ErrExternal
-			case left.Open == 0:
+			case left.isEmpty():
 				return left, nil
 			case fewest < 0 || left.Open < fewest:
 				fewest = left.Open
+				fellAt = time.Now()
 				deadline = time.Now().Add(patience)
-			case left.isOnCourse:
+			case left.isOnCourse && time.Since(fellAt) < longestSlotWait: // or the slot keeps failing to come
 				deadline = time.Now().Add(patience)
 			}
 		}
@@ -119,6 +120,11 @@ func remaining(g status.Gateway, scope status.Scope) Remaining {
 
 func covers(scope status.Scope, s status.Strategy) bool {
 	return (scope.Venue == "" || scope.Venue == s.Venue) && (scope.Strategy == "" || scope.Strategy == s.Name)
+}
+
+// isEmpty reports whether no order is open, and no venue has yet to tell of any.
+func (r Remaining) isEmpty() bool {
+	return r.Open == 0 && !slices.ContainsFunc(r.Venues, func(v status.Venue) bool { return v.CatchingUp })
 }
 
 func (r Remaining) hasExternal() bool {

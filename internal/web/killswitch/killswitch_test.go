@@ -73,6 +73,21 @@ func TestAwait(t *testing.T) {
 			s.Open = 3 - second/60
 			s.CancelWait = time.Duration(60-second%60) * time.Second
 		}), 180, nil},
+		"a slot is always about to open": {alpha(func(_ int, s *status.Strategy) {
+			s.Open = 3
+			s.CancelWait = time.Second
+		}), 69, killswitch.ErrNoProgress},
+		"the venue tells of lost orders after a power cut": {func(second int, s *status.Strategy, v *status.Venue) error {
+			v.CatchingUp = second < 3
+			if second == 3 {
+				s.Open = 2
+			}
+			return nil
+		}, 4, nil},
+		"it stays away after a power cut": {func(_ int, _ *status.Strategy, v *status.Venue) error {
+			v.CatchingUp = true
+			return nil
+		}, 10, killswitch.ErrNoProgress},
 		"a slot opens in an hour": {alpha(func(_ int, s *status.Strategy) {
 			s.Open = 3
 			s.CancelWait = time.Hour

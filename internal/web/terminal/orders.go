@@ -21,9 +21,10 @@ func WriteOrders(w io.Writer, list api.OrderList) error {
 // WriteRemaining writes what a halt has not cancelled, and why.
 func WriteRemaining(w io.Writer, left killswitch.Remaining, list api.OrderList) error {
 	t := newTable(w)
-	t.note(left.Open > 0, "Orders still open: %d. The gateway keeps trying to cancel them.", left.Open)
+	t.note(left.Open > 0, "Orders still open: %d. The gateway keeps trying to cancel them for as long as it runs.", left.Open)
 	for _, v := range left.Venues {
-		t.note(left.Open > 0 && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known"))
+		t.note(v.CatchingUp, "%s may hold orders that the gateway lost in a power cut. It will cancel them once that venue has reported them.", v.Name)
+		t.note((left.Open > 0 || v.CatchingUp) && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known"))
 	}
 	for _, s := range left.Strategies {
 		t.note(s.CancelWait > 0, "  %s: a slot opens for its next cancel in %s", s.Name, s.CancelWait.Round(time.Second))

@@ -83,9 +83,11 @@ func WriteHalts(w io.Writer, g status.Gateway) error {
 	return err
 }
 
-// WriteBlocked writes a line for each strategy whose orders a limit holds up for longer than they may wait.
+// WriteBlocked writes a line for each strategy whose orders a limit holds up for longer than they may wait,
+// and for any trouble with the limits in Redis.
 func WriteBlocked(w io.Writer, g status.Gateway) error {
 	t := newTable(w)
+	t.note(g.Redis != "", "Shared limits may hold up orders: %s", g.Redis)
 	for _, s := range g.Strategies {
 		t.note(s.Blocked != "", "No order of %s can leave: %s", s.Name, s.Blocked)
 	}

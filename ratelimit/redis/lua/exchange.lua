@@ -64,6 +64,11 @@ local function admit(request)
   return verdict, wait, dispute
 end
 
+-- besideGrowth returns how many of the usable slots a request can take, if they make a reserve grow by at most so much.
+local function besideGrowth(usable, grows, least, most)
+  return math.max(usable - most, math.floor((usable + grows * least) / (1 + grows)), 0)
+end
+
 -- decide charges a request to all of its windows or to none. It returns how many messages may go,
 -- how long the rest should wait, whether a settlement could shorten that, and each window's lease.
 local function decide(request)
@@ -72,10 +77,11 @@ local function decide(request)
   local indexes, fit, staked = {}, {}, {}
   for i, charge in ipairs(request.charges) do
     local w = windows[charge.key]
-    local keep = charge.keep
+    local reserved = 0
     if call.member and charge.others then
-      keep = keep + math.min(charge.others, reservedByOthers(w, request.holder))
+      reserved = math.min(charge.others, reservedBesides(w, request.holder))
     end
+    local keep = charge.keep + reserved
     local place, index = enter(w, holder, request.claimant, keep, request.urgent)
     place.want = request.want * charge.weight
     place.least = request.least * charge.weight
@@ -85,7 +91,11 @@ local function decide(request)
       place.own, place.spared = unspent(w, staked[i], keep, place.least)
     end
     indexes[i] = index
-    fit[i] = math.floor(room(w, index) / charge.weight)
+    local slots = room(w, index)
+    if charge.grows then
+      slots = math.min(slots, besideGrowth(math.floor(free(w)) - keep, charge.grows, place.least, (charge.others or 0) - reserved))
+    end
+    fit[i] = math.floor(slots / charge.weight)
     n = math.min(n, fit[i])
   end
   if n < request.least then
@@ -103,6 +113,9 @@ local function decide(request)
     if staked[i] then
       staked[i].held = staked[i].held + slots
       staked[i].wanted = math.max(staked[i].wanted, staked[i].held)
+    end
+    if n > 0 and call.member and charge.grows then
+      growReserve(w, request.holder, math.ceil(slots * charge.grows))
     end
     if n > 0 and request.hold then
       leases[i] = lend(w, slots, holder, now)
@@ -128,6 +141,8 @@ local function takeReport(member)
       local w = windowOf(use)
       if w.size.bucket and use.bucket then
         oweReported(w, use.batches)
+      elseif stillCounts(w, use) then
+        lengthen(w, use.span)
       else
         addPast(w, use.span, use.batches)
       end

@@ -70,18 +70,31 @@ local function postNotes(member)
   end
 end
 
-local function putReserve(w, holder, slots)
-  w.reserves = w.reserves or {}
-  w.reserves[call.member.name .. ':' .. holder] = slots > 0 and { slots = slots, at = now } or nil
+local function reserveOf(holder)
+  return call.member.name .. ':' .. holder
 end
 
--- reservedByOthers sums what other holders have asked to be left free.
-local function reservedByOthers(w, holder)
-  local sum = 0
+local function putReserve(w, holder, slots)
+  w.reserves = w.reserves or {}
+  w.reserves[reserveOf(holder)] = slots > 0 and { slots = slots, at = now } or nil
+end
+
+local grown = {} -- by window and holder: what this call's grants have added to a reserve
+
+-- growReserve keeps slots for cancelling the orders that a grant will open, before any other holder can take them.
+local function growReserve(w, holder, slots)
+  local reserve = w.reserves and w.reserves[reserveOf(holder)]
+  putReserve(w, holder, slots + (reserve and reserve.slots or 0))
+  grown[w.key .. holder] = slots + (grown[w.key .. holder] or 0)
+end
+
+-- reservedBesides sums what is to be left free, and that a holder's requests do not allow for themselves.
+local function reservedBesides(w, holder)
+  local sum = grown[w.key .. holder] or 0
   for whose, reserve in pairs(w.reserves or {}) do
     if reserve.at + w.span <= now then
       w.reserves[whose] = nil
-    elseif whose ~= call.member.name .. ':' .. holder then
+    elseif whose ~= reserveOf(holder) then
       sum = sum + reserve.slots
     end
   end

@@ -42,3 +42,23 @@ local function addPast(w, span, batches)
   putPast(w, past, math.max(span, w.past and w.past.span or 0))
 end
 
+-- stillCounts reports whether a window has the slots of a use from when it was shorter. Release 0.1.0 would not see
+-- them once they have been moved here.
+local function stillCounts(w, use)
+  local hasStranger = epoch.stranger and epoch.stranger + use.span > now
+  return use.counted and use.counted < w.span and not use.bucket and not w.size.bucket and not hasStranger
+end
+
+-- lengthen keeps all that a window holds for a longer span, even while a shorter one is still in force.
+local function lengthen(w, span)
+  local batches = {}
+  for i = w.head, w.tail - 1 do
+    local from, slots = get(w, 'c' .. i)
+    redis.call('HDEL', w.key, 'c' .. i)
+    w.used = w.used - slots
+    batches[#batches + 1] = { age = now - from, slots = slots }
+  end
+  w.head = w.tail
+  addPast(w, span, batches)
+end
+

@@ -71,7 +71,7 @@ func (m *Member) answerAlone(a ask, why error, now time.Duration) {
 	w := m.window(a.Window)
 	n := min(a.Want, m.roomAlone(w, a, now))
 	if n < a.Least {
-		m.answer(a, throttle.Grant{Err: why})
+		m.answer(a, throttle.Grant{Err: why, OpensIn: w.opensAlone(m.memory.sharers(w.limit), now)})
 		return
 	}
 	m.ledger.lend(w.account(a.of.Venue), &loan{open: n, since: now, alone: true})
@@ -98,7 +98,10 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 		a := m.waiting[0]
 		m.waiting = m.waiting[1:]
 		w := m.window(a.Window)
-		charge := redis.Charge{Limit: w.inRedis(), Keep: a.Keep, KeepForOthers: a.KeepForOthers, Claim: redis.Claim(a.Claim)}
+		reserved := min(m.reservedUnheard(w, now), a.KeepForOthers)
+		charge := redis.Charge{
+			Limit: w.inRedis(), Keep: a.Keep + reserved, KeepForOthers: a.KeepForOthers - reserved, Grows: a.Grows, Claim: redis.Claim(a.Claim),
+		}
 		uncounted, why := m.uncounted(w, a.Cancel, now)
 		if charge.Bucket {
 			charge.Assumed = uncounted // there it does not lapse, but has to be regained
@@ -108,7 +111,7 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 		}
 		if a.assumed != nil && a.Least > charge.Max-charge.Keep {
 			m.health.noteAssumed(why, now)
-			m.answer(a, throttle.Grant{Err: why})
+			m.answer(a, throttle.Grant{Err: why, OpensIn: w.limit.Per})
 			continue
 		}
 		asks = append(asks, a)
@@ -118,6 +121,14 @@ func (m *Member) takeRequests(now time.Duration) (asks []ask, requests []redis.R
 		})
 	}
 	return asks, requests
+}
+
+// reservedUnheard returns what gateways that have not reported need for their cancels.
+func (m *Member) reservedUnheard(w *window, now time.Duration) int {
+	if m.link.trusted {
+		return 0
+	}
+	return m.memory.reserved(w, m.lease, now)
 }
 
 // uncounted returns the use of a window that Redis does not count: for a cancel, only the known use.
@@ -152,16 +163,17 @@ func (m *Member) answerGranted(a ask, g redis.Grant, c *call, now time.Duration)
 		return
 	}
 	if g.N > 0 {
-		m.ledger.lend(w.account(a.of.Venue), &loan{open: g.N, since: c.at, lease: m.newLease(g.Lease, c)})
+		m.ledger.lend(w.account(a.of.Venue), &loan{open: g.N, since: c.at, grows: a.Grows, lease: m.newLease(g.Lease, c)})
 	}
 	if g.N < a.Want && a.assumed != nil {
 		m.health.noteAssumed(a.assumed, now)
 	}
+	opensIn := g.RetryAfter
 	switch {
 	case g.MaybeSooner:
 		g.RetryAfter = min(g.RetryAfter, pollEvery)
 	case a.assumed != nil || a.KeepForOthers > 0: // either may fall without notice
 		g.RetryAfter = min(g.RetryAfter, checkEvery)
 	}
-	m.answer(a, throttle.Grant{N: g.N, RetryAfter: g.RetryAfter})
+	m.answer(a, throttle.Grant{N: g.N, RetryAfter: g.RetryAfter, OpensIn: opensIn})
 }

@@ -23,6 +23,7 @@ type link struct {
 	began    time.Duration
 	trusted  bool
 
+	markedAt  time.Duration // Redis has all that was proved before this
 	inFlight  *call
 	checkAt   time.Duration
 	mustState bool
@@ -94,7 +95,7 @@ func (m *Member) fill(c *call, now time.Duration) {
 	}
 	r.Serial = l.serial
 	for _, u := range l.unsure {
-		r.Uses = append(r.Uses, redis.Use{Limit: u.window.inRedis(), Batches: u.slots.batches(now)})
+		r.Uses = append(r.Uses, u.report(now))
 	}
 	c.entries = m.ledger.fill(r, now)
 	r.Notes = m.memory.takeHearsay(now)
@@ -140,6 +141,9 @@ func (m *Member) Done(receipt redis.Receipt, err error, now time.Duration) {
 	}
 	for i, a := range c.asks {
 		m.answerGranted(a, receipt.Grants[i], c, now)
+	}
+	if c.report.Mark != nil {
+		l.markedAt = c.at
 	}
 	if c.report.Read {
 		m.read(receipt, now)

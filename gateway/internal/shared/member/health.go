@@ -30,6 +30,8 @@ type health struct {
 	disputeUntil time.Duration
 	assumed      error
 	assumedUntil time.Duration
+
+	reloadShownUntil time.Duration
 }
 
 func (h *health) noteGrant(window string, g redis.Grant, now time.Duration) {
@@ -60,8 +62,24 @@ func (m *Member) Trouble(now time.Duration) (Trouble, error) {
 	case now < m.health.assumedUntil && !m.link.trusted:
 		return Assuming, m.health.assumed
 	}
+	if why := m.newDispute(now); why != nil {
+		return Disputed, why
+	}
 	if why := m.memory.frozen(m.lease); why != nil {
 		return Frozen, why
 	}
 	return None, nil
+}
+
+// newDispute lets a reload tell of a dispute that no ask has met yet.
+func (m *Member) newDispute(now time.Duration) error {
+	if now >= m.health.reloadShownUntil {
+		return nil
+	}
+	for _, l := range m.sortedLimits() {
+		if why := m.memory.differs(l, m.lease); why != nil {
+			return why
+		}
+	}
+	return nil
 }

@@ -15,13 +15,14 @@ func (m *Member) join(receipt redis.Receipt, now time.Duration) {
 	l.epoch = receipt.Epoch
 	l.began = now - receipt.EpochAge
 	l.caughtUp = false
+	l.markedAt = math.MinInt64
 	l.unsure = nil
 	l.checkAt = now
 	m.ledger = ledger{}
 	for _, shared := range m.sortedLimits() {
-		m.oweWhatIsMissing(shared, receipt)
+		m.oweWhatIsMissing(shared, receipt, now)
+		shared.dropJournaled()
 		for _, w := range sortedValues(shared.windows) {
-			w.journaled = nil
 			m.holdAgain(w)
 		}
 	}
@@ -31,7 +32,7 @@ func (m *Member) join(receipt redis.Receipt, now time.Duration) {
 }
 
 // oweWhatIsMissing leaves out what an earlier run has put into this epoch.
-func (m *Member) oweWhatIsMissing(shared *limit, receipt redis.Receipt) {
+func (m *Member) oweWhatIsMissing(shared *limit, receipt redis.Receipt, now time.Duration) {
 	last, mark, found := m.lastStatement(receipt)
 	switch told := last.Limits[shared.Name]; {
 	case m.link.joined:
@@ -39,7 +40,9 @@ func (m *Member) oweWhatIsMissing(shared *limit, receipt redis.Receipt) {
 	case found && told.Per >= shared.Per:
 		shared.unknown = told.Unrecorded > 0
 		m.oweAllBut(shared, math.MinInt64, mark)
-	case !found && !m.memory.Joined && receipt.Stranger != nil: // the last run was of release 0.1.0, which leaves no note
+	case found:
+		m.oweLonger(shared, told.Span, mark, now)
+	case !m.memory.Joined && receipt.Stranger != nil: // the last run was of release 0.1.0, which leaves no note
 		m.oweAllBut(shared, m.link.began, math.MaxInt64)
 	default:
 		m.oweAll(shared)
@@ -60,8 +63,26 @@ func (m *Member) oweAll(shared *limit) {
 	shared.unknown = true
 	for _, w := range sortedValues(shared.windows) {
 		w.owed = tally{}
+		w.counted = tally{}
 		for s := range w.proved.all {
 			m.ledger.owe(w, s)
+		}
+	}
+}
+
+// oweLonger fills a window that has been lengthened. Redis has the journal's use up to a mark, and has kept it for a span.
+func (m *Member) oweLonger(shared *limit, span, mark, now time.Duration) {
+	shared.unknown = true
+	from := now - span + 2*CallTimeout // older slots may be gone by the time that Redis hears of this
+	m.oweAllBut(shared, from, mark)
+	for _, w := range sortedValues(shared.windows) {
+		w.counted = tally{}
+		w.countedFrom = from
+		for _, s := range w.journaled {
+			if from <= s.At && s.At <= mark {
+				w.counted.add(s, shared.Span)
+				m.ledger.owing.add(w)
+			}
 		}
 	}
 }
@@ -88,7 +109,7 @@ func (m *Member) holdAgain(w *window) {
 			lent.lease = nil
 			m.ledger.unleased.add(a)
 		}
-		if a.reserve > 0 {
+		if a.toReserve() > 0 {
 			m.ledger.reserving.add(a)
 		}
 	}

@@ -80,7 +80,7 @@ func (l *ledger) prove(a *account, slots int, now time.Duration) {
 			l.settling.add(oldest.lease)
 		}
 		slots -= proved.Slots
-		oldest.open -= proved.Slots
+		l.shrink(a, oldest, proved.Slots)
 		if oldest.open == 0 {
 			a.loans = a.loans[1:]
 		}
@@ -94,10 +94,17 @@ func (l *ledger) giveBack(a *account, slots int) {
 		n := min(slots, newest.open)
 		l.release(newest.lease, n)
 		slots -= n
-		newest.open -= n
+		l.shrink(a, newest, n)
 		if newest.open == 0 {
 			a.loans = a.loans[:len(a.loans)-1]
 		}
+	}
+}
+
+func (l *ledger) shrink(a *account, lent *loan, slots int) {
+	lent.open -= slots
+	if lent.grows > 0 {
+		l.reserving.add(a)
 	}
 }
 
@@ -129,6 +136,7 @@ func (l *ledger) renew(a *account, now time.Duration) {
 		case previous != nil && previous.alone == lent.alone:
 			previous.open += lent.open
 			previous.since = lent.since
+			previous.grows = max(previous.grows, lent.grows)
 			lent.open = 0
 		default:
 			previous = lent
@@ -139,17 +147,29 @@ func (l *ledger) renew(a *account, now time.Duration) {
 
 // owedUse is slots that have been taken from a window's debt for a report.
 type owedUse struct {
-	window *window
-	slots  tally
+	window      *window
+	slots       tally
+	countedFrom *time.Duration // if they are the window's counted
+}
+
+func (u owedUse) report(now time.Duration) redis.Use {
+	use := redis.Use{Limit: u.window.inRedis(), Batches: u.slots.batches(now)}
+	if u.countedFrom != nil {
+		use.CountedFor = max(now-*u.countedFrom, time.Microsecond)
+	}
+	return use
 }
 
 func (l *ledger) takeOwed(now time.Duration) (uses []owedUse) {
 	for stamps := 0; stamps < perCall && len(l.owing.items) > 0; {
 		w := l.owing.take(1)[0]
-		if w.owed.count(w.limit.Span, now) > 0 {
-			uses = append(uses, owedUse{w, w.owed})
-			stamps += w.owed.stamps.Len()
+		for _, u := range []owedUse{{w, w.counted, new(w.countedFrom)}, {w, w.owed, nil}} {
+			if u.slots.count(w.limit.Span, now) > 0 {
+				uses = append(uses, u)
+				stamps += u.slots.stamps.Len()
+			}
 		}
+		w.counted = tally{}
 		w.owed = tally{}
 	}
 	return uses
@@ -183,7 +203,7 @@ func (l *ledger) fill(r *redis.Report, now time.Duration) (e entries) {
 	e.reserving = l.reserving.take(perCall)
 	for _, a := range e.reserving {
 		a.reservedAt = now
-		r.Reserves = append(r.Reserves, redis.Reserve{Limit: a.window.inRedis(), Holder: a.holder(), Slots: a.reserve})
+		r.Reserves = append(r.Reserves, redis.Reserve{Limit: a.window.inRedis(), Holder: a.holder(), Slots: min(a.toReserve(), a.window.limit.Max)})
 	}
 	if len(l.owing.items)+len(l.unleased.items) == 0 {
 		e.settling = l.settling.take(perCall)

@@ -87,12 +87,13 @@ func (m *Member) SetLimits(limits []throttle.RemoteLimit, now time.Duration) {
 			m.limits[given.Window.Name] = l
 		}
 		lengthened := given.Window.Per > l.Per || l.Bucket && !given.Window.Bucket
+		oldSpan := l.Span
 		l.RemoteWindow = given.Window
 		l.rate = given.Rate
 		l.unrecorded = given.Unrecorded
+		l.dropJournaled()
 		for _, w := range l.windows {
 			w.proved = tally{}
-			w.journaled = nil
 		}
 		m.endReserves(l)
 		for key, stamps := range given.Used {
@@ -100,13 +101,15 @@ func (m *Member) SetLimits(limits []throttle.RemoteLimit, now time.Duration) {
 			for _, s := range stamps {
 				w.proved.add(s, l.Span)
 			}
-			if !m.link.joined {
-				w.journaled = stamps
-			}
+			w.journaled = stamps
 		}
 		if m.link.joined && lengthened {
-			m.oweAll(l)
+			m.oweLonger(l, oldSpan, m.link.markedAt, now)
 			m.link.caughtUp = false // so that cancels do not wait behind a long report
+		}
+		if m.link.joined {
+			l.dropJournaled()
+			m.health.reloadShownUntil = now + shownFor
 		}
 	}
 	m.link.checkAt = now

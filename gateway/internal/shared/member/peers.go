@@ -43,7 +43,8 @@ func (ps *peers) read(notes []redis.Note, epochBegan, lease, now time.Duration) 
 		if news != nil && (news.Reported || !old.Reported && !old.toTell) {
 			continue
 		}
-		if old.Reported && ps.ReadAt < epochBegan && old.mayBeRunning(lease, ps.ReadAt) {
+		mayHaveStarted := epochBegan > ps.ReadAt+lease // while this gateway was not looking
+		if old.Reported && ps.ReadAt < epochBegan && (mayHaveStarted || old.mayBeRunning(lease, ps.ReadAt)) {
 			old.seenUntil(ps.ReadAt, epochBegan)
 		}
 		old.Reported = false
@@ -153,11 +154,37 @@ func (ps *peers) assumed(w *window, lease, now time.Duration) (slots int, why er
 	return slots, why
 }
 
+// reserved returns how many slots of a window the others need for their cancels, as far as Redis has not been told.
+func (ps *peers) reserved(w *window, lease, now time.Duration) (slots int) {
+	for _, p := range ps.Known {
+		if u, shares := p.Limits[w.limit.Name]; shares && !p.Reported && !p.hasLapsed(w.limit, lease, now) {
+			c, _ := u.count(w.key)
+			slots += c.Reserve + p.Taken + u.within(p.Unseen)
+		}
+	}
+	return slots
+}
+
+func (p *peer) hasLapsed(l *limit, lease, now time.Duration) bool {
+	return p.HeardAt+p.Unseen+lease+l.Span <= now
+}
+
+// differs names a running gateway that gives a limit another size, if there is one.
+func (ps *peers) differs(l *limit, lease time.Duration) error {
+	for _, name := range slices.Sorted(maps.Keys(ps.Known)) {
+		p := ps.Known[name]
+		if u, shares := p.Limits[l.Name]; shares && p.Reported && p.mayBeRunning(lease, ps.ReadAt) && (u.Max != l.Max || u.Per != l.Per) {
+			return fmt.Errorf("gateway %s gives shared limit %q another size, %d in %v, which stops the orders of one of the two", name, l.Name, u.Max, u.Per)
+		}
+	}
+	return nil
+}
+
 func (p *peer) assumed(w *window, lease, now time.Duration) (slots int, cause string) {
 	l := w.limit
 	u, shares := p.Limits[l.Name]
 	switch {
-	case !shares || p.HeardAt+p.Unseen+lease+l.Span <= now:
+	case !shares || p.hasLapsed(l, lease, now):
 		return 0, ""
 	case u.Per < l.Per:
 		windows := min(int((l.Per+u.Per-1)/u.Per), l.Max)

@@ -29,7 +29,7 @@ type usage struct {
 	PerSecond float64       `json:"per_second"`
 
 	Busiest    []count `json:"busiest,omitempty"`    // in the order of their keys
-	Rest       int     `json:"rest,omitempty"`       // the most in any other window
+	Rest       int     `json:"rest,omitempty"`       // the most in any other window, used and reserved
 	Unrecorded int     `json:"unrecorded,omitempty"` // in any window, and counted nowhere
 }
 
@@ -37,8 +37,9 @@ type usage struct {
 type count struct {
 	Key       []byte        `json:"key,omitempty"` // a symbol need not be UTF-8
 	Slots     int           `json:"slots"`
-	Proved    int           `json:"proved"`     // those of them that are sure to stay...
-	SteadyFor time.Duration `json:"steady_for"` // ...for this long
+	Proved    int           `json:"proved"`            // those of them that are sure to stay...
+	SteadyFor time.Duration `json:"steady_for"`        // ...for this long
+	Reserve   int           `json:"reserve,omitempty"` // what it needs to cancel its orders
 }
 
 func (s statement) text() string {
@@ -74,18 +75,19 @@ func (u usage) within(d time.Duration) int {
 func (l *limit) usage(now time.Duration) usage {
 	u := usage{Max: l.Max, Per: l.Per, Span: l.Span, Burst: l.rate.Burst, PerSecond: l.rate.PerSecond, Unrecorded: l.unrecordedAt(now)}
 	windows := slices.AppendSeq(make([]*window, 0, len(l.windows)), maps.Values(l.windows))
-	used := make([]int, len(windows))
+	needs := make([]int, len(windows))
 	for i, w := range windows {
-		used[i], _ = w.used(now)
+		used, _ := w.used(now)
+		needs[i] = used + w.reserved()
 	}
-	if len(used) > mostListed {
-		rising := slices.Clone(used)
+	if len(needs) > mostListed {
+		rising := slices.Clone(needs)
 		slices.Sort(rising)
 		u.Rest = rising[len(rising)-1-mostListed]
 	}
 	for i, w := range windows {
-		if used[i] > u.Rest {
-			u.Busiest = append(u.Busiest, count{[]byte(w.key), used[i], w.proved.sum, w.proved.steadyFor(l.Span, now)})
+		if reserve := w.reserved(); needs[i] > u.Rest {
+			u.Busiest = append(u.Busiest, count{[]byte(w.key), needs[i] - reserve, w.proved.sum, w.proved.steadyFor(l.Span, now), reserve})
 		}
 	}
 	slices.SortFunc(u.Busiest, func(a, b count) int { return bytes.Compare(a.Key, b.Key) })

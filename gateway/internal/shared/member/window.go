@@ -25,10 +25,12 @@ type window struct {
 	key      string
 	accounts []*account // one for each session that has used it
 
-	proved    tally            // all that is in the window
-	journaled []throttle.Stamp // the same from the journal, exactly, until it is known what Redis lacks
-	owed      tally            // what Redis has yet to count
-	alone     tally            // what left on the gateway's share, without a grant from Redis
+	proved      tally            // all that is in the window
+	journaled   []throttle.Stamp // the same from the journal, exactly, until it is known what Redis lacks
+	owed        tally            // what Redis has yet to count
+	counted     tally            // what it has counted, but under a shorter window...
+	countedFrom time.Duration    // ...since this time
+	alone       tally            // what left on the gateway's share, without a grant from Redis
 
 	aloneDebt float64       // in a bucket, what of that has not come back...
 	aloneAt   time.Duration // ...at this time
@@ -49,7 +51,8 @@ type loan struct {
 	open  int
 	since time.Duration
 	alone bool
-	lease *lease // nil until Redis holds the slots
+	grows float64 // see throttle.Ask
+	lease *lease  // nil until Redis holds the slots
 }
 
 // lease is one in Redis, and what has become of it so far.
@@ -63,6 +66,12 @@ func (l *limit) window(key string) *window {
 		l.windows[key] = &window{limit: l, key: key}
 	}
 	return l.windows[key]
+}
+
+func (l *limit) dropJournaled() {
+	for _, w := range l.windows {
+		w.journaled = nil
+	}
 }
 
 func (l *limit) unrecordedAt(now time.Duration) (slots int) {
@@ -81,6 +90,30 @@ func (w *window) account(venue int) *account {
 		w.accounts = append(w.accounts, &account{window: w, venue: venue})
 	}
 	return w.accounts[i]
+}
+
+// toReserve adds to the account's reserve the cancels of orders that it may yet open with slots that it has.
+func (a *account) toReserve() int {
+	slots := a.reserve
+	for _, l := range a.loans {
+		slots += int(math.Ceil(float64(l.open) * l.grows))
+	}
+	return slots
+}
+
+func (w *window) reserved() (slots int) {
+	for _, a := range w.accounts {
+		slots += a.reserve
+	}
+	return slots
+}
+
+// opensAlone returns about how long it is until the gateway's share, which has no room, has some again.
+func (w *window) opensAlone(sharers int, now time.Duration) time.Duration {
+	if l := w.limit; l.Bucket {
+		return l.Per / time.Duration(l.Max) * time.Duration(sharers)
+	}
+	return w.proved.steadyFor(w.limit.Span, now)
 }
 
 func (w *window) inRedis() redis.Limit {
@@ -139,5 +172,5 @@ func (w *window) regainAlone(sharers int, now time.Duration) int {
 
 func (w *window) isEmpty(now time.Duration) bool {
 	used, _ := w.used(now)
-	return used == 0 && !slices.ContainsFunc(w.accounts, func(a *account) bool { return a.reserve > 0 })
+	return used == 0 && w.reserved() == 0
 }

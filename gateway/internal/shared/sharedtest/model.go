@@ -3,6 +3,7 @@ package sharedtest
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -29,12 +30,13 @@ type window struct {
 	used     []use
 	leases   []*lease
 	reserves map[string]int
+	grown    map[string]int           // what the present call has added to those
 	waiting  map[string]time.Duration // since when a holder's urgent request has been held back
 }
 
 type use struct {
-	until time.Duration
-	slots int
+	from, until time.Duration
+	slots       int
 }
 
 type lease struct {
@@ -103,6 +105,9 @@ func (c *Connection) Report(_ context.Context, r *redis.Report) (redis.Receipt, 
 		for _, s := range r.Settlements {
 			c.settle(s)
 		}
+		for _, w := range c.windows {
+			w.grown = map[string]int{}
+		}
 		for _, request := range r.Requests {
 			receipt.Grants = append(receipt.Grants, c.decide(r.Member, request))
 		}
@@ -119,10 +124,26 @@ func (c *Connection) count(r *redis.Report) {
 	}
 	c.serial = r.Serial
 	for _, u := range r.Uses {
+		old := c.windows[u.Name]
+		stillCounts := old != nil && u.CountedFor > 0 && u.CountedFor < old.span
 		w := c.window(u.Limit)
-		for _, b := range u.Batches {
-			w.used = append(w.used, use{c.now() - b.Age + w.span, b.Slots})
+		if stillCounts {
+			w.lengthen()
+			continue
 		}
+		for _, b := range u.Batches {
+			w.record(c.now()-b.Age, b.Slots)
+		}
+	}
+}
+
+func (w *window) record(from time.Duration, slots int) {
+	w.used = append(w.used, use{from, from + w.span, slots})
+}
+
+func (w *window) lengthen() {
+	for i, u := range w.used {
+		w.used[i].until = u.from + w.span
 	}
 }
 
@@ -180,7 +201,7 @@ func (m *Model) read() (notes []redis.Note) {
 func (m *Model) window(limit redis.Limit) *window {
 	w := m.windows[limit.Name]
 	if w == nil {
-		w = &window{reserves: map[string]int{}, waiting: map[string]time.Duration{}}
+		w = &window{reserves: map[string]int{}, grown: map[string]int{}, waiting: map[string]time.Duration{}}
 		m.windows[limit.Name] = w
 	}
 	w.span = limit.Window + limit.Margin
@@ -210,7 +231,7 @@ func (m *Model) settle(s redis.Settlement) {
 	}
 	l.returned = s.Returned
 	if s.Confirmed > l.confirmed && m.now() <= l.ends {
-		l.window.used = append(l.window.used, use{m.now() + l.window.span, s.Confirmed - l.confirmed})
+		l.window.record(m.now(), s.Confirmed-l.confirmed)
 		l.confirmed = s.Confirmed
 	}
 }
@@ -221,7 +242,8 @@ func (m *Model) decide(name string, r redis.Request) (g redis.Grant) {
 	if _, waits := w.waiting[holder]; r.Urgent && !waits {
 		w.waiting[holder] = now
 	}
-	free := charge.Max - charge.Keep - min(charge.KeepForOthers, w.reservedBesides(holder))
+	reserved := min(charge.KeepForOthers, w.reservedBesides(holder)+w.grown[holder])
+	free := charge.Max - charge.Keep - reserved
 	g.RetryAfter = w.span
 	for _, u := range w.used {
 		free -= u.slots
@@ -237,6 +259,12 @@ func (m *Model) decide(name string, r redis.Request) (g redis.Grant) {
 		return g
 	}
 	g.N = min(free, r.Want)
+	for g.N+min(int(math.Ceil(float64(g.N-r.Least)*charge.Grows)), charge.KeepForOthers-reserved) > free {
+		g.N--
+	}
+	growth := int(math.Ceil(float64(g.N) * charge.Grows))
+	w.reserves[holder] += growth
+	w.grown[holder] += growth
 	g.Lease = m.lend(w, name, r.Holder, g.N, now)
 	if own := m.records[name]; own != nil {
 		own.note.Taken += g.N
