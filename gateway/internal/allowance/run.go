@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/throttle"
 )
 
@@ -33,6 +34,7 @@ type run struct {
 
 	nextFirst, nextRepeat time.Duration
 	hasWaited             bool // for the venue's answers
+	awaitsVenue           bool // for any answer, however long that takes
 	isProbing             bool // nextFirst is a probe's time
 }
 
@@ -85,8 +87,9 @@ func trustedFirsts(cost *throttle.Cost) int {
 }
 
 // FirstCancelLeaves counts an order's first cancel. Past those that go on trust, they wait once for the venue's answers.
-// If those are refusals, the rest go as probes.
-func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
+// If those are refusals, the rest go as probes. If a dead link could take their only slots, they wait for as long as
+// the venue answers nothing at all, and it reports so: see VenueAnswered.
+func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (awaitsVenue bool) {
 	now := a.clock.Now()
 	if now > a.run.nextFirst+runEndsAfter {
 		a.run = run{nextRepeat: a.run.nextRepeat}
@@ -99,8 +102,24 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) {
 	if !a.probeIfRefused(cost, trusted) && a.run.firsts >= released && !a.run.hasWaited {
 		a.run.hasWaited = true
 		a.run.nextFirst = a.awaitAnswers()
+		a.run.awaitsVenue = a.run.refused == 0 && a.streak.length(now) == 0 && isLastChance(cost)
 	}
+	return a.run.awaitsVenue
 }
+
+// isLastChance reports whether a limit could not pay for cancelling every open order twice.
+func isLastChance(cost *throttle.Cost) bool {
+	return slices.ContainsFunc(cost.Charges, func(ch throttle.Charge) bool {
+		free, toCancelAll := cost.WayOut(&ch)
+		return cost.IsScarce(&ch) && free < 2*toCancelAll
+	})
+}
+
+// VenueAnswered notes a sign that the venue reads what it is sent.
+func (a *Account) VenueAnswered() { a.run.awaitsVenue = false }
+
+// IsProbing reports whether first cancels go as probes.
+func (a *Account) IsProbing() bool { return a.run.isProbing }
 
 // awaitAnswers returns when the wait for answers ends. Rounds that follow each other share one, however slow the venue.
 func (a *Account) awaitAnswers() time.Duration {
@@ -111,7 +130,12 @@ func (a *Account) awaitAnswers() time.Duration {
 }
 
 // NextFirst returns when the next first cancel may go.
-func (a *Account) NextFirst() time.Duration { return a.run.nextFirst }
+func (a *Account) NextFirst() time.Duration {
+	if a.run.awaitsVenue {
+		return clock.Never
+	}
+	return a.run.nextFirst
+}
 
 // CancelRefused notes that the venue has refused to cancel an open order, at such a cost.
 func (a *Account) CancelRefused(cost *throttle.Cost) {

@@ -60,6 +60,7 @@ func (c *Core) prepare(v *venue) {
 	c.settle(v)
 	c.expire(v, c.clock.Now()-1) // a request may still leave at the instant of its deadline
 	c.reweighAged(v)
+	c.reviewSilence(v)
 	v.limits.Advance()
 	c.throttle.TakeEased(c.queue.Ease)
 	if v.link.IsDeadlocked() {

@@ -28,8 +28,7 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 	case w.Cost.Urgency == throttle.RepeatedCancel:
 		c.countRepeat(w)
 	case w.isGuardedCancel():
-		s.allowance.FirstCancelLeaves(&w.Cost)
-		c.pace(s)
+		c.countFirstCancel(w)
 	case w.asksOnHearsay(): // it has waited for the allowance
 		c.countQuery(w)
 	case !r.MayTrade() && !r.HasPriority() && !r.IsGatewayMade():

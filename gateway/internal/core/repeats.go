@@ -36,6 +36,7 @@ func (w *waiter) isPaced() bool {
 
 // pace tells the queue when a strategy's next paced messages may go.
 func (c *Core) pace(s *strategy) {
+	s.line.SetProbing(s.allowance.IsProbing())
 	c.queue.Pace(&s.line, throttle.FirstCancel, s.allowance.NextFirst())
 	c.queue.Pace(&s.line, throttle.RepeatedCancel, s.allowance.NextRetry())
 	c.queue.Pace(&s.line, throttle.Ordinary, s.allowance.Next(allowance.Queries))
@@ -94,6 +95,27 @@ func (c *Core) reviewProbes(v *venue) time.Duration {
 		}
 	}
 	return next
+}
+
+// reviewSilence lets go the first cancels that wait for any answer from the venue, once one has come.
+func (c *Core) reviewSilence(v *venue) {
+	if !v.awaitsProof || v.limits.Proved() == v.provedBefore {
+		return
+	}
+	v.awaitsProof = false
+	for _, s := range v.strategies {
+		s.allowance.VenueAnswered()
+		c.pace(s)
+	}
+}
+
+func (c *Core) countFirstCancel(w *waiter) {
+	s, v := w.strategy, w.strategy.venue
+	if awaitsVenue := s.allowance.FirstCancelLeaves(&w.Cost); awaitsVenue && !v.awaitsProof {
+		v.awaitsProof = true
+		v.provedBefore = v.limits.Proved()
+	}
+	c.pace(s)
 }
 
 // retryAtOnce gives an order a pass.

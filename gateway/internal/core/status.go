@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/sluice/sluice/fix"
+	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -63,7 +64,9 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		if full != nil {
 			at = oldestCancel.Cost.LikelyOpens(full, at)
 		}
-		st.CancelWait = max(at, oldestCancel.PacedUntil()) - now
+		if at = max(at, oldestCancel.PacedUntil()); at < clock.Never {
+			st.CancelWait = at - now
+		}
 	}
 	return st
 }

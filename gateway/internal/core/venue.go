@@ -40,6 +40,9 @@ type venue struct {
 	router   *reports.Router
 	market   *risk.Market
 	probes   allowance.Probes
+	// First cancels wait for the venue to prove more than it had: see reviewSilence.
+	awaitsProof  bool
+	provedBefore uint64
 
 	announced  []announced.Limit
 	afterLogon []*orders.Request // the profile's messages, which may still be queued

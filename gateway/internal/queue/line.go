@@ -36,6 +36,7 @@ type Line struct {
 	places      [ranks]int64 // in the turns
 	oldestPlace int64
 	pacedUntil  [throttle.FirstCancel + 1]time.Duration // by urgency
+	isProbing   bool
 }
 
 // Load is an amount of waiting tickets.

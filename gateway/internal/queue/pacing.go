@@ -20,6 +20,19 @@ func (q *Queue) Pace(l *Line, u throttle.Urgency, until time.Duration) {
 	}
 }
 
+// SetProbing has a line's paced first cancels leave newest first, or again oldest first. If a venue refuses the oldest,
+// as for a symbol that it has halted, those next to them are likely to fare no better.
+func (l *Line) SetProbing(isProbing bool) { l.isProbing = isProbing }
+
+// next returns the class's ticket that is to be weighed next.
+func (c *class) next(l *Line) *Ticket {
+	head := c.head()
+	if head != nil && l.isProbing && c.paced && c.urgency == throttle.FirstCancel {
+		return head.lane.tickets.last
+	}
+	return head
+}
+
 // Unpace makes a ticket one that Pace does not hold.
 func (q *Queue) Unpace(t *Ticket) {
 	wasAside := t.lane == nil

@@ -247,7 +247,7 @@ func (q *Queue) Next() *Ticket {
 func (q *Queue) lineUp(l *Line, r rank) {
 	var oldest *Ticket
 	for _, c := range l.classes[r] {
-		head := c.head()
+		head := c.next(l)
 		heldUntil := max(c.blockedUntil, c.pacedUntil(l))
 		switch {
 		case head == nil || !l.gate.admits(c.urgency):
