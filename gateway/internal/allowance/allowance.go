@@ -175,10 +175,12 @@ func (a *Account) Reconfigure(kind Kind, cost *throttle.Cost) {
 	})
 }
 
-// OrderSent notes that an order or replace has left. After a wait only one may, until the venue has accepted it.
-func (a *Account) OrderSent() {
-	for _, t := range a.tabs {
-		if t.kind == Refused && t.wait > 0 {
+// OrderSent notes that an order, list or replace has left. After a wait only one may, until the venue has accepted it.
+func (a *Account) OrderSent(cost *throttle.Cost) {
+	for i := 0; len(a.tabs) > 0 && i < len(cost.Charges); i++ {
+		ch := &cost.Charges[i]
+		if t := a.find(Refused, ch.Limit); t != nil && t.wait > 0 && ch.Slots > 0 {
+			t.each = float64(ch.Slots)
 			t.startWait(a.clock.Now())
 		}
 	}

@@ -24,7 +24,7 @@ func (c *Core) useAllowance(w *waiter) (why orders.Refusal, ok bool) {
 		if why, ok := c.checkAllowance(w, allowance.Refused); !ok {
 			return why, false
 		}
-		s.allowance.OrderSent()
+		s.allowance.OrderSent(&w.Cost)
 	case w.Cost.Urgency == throttle.RepeatedCancel:
 		c.countRepeat(w)
 	case w.isGuardedCancel():

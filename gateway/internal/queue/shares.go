@@ -26,6 +26,7 @@ const (
 type shares struct {
 	room   int           // what orders can have of the window
 	span   time.Duration // for how long a slot is held
+	isLong bool
 	claims map[*Line]*claim
 	asks   deque.Deque[ask] // of the last span, oldest first
 
@@ -60,7 +61,18 @@ func (c *claim) weigh() {
 	c.wanted = min(int(math.Round(demand+headroom*math.Sqrt(demand))), c.most)
 }
 
-func (c *claim) unspent(share int) int { return max(min(c.wanted, share)-c.held, 0) }
+// wantedBy returns what a strategy can count on, before an equal share bounds it. In a long window, what it has asked
+// so far says little of the hours to come, and what others take is gone for those. So it gets half a share at least.
+func (s *shares) wantedBy(c *claim, share int) int {
+	if s.isLong && c.wanted > 0 {
+		return max(c.wanted, min(share/2, c.most))
+	}
+	return c.wanted
+}
+
+func (s *shares) unspentOf(c *claim, share int) int {
+	return max(min(s.wantedBy(c, share), share)-c.held, 0)
+}
 
 func (s *shares) equalShare() int { return s.room / max(s.claimants, 1) }
 
@@ -69,8 +81,8 @@ func (s *shares) newcomersShare() int { return s.room / (s.claimants + 1) }
 // tally adds a claim to the sums, or with -1 takes it off.
 func (s *shares) tally(c *claim, by int) {
 	if c.counts {
-		s.unspent += by * c.unspent(s.equalShare())
-		s.unspentBesideNewcomer += by * c.unspent(s.newcomersShare())
+		s.unspent += by * s.unspentOf(c, s.equalShare())
+		s.unspentBesideNewcomer += by * s.unspentOf(c, s.newcomersShare())
 	}
 }
 
@@ -154,7 +166,7 @@ func (q *Queue) newShares(ch *throttle.Charge) *shares {
 		})
 		q.pruneAt = 2*len(q.shares) + 1024
 	}
-	s := &shares{room: ch.Limit.Room(), span: ch.Limit.Span(), claims: map[*Line]*claim{}, reviewedAt: q.clock.Now()}
+	s := &shares{room: ch.Limit.Room(), span: ch.Limit.Span(), isLong: ch.Limit.IsLong(), claims: map[*Line]*claim{}, reviewedAt: q.clock.Now()}
 	q.shares[ch.Window] = s
 	return s
 }
@@ -263,7 +275,7 @@ func (q *Queue) standingOf(l *Line, ch *throttle.Charge) standing {
 	if c == nil || !c.counts {
 		return standing{share: s.newcomersShare(), others: s.unspentBesideNewcomer}
 	}
-	own := c.unspent(s.equalShare())
+	own := s.unspentOf(c, s.equalShare())
 	return standing{s.equalShare(), own, s.unspent - own, c.repaidAt > q.clock.Now()}
 }
 
@@ -296,7 +308,7 @@ const longestYield = 900 * time.Millisecond
 // claimOf returns a strategy's claim, for a window that is divided elsewhere.
 func (q *Queue) claimOf(l *Line, ch *throttle.Charge) throttle.Claim {
 	if s := q.sharesOf(ch); s != nil && s.claims[l] != nil {
-		return throttle.Claim{Wanted: s.claims[l].wanted, Held: s.claims[l].held}
+		return throttle.Claim{Wanted: s.wantedBy(s.claims[l], s.equalShare()), Held: s.claims[l].held}
 	}
 	return throttle.Claim{}
 }

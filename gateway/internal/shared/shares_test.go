@@ -67,10 +67,10 @@ func TestUnderADailyLimitSharesHoldWithinAGateway(t *testing.T) {
 	}
 	offer(16)
 	a.order(1000)
-	a.expect(second, 400-5, 0)
-	offer(5)
-	if got := d.gotIn("SMALL"); got != 16+5 {
-		t.Errorf("%d got through, want 16 and their headroom of 5", got)
+	a.expect(second, 16+200, 0)
+	offer(190)
+	if got := d.gotIn("SMALL"); got != 200 {
+		t.Errorf("%d got through, want half of what the other gateway has left", got)
 	}
 }
 
