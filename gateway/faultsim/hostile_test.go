@@ -24,7 +24,8 @@ const (
 var hostileStrategy = part{
 	events: []event{
 		"floods of orders", "floods of risk rejects", "floods of one refused cancel", "floods of unknown cancels", "floods of mass cancels",
-		"floods of status requests", "floods of large messages", "hostile absences", "hostile deafness",
+		"floods of status requests", "floods of large messages", "floods of lists", "floods of replaces", "floods of withdrawn orders",
+		"floods of resent orders", "hostile absences", "hostile deafness",
 	},
 	add: func(w *world) {
 		if !w.chance(0.25) && !w.alwaysHostile {
@@ -57,6 +58,10 @@ func (h hostile) attack() {
 		func() { h.flood("floods of unknown cancels", 200, func() { h.cancelUnknown("") }) },
 		func() { h.flood("floods of mass cancels", 200, h.cancelAll) },
 		func() { h.flood("floods of status requests", 200, h.askStatus) },
+		func() { h.flood("floods of lists", 100, h.openList) },
+		func() { h.flood("floods of withdrawn orders", 100, h.openAndCancelAll) },
+		func() { h.flood("floods of resent orders", 100, h.resendAndCancel) },
+		h.replaceWithoutEnd,
 		h.sendLargeMessages,
 		h.goAway,
 		h.stopReading,
@@ -103,6 +108,26 @@ func (h hostile) repeatRefusedCancel() {
 	h.submit(o.opening, start(fix.NewOrderSingle).String(fix.ClOrdID, o.opening.id).String(fix.Symbol, o.symbol).
 		Char(fix.Side, '1').Int(fix.OrderQty, 10).Char(fix.OrdType, '2').Int(fix.Price, neverTrades))
 	h.after(500*ms, func() { h.flood("floods of one refused cancel", 200, func() { h.amend(fix.OrderCancelRequest, o) }) })
+}
+
+// openAndCancelAll tries to earn priority for mass cancels with orders that never leave.
+func (h hostile) openAndCancelAll() {
+	h.open()
+	h.cancelAll()
+}
+
+// resendAndCancel tries to get first cancels for orders that only it claims to have sent before.
+func (h hostile) resendAndCancel() {
+	o := h.newOrder(fix.NewOrderSingle)
+	bare := terms(start(fix.NewOrderSingle).String(fix.ClOrdID, o.opening.id), o.symbol, '1', 10)
+	h.submit(o.opening, withHeader(bare, fix.Builder(nil).Char(fix.PossResend, 'Y')))
+	h.amend(fix.OrderCancelRequest, o)
+}
+
+func (h hostile) replaceWithoutEnd() {
+	h.open()
+	o := h.orders[len(h.orders)-1]
+	h.flood("floods of replaces", 200, func() { h.amend(fix.OrderReplaceRequest, o) })
 }
 
 func (h hostile) cancelUnknown(text string) {

@@ -108,16 +108,20 @@ func (s *strategy) open() {
 	s.submit(o.opening, terms(start(fix.NewOrderSingle).String(fix.ClOrdID, o.opening.id), o.symbol, '1', 10))
 }
 
+func (s *strategy) openList() {
+	first, second := s.newOrder(fix.NewOrderList), s.newOrder(fix.NewOrderList)
+	b := start(fix.NewOrderList).String(fix.ListID, "L"+first.opening.id).Int(fix.NoOrders, 2)
+	for _, o := range []*order{first, second} {
+		b = terms(b.String(fix.ClOrdID, o.opening.id), o.symbol, '1', 10)
+	}
+	s.submit(first.opening, b)
+}
+
 func (s *strategy) act() {
 	live := slices.DeleteFunc(slices.Clone(s.orders[max(len(s.orders)-8, 0):]), func(o *order) bool { return o.over })
 	switch roll := s.IntN(100); {
 	case roll < 4:
-		first, second := s.newOrder(fix.NewOrderList), s.newOrder(fix.NewOrderList)
-		b := start(fix.NewOrderList).String(fix.ListID, "L"+first.opening.id).Int(fix.NoOrders, 2)
-		for _, o := range []*order{first, second} {
-			b = terms(b.String(fix.ClOrdID, o.opening.id), o.symbol, '1', 10)
-		}
-		s.submit(first.opening, b)
+		s.openList()
 	case roll < 5 && s.world.cfg.Venues[0].BeginString != fix.FIX42:
 		s.cancelAll()
 	case roll < 50 || len(live) == 0:
