@@ -60,6 +60,7 @@ func TestProfileMistakesAreNamed(t *testing.T) {
 		{own: "[own]\ncancel = '35=F|11={id}|41={orig}'", want: `"{orig}" is not one of`},
 		{own: "[own]\ncancel = '35=F|11={id}|55'", want: "must name its order"},
 		{own: "[own]\ncancel = ''", want: "own.cancel"},
+		{own: "[own]\nquote_cancel = '35=Z|117={id}|298=1'", want: "own.quote_cancel"},
 		{own: "[own]\nmass_cancel = '35=D|11={id}'", want: "cannot be of type D"},
 		{own: "[answers]\ngone = ['unknown order']", want: "is no field"},
 		{own: "[requests]\nX = { does = 'amend' }", want: "requests.X.does"},

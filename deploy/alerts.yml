@@ -41,6 +41,14 @@ groups:
           summary: "Orders of {{ $labels.strategy }} stay open at {{ $labels.venue }}, though the gateway is cancelling them"
           description: "sluice orders --stuck shows the venue's last answers. Cancel them in the venue's own interface."
 
+      - alert: SluiceQuotesStuck
+        expr: sluice_quotes_stuck == 1
+        for: 10s
+        labels: { severity: critical }
+        annotations:
+          summary: "Quotes of {{ $labels.strategy }} may still rest at {{ $labels.venue }}, though the gateway is to cancel them"
+          description: "sluice status says why. Cancel them in the venue's own interface."
+
       - alert: SluiceDiskFull
         expr: sluice_disk_full == 1
         labels: { severity: critical }

@@ -72,6 +72,43 @@ func TestHaltFailsWhileTheVenueRefusesCancels(t *testing.T) {
 	site.operate("halt --cancel", 0, "No order is open.")
 }
 
+func TestHaltCancelsQuotesOrSaysThatTheyStay(t *testing.T) {
+	t.Parallel()
+	var refuses atomic.Bool
+	venue := fixtest.NewVenue(t, fix.FIX44)
+	venue.Handle = func(m fixtest.Message) bool {
+		const quoteID = 117
+		switch answer := "35=AI|55=ABC|117=" + m.Field(quoteID); {
+		case m.Type() == "S":
+			venue.Send(answer + "|297=0")
+		case m.Type() != "Z":
+			return venue.Acknowledge(m)
+		case refuses.Load():
+			venue.Send(answer + "|297=5|58=No cancels in the auction")
+		default:
+			venue.Send(answer + "|297=4")
+		}
+		return true
+	}
+	site := newSite(t, venue.Serve().Addr())
+	gateway := site.start()
+	alpha := gateway.client("ALPHA")
+	alpha.Send("35=S|117=q1|55=ABC|132=1")
+	alpha.Expect("117=q1|297=0")
+	site.operate("halt --cancel", 0, "No order is open.")
+	alpha.Expect("35=AI|297=4")
+
+	refuses.Store(true)
+	site.operate("resume", 0)
+	alpha.Send("35=S|117=q2|55=ABC|132=1")
+	alpha.Expect("117=q2|297=0")
+	site.operate("halt --cancel", 1, "ALPHA may still have quotes", "No cancels in the auction", "sluice orders settle ALPHA quotes --gone")
+	site.operate("status", 0, "ALPHA: its quotes are not cancelled")
+	gateway.awaitMetric(`sluice_quotes_stuck{strategy="ALPHA",venue="exch"} 1`)
+	site.operate("orders settle ALPHA quotes --gone", 0)
+	site.operate("halt --cancel", 0, "No order is open.")
+}
+
 func TestHaltWaitsForASlotThatOpensWithinAMinute(t *testing.T) {
 	t.Parallel()
 	venue := fixtest.NewVenue(t, fix.FIX44).Serve()

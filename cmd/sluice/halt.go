@@ -24,15 +24,15 @@ func init() {
 
 Those that are waiting are rejected too. Cancels still pass. A halt outlasts a restart.
 
-With --cancel it waits until no order is open, unanswered or unknown. It exits with status 1 after 10 s
-without progress, or if the venue has shown a live order that the gateway does not hold.`,
+With --cancel it waits until no order is open, unanswered or unknown, and no quote rests. It exits with status 1
+after 10 s without progress, or if the venue has shown a live order that the gateway does not hold.`,
 		Example: "  sluice halt\n  sluice halt --strategy ALPHA --cancel\n  sluice halt --strategy ALPHA --strategy BETA --reduce-only",
 		Args:    cobra.NoArgs,
 	}
 	var halt api.Halt
 	scopes := scopesFlags(cmd)
 	cmd.Flags().BoolVar(&halt.ReduceOnly, "reduce-only", false, "still let orders pass that only reduce a position; this also eases a full halt")
-	cmd.Flags().BoolVar(&halt.Cancel, "cancel", false, "also cancel the open orders, within the limits, and wait until they are gone")
+	cmd.Flags().BoolVar(&halt.Cancel, "cancel", false, "also cancel the open orders and quotes, within the limits, and wait until they are gone")
 	noWait := cmd.Flags().Bool("no-wait", false, "return once the gateway has begun to cancel")
 	root.AddCommand(remote(cmd, func(gateway *client.Client, _ []string) error {
 		halted, err := changeHalts(cmd, gateway, scopes(), func(scope status.Scope) api.Action {

@@ -127,6 +127,9 @@ type Strategy struct {
 	CancelWait   time.Duration `json:"cancel_wait_ns"` // until a slot opens for the oldest of them, if it waits for one
 	StuckCancels int           `json:"stuck_cancels"`  // orders whose cancel the venue keeps refusing or ignoring
 
+	Quoting     bool   `json:"quoting,omitempty"`      // it may have quotes at the venue
+	QuotesStuck string `json:"quotes_stuck,omitempty"` // why they stay, though they are to be cancelled
+
 	Received uint64           `json:"received"`
 	Sent     uint64           `json:"sent"`
 	Netted   uint64           `json:"netted"`
@@ -230,3 +233,6 @@ type Adoption struct {
 	Filled   string `json:"filled"`
 	Obstacle string `json:"obstacle,omitempty"` // why the strategy cannot have it
 }
+
+// AllQuotes takes the place of a ClOrdID to settle all of a strategy's quotes as gone.
+const AllQuotes = "quotes"

@@ -24,6 +24,8 @@ func (p *Profile) check() error {
 		return fmt.Errorf("own.cancel: needs either an %s, or no_id = true under [requests.%s]", ownID, cancel.Type)
 	case p.Own.Status.Type != "" && !p.Own.Status.uses(clOrdID) && !p.Own.Status.uses(orderID):
 		return fmt.Errorf("own.status: must name its order, by %s or %s", clOrdID, orderID)
+	case p.Own.QuoteCancel.Type != "" && !cancelsAllQuotes(p.Own.QuoteCancel):
+		return fmt.Errorf("own.quote_cancel: must be empty, or a QuoteCancel (35=Z) with 298=4 and an %s", ownID)
 	case p.Requests[p.Certify.Order.Type].Does != Order || !p.Certify.Order.HasOwnID():
 		return fmt.Errorf(`certify.order: must be a message with an %s, whose type has does = "order" under [requests]`, ownID)
 	case p.Certify.Replace.Type != "" && p.Requests[p.Certify.Replace.Type].Does != Replace:
@@ -32,6 +34,11 @@ func (p *Profile) check() error {
 		return errors.New("reports.status_header: needs the tag numbers id and count")
 	}
 	return errors.Join(p.checkUnchecked(), p.checkRejects(), p.checkRequests(), p.checkAnnounced())
+}
+
+func cancelsAllQuotes(t Template) bool {
+	const quoteCancelType = 298
+	return t.Type == "Z" && t.Value(quoteCancelType) == "4" && t.HasOwnID()
 }
 
 // checkUnchecked looks at the messages that leave without passing intake and the risk checks.

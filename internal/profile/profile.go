@@ -110,6 +110,7 @@ type Own struct {
 	Status          Template `toml:"status"`
 	StatusByOrderID bool     `toml:"status_by_order_id"` // it cannot ask without an OrderID
 	MassCancel      Template `toml:"mass_cancel"`        // reaches only the orders of this session
+	QuoteCancel     Template `toml:"quote_cancel"`       // reaches all quotes of this session, and no others
 }
 
 // Certify holds the requests that `sluice certify` makes as a strategy would.

@@ -90,18 +90,21 @@ func (c *Core) Cancel(strategy, clOrdID string) error {
 }
 
 // Settle takes an operator's word on an order: the venue holds an unknown one under the given ID, or any
-// open or external one is gone.
+// open or external one is gone. The ID status.AllQuotes stands for the strategy's quotes.
 func (c *Core) Settle(strategy, clOrdID string, open bool) error {
 	s, o, err := c.openOrder(strategy, clOrdID)
 	switch {
 	case s != nil && o == nil && !open && s.venue.router.ForgetExternal(clOrdID):
 		return nil
+	case s != nil && o == nil && !open && clOrdID == status.AllQuotes:
+		s.venue.quotes.Settle(s.quoter)
 	case err != nil:
 		return err
 	case open && !o.IsUnknown():
 		return fmt.Errorf("order %q is not unknown", clOrdID)
+	default:
+		s.venue.recovery.Settle(o, s.owner.VenueID([]byte(clOrdID)), open)
 	}
-	s.venue.recovery.Settle(o, s.owner.VenueID([]byte(clOrdID)), open)
 	c.touch(s.venue)
 	c.settle(s.venue)
 	return nil

@@ -56,6 +56,7 @@ func (c *Core) prepare(v *venue) {
 	c.markDirty(&v.leg)
 	c.offerHeldSessionMessage(v)
 	v.cancels.Run(v.progress())
+	v.quotes.Run()
 	v.recovery.Advance()
 	c.settle(v)
 	c.expire(v, c.clock.Now()-1) // a request may still leave at the instant of its deadline
@@ -103,13 +104,20 @@ func (c *Core) updateGate(v *venue) {
 	}
 }
 
-var mayReachAnother = orders.Unheld("the OrderID is not known as this strategy's, and may be that of another's new order")
+var (
+	mayReachAnother     = orders.Unheld("the OrderID is not known as this strategy's, and may be that of another's new order")
+	reachesOthersQuotes = orders.Because(status.Invalid, "the message could reach other strategies' quotes on this venue session")
+)
 
 // send charges a message that fits to its windows, and hands it to its venue's session.
 func (c *Core) send(w *waiter) {
 	r, v := w.request, w.strategy.venue
 	if v.book.MayReachAnother(r) {
 		c.reject(w, mayReachAnother)
+		return
+	}
+	if v.quotes.ReachesAnother(w.strategy.quoter, r) {
+		c.reject(w, reachesOthersQuotes)
 		return
 	}
 	if r.HasPriority() && !w.keepsPriority() {
@@ -131,6 +139,7 @@ func (c *Core) send(w *waiter) {
 	if r.IsGatewayMade() && r.Kind() == dialect.Cancel {
 		w.strategy.counts.ownCancels++
 	}
+	v.quotes.Leaves(w.strategy.quoter, r, seq)
 	v.book.MarkSent(r, seq, position)
 	v.recovery.Sent(r)
 	w.strategy.desk.Left(r)
@@ -174,7 +183,7 @@ func (c *Core) conclude(v *venue) {
 		c.sendTestRequest(v)
 	}
 	v.wake = min(c.reconcile(v), c.tellOfLimits(v), c.reviewProbes(v))
-	v.wake = min(v.wake, v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.recovery.Wake(), v.deadline(), v.nextAging())
+	v.wake = min(v.wake, v.link.Wake(), v.limits.Wake(), v.cancels.Wake(), v.quotes.Wake(), v.recovery.Wake(), v.deadline(), v.nextAging())
 	if again {
 		v.wake = 0
 	}

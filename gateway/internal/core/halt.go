@@ -138,6 +138,7 @@ func (c *Core) impose(r reach, h halt, cancelOpen bool) {
 		}
 		if cancelOpen {
 			c.retryAll(s)
+			s.venue.quotes.Retry()
 			c.cancelAll(s)
 		}
 	}

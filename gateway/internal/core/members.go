@@ -15,8 +15,8 @@ import (
 var removed = orders.Because(status.Disconnected, "the strategy was removed from the configuration")
 
 // isListed reports whether operators see the strategy. One that was removed shows again if a bust reopens
-// one of its orders.
-func (s *strategy) isListed() bool { return !s.removed || s.owner.Open() > 0 }
+// one of its orders, and for as long as it may have quotes.
+func (s *strategy) isListed() bool { return !s.removed || s.owner.Open() > 0 || s.quoter.IsQuoting() }
 
 // StrategyIndex returns the place of a strategy, even of one that was removed, or -1.
 func (c *Core) StrategyIndex(name string) int {

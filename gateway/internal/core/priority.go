@@ -11,13 +11,16 @@ import (
 // order, it may take only from an order of its own.
 func (w *waiter) keepsPriority() bool {
 	r, s := w.request, w.strategy
-	if r.Kind() != dialect.Other || r.IsGatewayMade() || r.MayHaveLeft() {
+	if r.Kind() != dialect.Other || r.IsGatewayMade() || r.MayHaveLeft() || s.quoter.IsFirstCancel(r) {
 		return true
 	}
 	if !s.desk.SpendPriority() {
 		return false
 	}
-	if !w.Cost.TakesWayOut() {
+	if dialect.QuoteScopeOf(r.Type(), r.Message()) != dialect.NoQuotes { // it ends no order, not even of its own
+		return !w.Cost.TakesWayOut()
+	}
+	if !w.Cost.MayTakeOthersWayOut() {
 		return true
 	}
 	place := s.limits.Split(w.Cost.Places[0])

@@ -290,6 +290,9 @@ func (s *script) showStatus() {
 		if st.StuckCancels > 0 {
 			s.note("%s has %d stuck cancels", st.Name, st.StuckCancels)
 		}
+		if st.Quoting {
+			s.note("%s", strings.TrimSuffix(st.Name+" may have quotes: "+st.QuotesStuck, ": "))
+		}
 		s.note("%s has %d queued, %d open, %d unknown", st.Name, st.Queued, st.Open, st.Unknown)
 	}
 }

@@ -209,7 +209,8 @@ func (c *Core) dequeue(w *waiter, remove func(*queue.Ticket)) {
 
 func (w *waiter) price() throttle.Cost {
 	r := w.request
-	m := throttle.Message{Type: r.Type(), OpensOrder: r.Kind() == dialect.NewOrder, Places: w.place[:0]}
+	isFirstQuote := dialect.RestsAsQuote(r.Type()) && !w.strategy.quoter.IsQuoting()
+	m := throttle.Message{Type: r.Type(), OpensOrder: r.Kind() == dialect.NewOrder || isFirstQuote, Places: w.place[:0]}
 	switch {
 	case r.HasPriority():
 		m.Urgency = throttle.FirstCancel

@@ -47,6 +47,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
 		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: v.cancels.Stuck(s.owner),
+		Quoting: s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
+	"github.com/sluice/sluice/gateway/internal/quotes"
 	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/internal/recovery"
 	"github.com/sluice/sluice/gateway/internal/risk"
@@ -31,6 +32,7 @@ type strategy struct {
 	overrun     int  // since then: the bytes of its requests and their answers, less those that it has taken
 
 	owner   *orders.Owner
+	quoter  *quotes.Quoter
 	desk    *intake.Desk
 	resends *recovery.Resends
 	transit transit.Meter
@@ -64,6 +66,7 @@ func (c *Core) addStrategy(cfg *config.Strategy) *strategy {
 	s.leg = leg{stage: func() { c.stageStrategy(s) }, release: func() { c.releaseStrategy(s) }}
 	s.owner = v.book.AddOwner(index, cfg.Name, cfg.IDPrefix)
 	s.owner.IsRecording = c.opts.DropReports && c.opts.Reported == nil
+	s.quoter = v.quotes.Add(s.owner, s.countQuotes)
 	s.risk = v.market.NewChecker(s.owner, c.opts.Remember/len(c.cfg.Strategies))
 	s.allowance = allowance.New(c.clock, &v.probes)
 	s.transit = transit.New(c.clock)
@@ -85,6 +88,7 @@ func (c *Core) restoreStrategy(s *strategy, store record.Store, in *record.Decod
 		c.restoreLeg(&s.leg, store, in, strategySessionName(c.cfg, c.venueConfig(v), s.cfg))
 	}
 	s.halt.restore(store, in, "halt/"+label)
+	s.quoter.Restore(store, in, label, tailLost)
 	s.box = mailbox.Open(c.opts.Journal, in, s.cfg.Name, history, tailLost)
 	s.resends = recovery.OpenResends(c.clock, store, in, label, tailLost)
 	if c.opts.Journal == (noJournal{}) {
@@ -104,6 +108,12 @@ func (s *strategy) configure() {
 	for place, count := range s.owner.Exposed(s.limits.ReservesByPlace()) {
 		s.limits.CountOpen(throttle.Place(place), count.Open, count.Untried)
 	}
+	s.countQuotes(s.quoter.Exposure())
+}
+
+// countQuotes has the reserves follow the strategy's quotes. Their cancel names no symbol or account.
+func (s *strategy) countQuotes(change orders.Count) {
+	s.limits.CountOpen(throttle.Place{}, change.Open, change.Untried)
 }
 
 // ConnectStrategy gives the core a strategy's session, which must have been made with StrategyNumbers.
@@ -171,6 +181,7 @@ func (c *Core) emptyQueue(s *strategy, why orders.Refusal) {
 
 func (c *Core) cancelAll(s *strategy) {
 	v := s.venue
+	v.quotes.Cancel(s.quoter)
 	v.cancels.ForceAll(s.owner)
 	c.touch(v)
 	c.settle(v)

@@ -119,6 +119,12 @@ func (c *Core) admit(s *strategy, r *orders.Request, mayHaveLeft bool) {
 
 // takeAsUnknown takes a message that can be neither sent nor rejected, since it may have reached the venue already.
 func (c *Core) takeAsUnknown(v *venue, lead *orders.Request) {
+	if s := c.strategies[lead.Owner().Index]; dialect.RestsAsQuote(lead.Type()) {
+		v.quotes.Leaves(s.quoter, lead, 0)
+		if s.owner.CancelsForgotten {
+			v.quotes.Cancel(s.quoter)
+		}
+	}
 	v.recovery.MayHaveLeft(lead)
 	for r := range lead.Parts() {
 		v.router.Reclaim(r.OrigID())

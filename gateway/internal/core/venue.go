@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/gateway/internal/link"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/queue"
+	"github.com/sluice/sluice/gateway/internal/quotes"
 	"github.com/sluice/sluice/gateway/internal/record"
 	"github.com/sluice/sluice/gateway/internal/recovery"
 	"github.com/sluice/sluice/gateway/internal/reports"
@@ -36,6 +37,7 @@ type venue struct {
 	book     *orders.Book
 	ages     *ages.Tracker
 	cancels  *cancels.Canceller
+	quotes   *quotes.Canceller
 	recovery *recovery.Tracker
 	router   *reports.Router
 	market   *risk.Market
@@ -71,6 +73,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 		v.ages.AssumeOld()
 	}
 	v.cancels = cancels.New(c.clock, v.book, c.laneOf, c.opts.CancelStep, log)
+	v.quotes = quotes.New(c.clock, v.book, v.dialect)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
 	v.router.Verdicts = reports.Verdicts{Accepted: c.acceptedByVenue, Refused: c.refusedByVenue, Ended: c.endedByVenue}
@@ -135,6 +138,7 @@ func (c *Core) VenueLoggedOn(venue int, epoch int64) {
 	v.link.LoggedOn()
 	v.recovery.LoggedOn(epoch)
 	v.afterLogon = v.queueOwn(v.dialect.AfterLogon()...)
+	v.quotes.Retry()
 	c.settle(v)
 }
 
@@ -189,6 +193,7 @@ func (c *Core) FromVenue(venue int, m *fix.Message) {
 			c.VenueAnnounces(venue, m)
 		}
 		v.received++
+		v.quotes.Review(&report)
 		v.link.Prove(v.router.Take(&report))
 	}
 	c.touch(v)

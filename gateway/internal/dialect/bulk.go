@@ -10,8 +10,7 @@ import (
 // BulkCancel is a request that cancels anything but one single order.
 type BulkCancel struct {
 	Target Target
-	// IDTag and ID name the list, quote or cross, by the tag that brought the ID into use. Without an
-	// ID the request reaches all that the venue holds for the session, within its scope.
+	// IDTag and ID name the list, quote or cross, by the tag that brought the ID into use.
 	IDTag fix.Tag
 	ID    string
 
@@ -21,6 +20,7 @@ type BulkCancel struct {
 	scope  []fix.Tag // the order must agree in one of these, if there are any
 	judged bool      // the gateway can tell which orders the scope covers
 	terms  []byte
+	quotes QuoteScope
 }
 
 // Target is what a bulk cancel cancels.
@@ -64,7 +64,7 @@ func (d *Dialect) BulkCancel(t fix.Type, message []byte) *BulkCancel {
 	case fix.ListCancelRequest:
 		return &BulkCancel{Target: List, IDTag: fix.ListID, ID: string(fix.Find(message, fix.ListID))}
 	case quoteCancel:
-		return &BulkCancel{Target: Quotes, IDTag: quoteID, ID: string(fix.Find(message, quoteID))}
+		return &BulkCancel{Target: Quotes, IDTag: quoteID, ID: string(fix.Find(message, quoteID)), quotes: QuoteScopeOf(t, message)}
 	case crossCancel:
 		return &BulkCancel{Target: Cross, IDTag: crossID, ID: string(fix.Find(message, origCrossID))}
 	default:
@@ -95,7 +95,7 @@ func (d *Dialect) batchCancel(l *Layout, message []byte) *BulkCancel {
 
 // IsSessionWide reports whether the request could reach what other strategies hold on the session.
 func (b *BulkCancel) IsSessionWide() bool {
-	return b.Target == Orders || b.Target == Quotes && b.ID == ""
+	return b.Target == Orders || b.Target == Quotes && b.quotes != NamedQuote
 }
 
 // IsJudged reports whether the gateway can tell which orders a mass cancel covers. If not, it is
@@ -158,4 +158,6 @@ func (b *BulkCancel) coversOrder(terms []byte) bool {
 }
 
 // Key is the same for two requests that cancel the same things.
-func (b *BulkCancel) Key() string { return string(rune(b.Target)) + b.ID + string(b.terms) }
+func (b *BulkCancel) Key() string {
+	return string(rune(b.Target)) + string(rune(b.quotes)) + b.ID + string(b.terms)
+}

@@ -101,10 +101,10 @@ func (d *Dialect) IDKind(tag fix.Tag) fix.Tag {
 		return fix.OrderID
 	case tag == d.profile.IDs.List:
 		return fix.ListID
-	case d.IsCorrelating(tag):
-		return tag
 	case slices.Contains(d.profile.IDs.Client, tag):
 		return fix.ClOrdID
+	case d.IsCorrelating(tag):
+		return tag
 	default:
 		return 0
 	}

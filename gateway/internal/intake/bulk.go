@@ -19,7 +19,7 @@ func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) *orde
 		return in.cancelSingly(bulk, message)
 	case !in.ownsNamed(nil):
 		return in.refuse(status.UnknownOrder, namesAnother)
-	case bulk.IsSessionWide() && in.isSessionShared():
+	case bulk.Target == dialect.Orders && in.isSessionShared():
 		return in.refuse(status.Invalid, reachesOthers)
 	case bulk.Target == dialect.List && in.withdrawList(bulk.ID):
 		return in.drop()

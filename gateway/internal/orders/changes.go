@@ -31,7 +31,8 @@ type Count struct {
 	Untried int // those of them that have their first cancel
 }
 
-func (c Count) minus(other Count) Count { return Count{c.Open - other.Open, c.Untried - other.Untried} }
+// Minus returns the change from other to c.
+func (c Count) Minus(other Count) Count { return Count{c.Open - other.Open, c.Untried - other.Untried} }
 
 // exposure returns what the order adds to its owner's count.
 func (o *Order) exposure() Count {
@@ -53,9 +54,9 @@ func (b *Book) edit(o *Order, change func()) {
 	change()
 	owner.tally(o, +1)
 	if o.terms == oldTerms || o.terms.Place == oldTerms.Place {
-		b.expose(owner, o.terms, o.exposure().minus(oldCount))
+		b.expose(owner, o.terms, o.exposure().Minus(oldCount))
 	} else {
-		b.expose(owner, oldTerms, Count{}.minus(oldCount))
+		b.expose(owner, oldTerms, Count{}.Minus(oldCount))
 		b.expose(owner, o.terms, o.exposure())
 	}
 	b.orderChanged(o)

@@ -37,11 +37,16 @@ func (c *Cost) WayOut(ch *Charge) (free, toCancelAll int) {
 func (c *Cost) IsScarce(ch *Charge) bool { return c.sender.session.isScarce(ch.Limit, ch.Window.get()) }
 
 // TakesWayOut reports whether the message would take a slot that the default reserve of a long limit keeps for the
-// first cancel of an open order, which may be another strategy's.
-func (c *Cost) TakesWayOut() bool {
+// first cancel of an open order.
+func (c *Cost) TakesWayOut() bool { return c.takesWayOut(func(*Limit) bool { return true }) }
+
+// MayTakeOthersWayOut reports whether that order can be another strategy's.
+func (c *Cost) MayTakeOthersWayOut() bool { return c.takesWayOut((*Limit).IsContested) }
+
+func (c *Cost) takesWayOut(counts func(*Limit) bool) bool {
 	return slices.ContainsFunc(c.Charges, func(ch Charge) bool {
 		l := ch.Limit
-		if !l.IsLong() || !l.IsContested() || l.defaultReserve == 0 {
+		if !l.IsLong() || !counts(l) || l.defaultReserve == 0 {
 			return false
 		}
 		free, _ := c.WayOut(&ch)

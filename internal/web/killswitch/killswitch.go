@@ -35,6 +35,7 @@ type Gateway interface {
 type Remaining struct {
 	Open       int               // open, unanswered or unknown
 	Strategies []status.Strategy // that have such orders
+	Quoting    []status.Strategy // that may have quotes
 	Venues     []status.Venue    // of the scope, each with only the external orders that may be of its strategies
 
 	isHalted   bool
@@ -59,8 +60,8 @@ func Await(ctx context.Context, g Gateway, scope status.Scope, show func(open in
 				return left, ErrExternal
 			case left.isEmpty():
 				return left, nil
-			case fewest < 0 || left.Open < fewest:
-				fewest = left.Open
+			case fewest < 0 || left.count() < fewest:
+				fewest = left.count()
 				fellAt = time.Now()
 				deadline = time.Now().Add(patience)
 			case left.isOnCourse && time.Since(fellAt) < longestSlotWait: // or the slot keeps failing to come
@@ -90,7 +91,8 @@ func statusBy(ctx context.Context, g Gateway, deadline time.Time) (status.Gatewa
 // cancels do not count: at a venue that refuses them all, they would wait for slots for ever.
 func awaitsSlot(s status.Strategy, at status.Venue) bool {
 	answers := at.State == status.Up || at.State == status.Paused // or no slot will be freed
-	return answers && s.CancelWait > 0 && s.CancelWait <= longestSlotWait && s.Open > s.StuckCancels
+	isHopeful := s.Open > s.StuckCancels || s.Quoting && s.QuotesStuck == ""
+	return answers && isHopeful && s.CancelWait > 0 && s.CancelWait <= longestSlotWait
 }
 
 func remaining(g status.Gateway, scope status.Scope) Remaining {
@@ -108,6 +110,9 @@ func remaining(g status.Gateway, scope status.Scope) Remaining {
 				left.Open += s.Open
 				left.Strategies = append(left.Strategies, s)
 			}
+			if s.Quoting {
+				left.Quoting = append(left.Quoting, s)
+			}
 		}
 		if len(covered) > 0 {
 			isOthers := func(o status.ExternalOrder) bool { return o.Strategy != "" && !covered[o.Strategy] }
@@ -122,9 +127,12 @@ func covers(scope status.Scope, s status.Strategy) bool {
 	return (scope.Venue == "" || scope.Venue == s.Venue) && (scope.Strategy == "" || scope.Strategy == s.Name)
 }
 
-// isEmpty reports whether no order is open, and no venue has yet to tell of any.
+// count takes each strategy's quotes as one order.
+func (r Remaining) count() int { return r.Open + len(r.Quoting) }
+
+// isEmpty reports whether nothing is open, and no venue has yet to tell of any.
 func (r Remaining) isEmpty() bool {
-	return r.Open == 0 && !slices.ContainsFunc(r.Venues, func(v status.Venue) bool { return v.CatchingUp })
+	return r.count() == 0 && !slices.ContainsFunc(r.Venues, func(v status.Venue) bool { return v.CatchingUp })
 }
 
 func (r Remaining) hasExternal() bool {

@@ -88,6 +88,13 @@ func TestAwait(t *testing.T) {
 			v.CatchingUp = true
 			return nil
 		}, 10, killswitch.ErrNoProgress},
+		"the quotes wait for a slot": {alpha(func(second int, s *status.Strategy) {
+			s.Quoting = second < 30
+			s.CancelWait = time.Duration(30-second) * time.Second
+		}), 30, nil},
+		"the quotes stay": {alpha(func(_ int, s *status.Strategy) {
+			s.Quoting = true
+		}), 10, killswitch.ErrNoProgress},
 		"a slot opens in an hour": {alpha(func(_ int, s *status.Strategy) {
 			s.Open = 3
 			s.CancelWait = time.Hour

@@ -79,6 +79,7 @@ func (m meter) strategy(s status.Strategy) {
 	m.gauge("orders_open", "Orders that are not finished.", float64(s.Open))
 	m.gauge("orders_unknown", "Orders that the venue may or may not hold.", float64(s.Unknown))
 	m.gauge("cancels_stuck", "Open orders that the gateway has tried to cancel in vain.", float64(s.StuckCancels))
+	m.flag("quotes_stuck", "1 while the gateway cannot cancel the strategy's quotes.", s.QuotesStuck != "")
 	m.counter("own_cancels_sent_total", "Cancels that the gateway made for the strategy, and sent.", s.OwnCancels)
 	m.counter("requests_received_total", "Requests received from the strategy.", s.Received)
 	m.counter("requests_sent_total", "Requests sent on to the venue.", s.Sent)

@@ -211,7 +211,20 @@ func TestEachActionShowsHowItIsGoing(t *testing.T) {
 		b.sees(notice, "in doubt", "2 orders are still open. 1 cancel is stuck")
 		g.Change(func() { alpha.StuckCancels = 0 })
 		b.sees(notice, "pending", "2 orders are still open.")
-		g.Change(func() { alpha.Open = 0 })
+		g.Change(func() {
+			alpha.Open = 0
+			alpha.Quoting = true
+			alpha.QuotesStuck = webtest.Markup
+		})
+		b.sees(notice, "in doubt", "The quotes of ALPHA are not cancelled: "+webtest.Markup)
+		g.Change(func() { alpha.QuotesStuck = "" })
+		b.sees(notice, "pending", "Quotes may still rest")
+		g.Change(func() {
+			alpha.Quoting = false
+			g.State.Venues[0].CatchingUp = true
+		})
+		b.sees(notice, "pending", "power cut")
+		g.Change(func() { g.State.Venues[0].CatchingUp = false })
 		b.sees(notice, "in doubt", "1 live order that the gateway does not hold")
 		g.Change(func() { g.State.Venues[0].External = nil })
 		b.sees(notice, "done", "No order is open")

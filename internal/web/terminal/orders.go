@@ -24,10 +24,13 @@ func WriteRemaining(w io.Writer, left killswitch.Remaining, list api.OrderList) 
 	t.note(left.Open > 0, "Orders still open: %d. The gateway keeps trying to cancel them for as long as it runs.", left.Open)
 	for _, v := range left.Venues {
 		t.note(v.CatchingUp, "%s may hold orders that the gateway lost in a power cut. It will cancel them once that venue has reported them.", v.Name)
-		t.note((left.Open > 0 || v.CatchingUp) && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known"))
+		t.note((left.Open > 0 || len(left.Quoting) > 0 || v.CatchingUp) && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known"))
 	}
 	for _, s := range left.Strategies {
 		t.note(s.CancelWait > 0, "  %s: a slot opens for its next cancel in %s", s.Name, s.CancelWait.Round(time.Second))
+	}
+	for _, s := range left.Quoting {
+		t.row(fmt.Sprintf(quotesRest, s.Name, s.Venue, cmp.Or(s.QuotesStuck, "their cancel is not answered yet"), status.AllQuotes))
 	}
 	if len(list.Orders) > 0 {
 		t.orders(list)
@@ -57,6 +60,8 @@ func (t table) orders(list api.OrderList) {
 		t.note(o.NeedsOrderID, needsOrderID, o.Strategy, o.ClOrdID, o.Venue)
 	}
 }
+
+const quotesRest = `%[1]s may still have quotes at %[2]s: %[3]s. Once they are gone, run: sluice orders settle %[1]s %[4]s --gone`
 
 const needsOrderID = `  %[1]s %[2]s CANNOT BE CANCELLED and may still trade: %[3]s cancels only by OrderID, and its acknowledgement never came. ` +
 	`Cancel it at the venue, or look up its OrderID there and run: sluice send %[1]s "35=H|11=CLORDID|37=ORDERID|54=SIDE|55=SYMBOL"`

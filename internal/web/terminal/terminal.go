@@ -54,6 +54,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 		t.note(s.Backlog > 0, "  %s: undelivered reports: %d", s.Name, s.Backlog)
 		t.note(s.VenueRejected > 0, "  %s: rejected by the venue: %d, the last with: %s", s.Name, s.VenueRejected, cmp.Or(s.LastVenueReject, "no reason"))
 		t.note(s.StuckCancels > 0, "  %s: stuck cancels: %d (sluice orders --stuck lists them)", s.Name, s.StuckCancels)
+		t.note(s.QuotesStuck != "", "  %s: its quotes are not cancelled: %s", s.Name, s.QuotesStuck)
 		t.note(s.Session.RefusedLogons > 0, "  %s: refused logons: %d, the last for: %s", s.Name, s.Session.RefusedLogons, s.Session.LastRefusal)
 		t.note(!s.Session.LoggedOn && s.Session.LastError != "", "  %s: last error: %s", s.Name, s.Session.LastError)
 	}

@@ -48,12 +48,16 @@ async function checkCancels(scope) {
   const strategies = gateway.strategies.filter((s) => covers(scope, s));
   const open = sum(strategies, (s) => s.open);
   const stuck = sum(strategies, (s) => s.stuck_cancels);
+  const quotesStuck = strategies.find((s) => s.quotes_stuck);
   const mayOwn = (venue, order) => strategies.some((s) => s.venue === venue.name && (order.strategy || s.name) === s.name);
   const external = gateway.venues.flatMap((v) => (v.external ?? []).filter((order) => mayOwn(v, order)));
   const left = `${plural(open, "order is", "orders are")} still open.`;
   if (!strategies.every((s) => isHalted(gateway, s))) return ["in doubt", `The halt has been lifted. ${left}`];
   if (stuck) return ["in doubt", `${left} ${plural(stuck, "cancel is", "cancels are")} stuck; the gateway keeps trying.`];
+  if (quotesStuck) return ["in doubt", `${left} The quotes of ${quotesStuck.name} are not cancelled: ${quotesStuck.quotes_stuck}.`];
   if (open) return ["pending", left];
+  if (strategies.some((s) => s.quoting)) return ["pending", "Quotes may still rest."];
+  if (gateway.venues.some((v) => v.catching_up && strategies.some((s) => s.venue === v.name))) return ["pending", "The venue has yet to tell of orders that a power cut lost."];
   if (external.length) return ["in doubt", `The venue has shown ${plural(external.length, "live order")} that the gateway does not hold.`];
   return ["done", "No order is open."];
 }

@@ -33,6 +33,7 @@ export function strategyTroubles(strategy) {
   return [
     strategy.halted_for && [`was halted by Sluice: ${strategy.halted_for}`, "bad"],
     stuck && [`has ${plural(stuck, "cancel")} stuck: see Orders`, "bad"],
+    strategy.quotes_stuck && [`has quotes that are not cancelled: ${strategy.quotes_stuck}`, "bad"],
     unknown && [`has ${plural(unknown, "unknown order")}, which the venue may or may not hold`, "bad"],
     (away ? minute : tenSeconds).refused_logons && [`is refused logons: ${session.last_refusal}`, "bad"],
     away && session.last_error && [`is disconnected: ${session.last_error}`, "bad"],
