@@ -44,6 +44,7 @@ type order struct {
 	rests           bool // in the venue's book
 	over            bool // as its strategy was told
 	isEnded         bool // as the gateway has reported, in a commit that still stands
+	isShown         bool // to the gateway, by a report
 	isMadeUp        bool // only a cancel names it; if that is in doubt, the gateway must take the order for open
 	isStubborn      bool // the venue refuses to cancel it, until the calm
 	forced          bool

@@ -88,12 +88,12 @@ func (r *rule) countUpTo(m *message, symbol string, window []*message) (all, kno
 
 // isHidden reports whether the gateway, as it sent m, could not know that an earlier message counts: a power
 // cut had wiped that out, another session had left it unproved for longer than the window (in a bucket, for about a
-// second), or it is a session message from before any limit counted those.
+// second), it is a session message from before any limit counted those, or the venue has asked for it again.
 func (r *rule) isHidden(earlier, m *message) bool {
 	knownFor := r.per()
 	if r.IsBucket() {
 		knownFor = silentAfter
 	}
 	isLeftUnproved := earlier.venue != m.venue && earlier.provedAt >= m.sentAt && earlier.sentAt+knownFor <= m.sentAt
-	return earlier.forgottenFrom <= m.number || isLeftUnproved || earlier.isUnrecorded()
+	return earlier.forgottenFrom <= m.number || isLeftUnproved || earlier.isUnrecorded() || earlier.mayBeMissed(r)
 }

@@ -34,11 +34,18 @@ type message struct {
 	sentAt, provedAt time.Duration
 
 	isAnswered    bool // and the core has been given the answer
+	wasTaken      bool // by the venue, in sequence
 	forgottenFrom int  // the first message that was sent after a crash had wiped this one out
 }
 
 func (m *message) isCancel() bool {
 	return m.Type() == fix.OrderCancelRequest || m.Type() == fix.OrderMassCancelRequest
+}
+
+// mayBeMissed reports whether the gateway can have learned at a logon that the venue never took the message, which
+// makes its slots of a long limit assumed use.
+func (m *message) mayBeMissed(r *rule) bool {
+	return r.isLong() && !m.Type().IsSession() && !m.wasTaken && m.number < m.venue.loggedOnAt
 }
 
 func (m *message) isForgotten() bool { return m.forgottenFrom != math.MaxInt }

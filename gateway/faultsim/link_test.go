@@ -43,6 +43,7 @@ func (v *venue) followReceived(m *fix.Message) {
 	switch {
 	case m.Type() == fix.Logon:
 		v.prove(len(v.messages))
+		v.loggedOnAt = len(v.messages)
 		v.disturb()
 	case m.Type() == fix.SequenceReset:
 		v.disturb()

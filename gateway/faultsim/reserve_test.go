@@ -40,10 +40,12 @@ func (w *world) checkReserve(m *message) {
 			continue
 		}
 		kept := r.reserve(r.orders(symbol, (*order).isSurelyOpen))
+		lapses := afterSending
 		if m.isCancel() {
+			lapses = unlessMissed
 			kept = min(kept, r.orders(symbol, (*order).isSurelyUntried))
 		}
-		switch left := r.free(symbol, afterSending) - slots - r.Admin; {
+		switch left := r.free(symbol, lapses) - slots - r.Admin; {
 		case left < kept:
 			w.fail(reserveSpent, fmt.Sprintf("%v leaves %d under %v, where cancels need %d", m, left, r, kept))
 		case left == kept:

@@ -51,6 +51,14 @@ func afterSending(r *rule, m *message) time.Duration {
 	}
 }
 
+// unlessMissed gives the same for a cancel.
+func unlessMissed(r *rule, m *message) time.Duration {
+	if m.mayBeMissed(r) {
+		return 0
+	}
+	return afterSending(r, m)
+}
+
 // free returns how many slots of a symbol's window are free.
 func (r *rule) free(symbol string, lapses lapse) int {
 	return r.freeAt(r.venues[0].gateway.clock(), symbol, lapses)

@@ -27,6 +27,8 @@ type venue struct {
 	sent   []*message          // its part of the ledger
 	sentAs map[string]*message // the first with each ClOrdID or TestReqID
 	proved int                 // how many of sent
+	// loggedOnAt is how many messages the ledger held at the last logon.
+	loggedOnAt int
 
 	reports     []report
 	gapFilled   map[place]bool
@@ -78,11 +80,16 @@ func terms(b fix.Builder, symbol string, side byte, quantity int) fix.Builder {
 	return b.String(fix.Symbol, symbol).Char(fix.Side, side).Int(fix.OrderQty, quantity).Char(fix.OrdType, '2').Int(fix.Price, 10)
 }
 
-func (v *venue) arrived(m *fix.Message) {
+func (v *venue) entryOf(m *fix.Message) *message {
 	number, err := strconv.Atoi(string(fix.Find(m.Bytes(), ledgerTag)))
 	must(err)
-	v.messages[number].arrivedAt = v.now
-	v.onArrival.fire(v.messages[number])
+	return v.messages[number]
+}
+
+func (v *venue) arrived(m *fix.Message) {
+	entry := v.entryOf(m)
+	entry.arrivedAt = v.now
+	v.onArrival.fire(entry)
 	for _, r := range v.requestsIn(m) {
 		switch t := m.Type(); {
 		case r.owner.isHostile(): // the gateway may have forgotten its IDs
@@ -102,6 +109,7 @@ func (v *venue) arrived(m *fix.Message) {
 
 func (v *venue) received(m *fix.Message) {
 	seq, _ := m.Int(fix.MsgSeqNum)
+	v.entryOf(m).wasTaken = true
 	isQuestion := m.Type() == fix.OrderStatusRequest
 	if isQuestion {
 		v.counts["status requests"]++

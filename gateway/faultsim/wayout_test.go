@@ -26,8 +26,12 @@ const (
 var wayOutChecker = part{
 	events: []event{"first cancels timed", "repeated cancels timed", "cancels that waited for known use", "session messages that waited"},
 	add: func(w *world) {
-		c := &wayOut{world: w, sessions: map[*venue]*stopwatch{}, refused: map[*request]bool{}, repeated: map[*strategy]int{}, refusals: map[*strategy]int{}}
+		c := &wayOut{
+			world: w, sessions: map[*venue]*stopwatch{}, refused: map[*request]bool{},
+			repeated: map[*strategy]int{}, last: map[*strategy]*message{}, refusals: map[*strategy]int{},
+		}
 		w.onFromVenue.add(c.countRefusal)
+		w.onFromVenue.add(c.noteShown)
 		w.onRequest.add(c.requested)
 		w.onForced.add(func(o *order) { c.wishes = append(c.wishes, &wish{order: o}) })
 		w.onSent.add(c.sent)
@@ -47,9 +51,10 @@ type wayOut struct {
 	*world
 	wishes   []*wish
 	sessions map[*venue]*stopwatch
-	refused  map[*request]bool // the cancels that the venue got, and whose refusal the gateway has passed on
-	repeated map[*strategy]int // how many of its orders have had a second cancel
-	refusals map[*strategy]int // how many of its cancels the venue may have refused
+	refused  map[*request]bool      // the cancels that the venue got, and whose refusal the gateway has passed on
+	repeated map[*strategy]int      // how many of its orders have had a second cancel
+	last     map[*strategy]*message // its latest cancel
+	refusals map[*strategy]int      // how many of its cancels the venue may have refused
 }
 
 // wish is a cancel that has yet to leave.
@@ -86,9 +91,17 @@ func (c *wayOut) requested(r *request) {
 }
 
 // isFirst reports whether the cancel may use the reserve. One that names a request that the gateway has
-// forgotten cannot be told from a cancel of an unknown order.
+// forgotten cannot be told from a cancel of an unknown order, and a resent order is hearsay until the venue shows it.
 func (x *wish) isFirst() bool {
-	return x.order.lastCancel == nil && (x.request == nil || !x.order.wasWipedOut)
+	o := x.order
+	return o.lastCancel == nil && (x.request == nil || !o.wasWipedOut) && (o.isShown || !o.opening.cameResent)
+}
+
+func (c *wayOut) noteShown(d delivery) {
+	if r := c.named(d.Message); r != nil && !r.order.isShown && d.Type() == fix.ExecutionReport && r.order.opening.known {
+		r.order.isShown = true
+		c.gateway.ifLost(func() { r.order.isShown = false })
+	}
 }
 
 func (c *wayOut) sent(m *message) {
@@ -98,6 +111,9 @@ func (c *wayOut) sent(m *message) {
 	if m.Type() == fix.OrderCancelRequest && m.request != nil && m.request.order.cancelsSent == 2 {
 		c.repeated[m.request.order.opening.owner]++
 	}
+	if m.Type() == fix.OrderCancelRequest {
+		c.last[m.owner] = m
+	}
 	isTiming := len(c.sessions) > 0
 	for _, x := range c.wishes {
 		if m.Type() == fix.OrderCancelRequest && m.request != nil && x.order == m.request.order {
@@ -106,7 +122,8 @@ func (c *wayOut) sent(m *message) {
 		isTiming = isTiming || x.isRunning
 		if x.isRunning && m.isCancel() && c.takesFrom(m, x.order) {
 			x.room--
-			x.isRunning = x.room > 0 // or that room was for the cancels ahead of it
+			tookItsTurn := !x.isFirst() && m.owner == x.order.opening.owner
+			x.isRunning = x.room > 0 && !tookItsTurn // or that room was for the cancels ahead of it
 		}
 	}
 	if isTiming {
@@ -126,7 +143,7 @@ func (c *wayOut) countRefusal(d delivery) {
 
 // mayBePaced reports whether a long limit lets a cancel wait for one to work. An order's third may. Its second may once
 // those of other orders have gone on trust. Under a scarce limit its second always may, and its first once the venue
-// has refused as many as always go on trust.
+// has refused as many as always go on trust, or while the last is unanswered and there are no slots to try twice.
 func (c *wayOut) mayBePaced(x *wish) bool {
 	const leastOnTrust = 2
 	s := x.order.opening.owner
@@ -141,15 +158,20 @@ func (c *wayOut) mayBePaced(x *wish) bool {
 		case !r.isScarce(s.venue, x.order.symbol):
 			return false
 		default:
-			return !x.isFirst() || c.refusals[s] >= leastOnTrust
+			return !x.isFirst() || c.refusals[s] >= leastOnTrust || c.awaitsAnswer(s) && r.spare(s.venue, x.order.symbol) < 0
 		}
 	})
 }
 
 // isScarce reports whether the limit could not pay for cancelling every open order twice, with a tenth to spare.
-func (r *rule) isScarce(v *venue, symbol string) bool {
-	return r.free(symbol, knownTo(v))-r.Admin < 2*r.orders(symbol, (*order).mayBeOpen)+r.Max/10
+func (r *rule) isScarce(v *venue, symbol string) bool { return r.spare(v, symbol) < r.Max/10 }
+
+// spare returns how many slots that would leave.
+func (r *rule) spare(v *venue, symbol string) int {
+	return r.free(symbol, knownTo(v)) - r.Admin - 2*r.orders(symbol, (*order).mayBeOpen)
 }
+
+func (c *wayOut) awaitsAnswer(s *strategy) bool { return c.last[s] != nil && !c.last[s].isAnswered }
 
 // takesFrom reports whether a message counts in a window in which an order's cancel does.
 func (c *wayOut) takesFrom(m *message, o *order) bool {

@@ -125,7 +125,7 @@ type Strategy struct {
 
 	Cancelling   int           `json:"cancelling"`     // cancels that are queued
 	CancelWait   time.Duration `json:"cancel_wait_ns"` // until a slot opens for the oldest of them, if it waits for one
-	StuckCancels int           `json:"stuck_cancels"`  // orders whose cancel the venue keeps refusing or ignoring
+	StuckCancels int           `json:"stuck_cancels"`  // orders whose cancel the venue keeps refusing or ignoring, or that finds no slot
 
 	Quoting     bool   `json:"quoting,omitempty"`      // it may have quotes at the venue
 	QuotesStuck string `json:"quotes_stuck,omitempty"` // why they stay, though they are to be cancelled
@@ -236,3 +236,6 @@ type Adoption struct {
 
 // AllQuotes takes the place of a ClOrdID to settle all of a strategy's quotes as gone.
 const AllQuotes = "quotes"
+
+// LongestSlotWait is the longest that a cancel may have to wait for a slot before it counts as stuck.
+const LongestSlotWait = time.Minute

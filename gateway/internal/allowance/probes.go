@@ -20,14 +20,22 @@ func (p *Probes) NextReview(now time.Duration) (at time.Duration, anyWait bool) 
 
 // scheduleProbe returns the time of the next probe that nobody has yet.
 func (a *Account) scheduleProbe(cost *throttle.Cost) time.Duration {
-	a.probeCost = *cost
-	a.probeCost.Charges = slices.Clone(cost.Charges) // the message's are used again
+	a.keepCost(cost)
 	a.probes.last = max(a.probes.last, a.clock.Now()) + probeEvery
 	return a.probes.last
 }
 
-// WaitsNeedlessly reports whether the strategy waits for a probe under limits that are no longer scarce.
+// keepCost remembers what the cancels that wait would cost.
+func (a *Account) keepCost(cost *throttle.Cost) {
+	a.probeCost = *cost
+	a.probeCost.Charges = slices.Clone(cost.Charges) // the message's are used again
+}
+
+// WaitsNeedlessly reports whether the strategy waits for a probe, or for the venue, under limits that no longer call for that.
 func (a *Account) WaitsNeedlessly() bool {
+	if a.run.awaitsVenue {
+		return !isLastChance(&a.probeCost)
+	}
 	awaitsProbe := a.run.isProbing && a.run.nextFirst > a.clock.Now() || a.run.nextRepeat > a.clock.Now()
 	return awaitsProbe && !IsScarce(&a.probeCost)
 }
@@ -52,4 +60,5 @@ func (a *Account) probeWithRepeat(cost *throttle.Cost) {
 func (a *Account) ProbeNow() {
 	a.run.nextFirst = min(a.run.nextFirst, a.clock.Now())
 	a.run.nextRepeat = 0
+	a.run.awaitsVenue = false
 }

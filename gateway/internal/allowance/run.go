@@ -35,6 +35,7 @@ type run struct {
 	nextFirst, nextRepeat time.Duration
 	hasWaited             bool // for the venue's answers
 	awaitsVenue           bool // for any answer, however long that takes
+	isUntested            bool // no cancel had just worked as that wait began
 	isProbing             bool // nextFirst is a probe's time
 }
 
@@ -87,8 +88,8 @@ func trustedFirsts(cost *throttle.Cost) int {
 }
 
 // FirstCancelLeaves counts an order's first cancel. Past those that go on trust, they wait once for the venue's answers.
-// If those are refusals, the rest go as probes. If a dead link could take their only slots, they wait for as long as
-// the venue answers nothing at all, and it reports so: see VenueAnswered.
+// If those are refusals, the rest go as probes. So they do if none comes and they have only this one chance, and then each
+// also waits for as long as the venue answers nothing at all. It reports so: see VenueAnswered.
 func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (awaitsVenue bool) {
 	now := a.clock.Now()
 	if now > a.run.nextFirst+runEndsAfter {
@@ -99,12 +100,25 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (awaitsVenue bool) {
 	a.run.isProbing = false
 	trusted := trustedFirsts(cost)
 	released := max(trusted, leastOnTrust*a.streak.length(now))
-	if !a.probeIfRefused(cost, trusted) && a.run.firsts >= released && !a.run.hasWaited {
+	switch {
+	case a.probeIfRefused(cost, trusted), a.run.firsts < released:
+	case !a.run.hasWaited:
 		a.run.hasWaited = true
 		a.run.nextFirst = a.awaitAnswers()
-		a.run.awaitsVenue = a.run.refused == 0 && a.streak.length(now) == 0 && isLastChance(cost)
+		a.run.isUntested = a.streak.length(now) == 0
+		a.run.awaitsVenue = a.risksAll(cost)
+		a.keepCost(cost)
+	case a.risksAll(cost): // the venue reads, and leaves them unanswered
+		a.run.isProbing = true
+		a.run.nextFirst = a.scheduleProbe(cost)
+		a.run.awaitsVenue = true
 	}
 	return a.run.awaitsVenue
+}
+
+// risksAll reports whether further cancels would take their only slots, with no sign of what the venue does with them.
+func (a *Account) risksAll(cost *throttle.Cost) bool {
+	return a.run.isUntested && a.run.refused == 0 && isLastChance(cost)
 }
 
 // isLastChance reports whether a limit could not pay for cancelling every open order twice.

@@ -197,7 +197,7 @@ func (c *Canceller) draw(b *backlog, p Progress) (n int) {
 }
 
 func (c *Canceller) enterLane(o *orders.Order, ln *lane) {
-	if e := c.efforts[o]; e != nil && !o.IsCancelTried() {
+	if e := c.efforts[o]; e != nil && o.HasFirstCancel() { // any other takes an ordinary turn, which may be long in coming
 		c.leaveLane(e)
 		e.lane = ln
 		ln.queued++

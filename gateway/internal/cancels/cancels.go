@@ -129,7 +129,7 @@ func (c *Canceller) Review(o *orders.Order) {
 		return
 	}
 	e := c.efforts[o]
-	if e != nil && (o.IsCancelTried() || !o.IsOpen()) {
+	if e != nil && (!o.HasFirstCancel() || !o.IsOpen()) {
 		c.leaveLane(e)
 	}
 	switch {

@@ -108,7 +108,7 @@ func (l *Listing) bound(s *strategy) (most int, isExact bool) {
 		most = s.owner.Unknown()
 	}
 	if q.Stuck {
-		most = min(most, s.venue.cancels.Stuck(s.owner))
+		most = min(most, l.core.countStuck(s))
 	}
 	return most, q.Search == "" && (!q.Unknown || !q.Stuck)
 }
@@ -117,10 +117,8 @@ func (l *Listing) filter(s *strategy) orders.Filter {
 	q := l.query
 	f := orders.Filter{Text: q.Search}
 	if q.Unknown || q.Stuck {
-		f.Busy = func(o *orders.Order) bool {
-			stuck, _ := s.venue.cancels.Trouble(o)
-			return (!q.Unknown || o.IsUnknown()) && (!q.Stuck || stuck)
-		}
+		isStuck := l.core.stuckOf(s)
+		f.Busy = func(o *orders.Order) bool { return (!q.Unknown || o.IsUnknown()) && (!q.Stuck || isStuck(o)) }
 	}
 	return f
 }

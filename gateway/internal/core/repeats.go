@@ -86,7 +86,7 @@ func (c *Core) probeNow(s *strategy) {
 // reviewProbes ends the waits for a probe that are no longer needed. It returns when to look again.
 func (c *Core) reviewProbes(v *venue) time.Duration {
 	next, anyWait := v.probes.NextReview(c.clock.Now())
-	if !anyWait {
+	if !anyWait && !v.awaitsProof {
 		return clock.Never
 	}
 	for _, s := range v.strategies {

@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	"github.com/sluice/sluice/fix"
-	"github.com/sluice/sluice/gateway/internal/clock"
 	"github.com/sluice/sluice/gateway/internal/news"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/throttle"
@@ -46,7 +45,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Limits: s.limits.Usage(),
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
-		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: v.cancels.Stuck(s.owner),
+		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: c.countStuck(s),
 		Quoting: s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
@@ -55,19 +54,10 @@ func (c *Core) describe(s *strategy) status.Strategy {
 	st.VenueRejected = refusals.Count
 	st.LastVenueReject = refusals.Last
 	st.Session.LoggedOn = s.courier.attached || s.courier.loggedOn
-	oldest, oldestCancel := s.line.Oldest()
-	if oldest != nil {
+	st.CancelWait = c.cancelWait(s)
+	if oldest, _ := s.line.Oldest(); oldest != nil {
 		st.OldestWait = now - oldest.Born
 		st.WaitingFor = c.whyWaiting(c.waiting.Get(oldest.Number)).Detail
-	}
-	if oldestCancel != nil && v.link.TakesCancels() {
-		full, at := c.queue.Blocker(oldestCancel)
-		if full != nil {
-			at = oldestCancel.Cost.LikelyOpens(full, at)
-		}
-		if at = max(at, oldestCancel.PacedUntil()); at < clock.Never {
-			st.CancelWait = at - now
-		}
 	}
 	return st
 }
@@ -82,7 +72,8 @@ func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
 	if born, ok := o.Born(); ok {
 		st.Age = max(c.clock.Now()-born, 0)
 	}
-	st.Stuck, st.LastAnswer = s.venue.cancels.Trouble(o)
+	_, st.LastAnswer = s.venue.cancels.Trouble(o)
+	st.Stuck = c.stuckOf(s)(o)
 	st.NeedsOrderID = (st.Stuck || o.IsUnknown()) && !s.venue.dialect.CanCancel(o.OrderID())
 	switch {
 	case o.IsUnknown():

@@ -75,6 +75,7 @@ func (c *Core) newVenue(index int, shared *orders.Shared, ids *dialect.IDs) *ven
 	v.cancels = cancels.New(c.clock, v.book, c.laneOf, c.opts.CancelStep, log)
 	v.quotes = quotes.New(c.clock, v.book, v.dialect)
 	v.recovery = recovery.New(c.clock, v.book, v.cancels, v.dialect, log)
+	v.recovery.Missed = func(r *orders.Request) { v.limits.Missed(r.Position(), r.Type()) }
 	v.router = reports.New(v.book, v.cancels, v.recovery, v.dialect, log)
 	v.router.Verdicts = reports.Verdicts{Accepted: c.acceptedByVenue, Refused: c.refusedByVenue, Ended: c.endedByVenue}
 	v.market = risk.NewMarket(c.clock)
@@ -220,6 +221,10 @@ func (c *Core) heartbeat(v *venue, m *fix.Message) {
 	if synchronises { // the venue has resent its reports, which may hold fills and forgotten orders
 		for _, s := range v.strategies {
 			c.recheck(s)
+		}
+		c.settle(v)
+		if v.limits.NeedsRecount() {
+			c.configure()
 		}
 	}
 	if recovers {

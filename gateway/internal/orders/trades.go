@@ -21,11 +21,12 @@ type Trade struct {
 	OrderID    string          // or failing that, the ClOrdID
 
 	// Key is the order's, or 0. Unless IsHeld, it is only where one of the report's IDs leads.
-	Key    Key
-	IsHeld bool
-	Filled string        // of an order that is held
-	MayLag bool          // Filled is from an adoption, perhaps by an old log
-	Since  time.Duration // what was reported earlier, even under the same IDs, was of another order
+	Key       Key
+	IsHeld    bool
+	Filled    string        // of an order that is held
+	MayLag    bool          // Filled is from an adoption, perhaps by an old log
+	IsImplied bool          // CumQty is the order's size, since the report calls it filled and gives none
+	Since     time.Duration // what was reported earlier, even under the same IDs, was of another order
 }
 
 // NoteTrade collects what a report says of trades. owner and o are whose it is, as far as that is known.
@@ -104,6 +105,7 @@ func (o *Order) describeTrade(t *Trade, report *dialect.Report) {
 	t.Multiplier = dialect.Amount(o.terms.Get(fix.ContractMultiplier)).Abs()
 	if t.Kind == dialect.Total && (t.CumQty.Decimal.IsZero() || report.Form != dialect.Execution) {
 		t.CumQty = decimal.NewNullDecimal(o.Size())
+		t.IsImplied = true
 		if dialect.IsNonZero([]byte(o.price)) {
 			t.AvgPrice = o.price
 		}

@@ -26,12 +26,13 @@ type Line struct {
 	// MaxWait is how long a ticket that expires may wait.
 	MaxWait time.Duration
 
-	gate    Gate
-	isAway  bool // its strategy is halted or gone
-	classes [ranks][]*class
-	byAge   chain // those that expire
-	tickets [ranks]int
-	bounded [ranks]Load
+	gate       Gate
+	lastRepeat time.Duration // when a repeated cancel last left
+	isAway     bool          // its strategy is halted or gone
+	classes    [ranks][]*class
+	byAge      chain // those that expire
+	tickets    [ranks]int
+	bounded    [ranks]Load
 
 	places      [ranks]int64 // in the turns
 	oldestPlace int64

@@ -133,6 +133,9 @@ func (q *Queue) Remove(t *Ticket) {
 // Sent removes a ticket whose message has left, and puts its strategy at the end of the turns.
 func (q *Queue) Sent(t *Ticket) {
 	q.noteSent(t)
+	if t.Cost.Urgency == throttle.RepeatedCancel {
+		t.line.lastRepeat = q.clock.Now()
+	}
 	q.stepBack(t)
 	q.Remove(t)
 	if len(q.savers) > 0 { // who must leave slots to whom depends on the turns

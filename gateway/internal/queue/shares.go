@@ -302,8 +302,12 @@ func (q *Queue) Claims(l *Line, ch *throttle.Charge) (own, others int) {
 	return st.own, st.others
 }
 
-// longestYield keeps the claims of others from holding up a repeated cancel for a second. It leaves time to ask Redis.
-const longestYield = 900 * time.Millisecond
+// yieldsUntil keeps the claims of others from holding up a repeated cancel for a second, and leaves time to ask Redis.
+// Each cancel that leaves starts that time again, or a long line of them would take all the others' shares.
+func (t *Ticket) yieldsUntil() time.Duration {
+	const longestYield = 900 * time.Millisecond
+	return max(t.Born, t.line.lastRepeat) + longestYield
+}
 
 // claimOf returns a strategy's claim, for a window that is divided elsewhere.
 func (q *Queue) claimOf(l *Line, ch *throttle.Charge) throttle.Claim {
@@ -321,7 +325,7 @@ func (q *Queue) yieldsToShares(t *Ticket, ch *throttle.Charge) bool {
 	case throttle.FirstCancel:
 		return false
 	case throttle.RepeatedCancel:
-		return ch.Limit.IsContested() && ch.Limit.Span() < longWindow && q.clock.Now() < t.Born+longestYield
+		return ch.Limit.IsContested() && ch.Limit.Span() < longWindow && q.clock.Now() < t.yieldsUntil()
 	default:
 		return ch.Limit.IsContested()
 	}
@@ -333,7 +337,7 @@ func (q *Queue) nextChangeFor(t *Ticket, ch *throttle.Charge, opens time.Duratio
 		return opens
 	}
 	if t.Cost.Urgency == throttle.RepeatedCancel && q.yieldsToShares(t, ch) {
-		opens = min(opens, t.Born+longestYield)
+		opens = min(opens, t.yieldsUntil())
 	}
 	return min(opens, q.shares[ch.Window].nextChange())
 }

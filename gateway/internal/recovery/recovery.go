@@ -31,6 +31,8 @@ type Tracker struct {
 	cancels *cancels.Canceller
 	dialect *dialect.Dialect
 	log     *slog.Logger
+	// Missed is told of each message that the venue is known not to have received.
+	Missed func(*orders.Request)
 
 	inFlight   intmap.Map[int, *orders.Request] // by MsgSeqNum
 	unnumbered []*orders.Request                // in flight, under a number that means nothing any more
@@ -229,6 +231,7 @@ func (t *Tracker) settle() {
 	for _, lead := range unsettled {
 		switch {
 		case lead.Delivery() == orders.NotReceived:
+			t.Missed(lead)
 			t.takeBack(lead)
 		case lead.Delivery() == orders.Skipped, t.isOverdue(lead):
 			t.giveUp(lead)

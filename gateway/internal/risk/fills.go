@@ -84,6 +84,7 @@ func (l *ledger) count(t *orders.Trade, now time.Duration) (o *tally, more decim
 	case t.Kind == dialect.Bust, t.Kind == dialect.Correct, t.Kind == dialect.Audit && t.CumQty.Decimal.LessThan(before):
 		l.revise(o, t, now)
 	case o.mayBeOutdated(t):
+	case t.IsImplied && o.revised: // a venue may go on calling an order filled after a bust
 	case t.Kind == dialect.Fill:
 		o.add(t)
 		l.enter(o, t.ExecID, t.Qty, now)

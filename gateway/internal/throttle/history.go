@@ -19,6 +19,8 @@ type history struct {
 	retain   time.Duration // how long an entry can count in a window
 	lease    int           // how many entries a power cut may lose
 	lostTail []lostTail
+
+	hasNewlyMissed bool // since the windows were built
 }
 
 // entry is one message, or one order of a list.
@@ -31,6 +33,7 @@ type entry struct {
 	age      time.Duration // of its order, where weights depend on that
 	lost     int32         // if positive, it stands for up to this many messages of any kind, lost to a power cut
 	anchored bool          // its window has begun, ahead of its proof
+	missed   bool          // see Missed
 }
 
 // lostTail is the use that is assumed for the messages of a lost tail, until a logon proves them.
@@ -56,6 +59,7 @@ func (h *history) configure(limits []*Limit) {
 	h.retain = 0
 	h.lease = leastLease
 	h.lostTail = nil
+	h.hasNewlyMissed = false
 	for _, l := range limits {
 		h.retain = max(h.retain, l.pool.span)
 		h.lease = max(h.lease, min(2*l.Max, anyNumber))
@@ -180,7 +184,10 @@ func (s *Session) pour(into contents) {
 				into.add(name, use{stamp: stamp{e.sentAt, slots}})
 			case !hasBegun:
 				into.of(name).unproved += slots
-			case l.pool.reachesBackTo(e.at):
+			case !l.pool.reachesBackTo(e.at):
+			case e.missed && l.excusesMissed():
+				into.addMissed(name, e.at, slots)
+			default:
 				into.add(name, use{stamp: stamp{e.at, slots}})
 			}
 		}

@@ -70,8 +70,8 @@ func (s *Session) saveEntry(n uint64) {
 	e := s.history.entries.At(n)
 	t.buf = t.buf[:0].Int(int64(e.at)).String(nameOf(e.sender)).String(string(e.msgType)).
 		String(e.place.Symbol).String(e.place.Account).Int(int64(e.lost)).Bool(e.anchored)
-	if e.age > 0 {
-		t.buf = t.buf.Int(int64(e.age))
+	if e.age > 0 || e.missed {
+		t.buf = t.buf.Int(int64(e.age)).Bool(e.missed)
 	}
 	t.sent.Put(n, t.buf)
 }
@@ -148,6 +148,7 @@ func (s *Session) restoreEntries(in *record.Decoder) {
 		if in.More() {
 			e.age = time.Duration(in.UpTo(math.MaxInt64))
 		}
+		e.missed = in.More() && in.Bool()
 		h.entries.Push(e)
 	}
 	h.proved = h.entries.First()

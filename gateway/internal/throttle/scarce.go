@@ -17,15 +17,17 @@ func (s *Session) isScarce(l *Limit, w *window) bool {
 	return free < 2*toCancelAll+l.Max/10
 }
 
-func (s *Session) hasScarceLimit() bool {
-	return slices.ContainsFunc(s.allLimits(), func(l *Limit) bool {
-		for _, w := range l.pool.windows {
-			if s.isScarce(l, w) {
-				return true
-			}
+func (s *Session) isScarceAnywhere(l *Limit) bool {
+	for _, w := range l.pool.windows {
+		if s.isScarce(l, w) {
+			return true
 		}
-		return false
-	})
+	}
+	return false
+}
+
+func (s *Session) hasScarceLimit() bool {
+	return slices.ContainsFunc(s.allLimits(), s.isScarceAnywhere)
 }
 
 // WayOut is Session.wayOut for the window of one of the message's charges.

@@ -15,8 +15,6 @@ const (
 	pollEvery = 100 * time.Millisecond
 	// patience is how long Await goes on without progress.
 	patience = 10 * time.Second
-	// longestSlotWait is the longest wait for a slot that counts as progress.
-	longestSlotWait = time.Minute
 )
 
 // Why Await gives up.
@@ -64,7 +62,7 @@ func Await(ctx context.Context, g Gateway, scope status.Scope, show func(open in
 				fewest = left.count()
 				fellAt = time.Now()
 				deadline = time.Now().Add(patience)
-			case left.isOnCourse && time.Since(fellAt) < longestSlotWait: // or the slot keeps failing to come
+			case left.isOnCourse && time.Since(fellAt) < status.LongestSlotWait: // or the slot keeps failing to come
 				deadline = time.Now().Add(patience)
 			}
 		}
@@ -92,7 +90,7 @@ func statusBy(ctx context.Context, g Gateway, deadline time.Time) (status.Gatewa
 func awaitsSlot(s status.Strategy, at status.Venue) bool {
 	answers := at.State == status.Up || at.State == status.Paused // or no slot will be freed
 	isHopeful := s.Open > s.StuckCancels || s.Quoting && s.QuotesStuck == ""
-	return answers && isHopeful && s.CancelWait > 0 && s.CancelWait <= longestSlotWait
+	return answers && isHopeful && s.CancelWait > 0 && s.CancelWait <= status.LongestSlotWait
 }
 
 func remaining(g status.Gateway, scope status.Scope) Remaining {
