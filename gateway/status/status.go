@@ -74,6 +74,8 @@ type Venue struct {
 	// CatchingUp says that the journal has lost its tail, and that the venue has yet to resend the reports of that time. It
 	// may hold orders that the gateway does not know of.
 	CatchingUp bool `json:"catching_up,omitempty"`
+	// MayHoldForgotten says that it did not resend them all, so that it may hold orders of which the gateway knows nothing.
+	MayHoldForgotten bool `json:"may_hold_forgotten,omitempty"`
 }
 
 // ExternalOrder is an order that the venue's reports have shown to be live, and that the gateway does
@@ -115,13 +117,14 @@ type Strategy struct {
 	Checks     []Check  `json:"checks"`
 	Unbanded   []string `json:"unbanded,omitempty"` // symbols of its latest orders that have no reference price for price_band
 
-	Queued     int           `json:"queued"`
-	OldestWait time.Duration `json:"oldest_wait_ns"`
-	WaitingFor string        `json:"waiting_for,omitempty"` // why the oldest request has not left
-	Blocked    string        `json:"blocked,omitempty"`     // a limit that is full for longer than its orders may wait
-	Open       int           `json:"open"`
-	Unknown    int           `json:"unknown"`
-	Backlog    int           `json:"backlog"` // reports not yet sent to it
+	Queued        int           `json:"queued"`
+	OldestWait    time.Duration `json:"oldest_wait_ns"`
+	WaitingFor    string        `json:"waiting_for,omitempty"`   // why the oldest request has not left
+	Blocked       string        `json:"blocked,omitempty"`       // a limit that is full for longer than its orders may wait
+	Uncancellable string        `json:"uncancellable,omitempty"` // a long limit that has too few slots left to cancel its open orders
+	Open          int           `json:"open"`
+	Unknown       int           `json:"unknown"`
+	Backlog       int           `json:"backlog"` // reports not yet sent to it
 
 	Cancelling   int           `json:"cancelling"`     // cancels that are queued
 	CancelWait   time.Duration `json:"cancel_wait_ns"` // until a slot opens for the oldest of them, if it waits for one
@@ -234,8 +237,11 @@ type Adoption struct {
 	Obstacle string `json:"obstacle,omitempty"` // why the strategy cannot have it
 }
 
-// AllQuotes takes the place of a ClOrdID to settle all of a strategy's quotes as gone.
-const AllQuotes = "quotes"
+// These take the place of a ClOrdID, to settle as gone a strategy's quotes, or the orders that its venue MayHoldForgotten.
+const (
+	AllQuotes    = "quotes"
+	AllForgotten = "forgotten"
+)
 
 // LongestSlotWait is the longest that a cancel may have to wait for a slot before it counts as stuck.
 const LongestSlotWait = time.Minute

@@ -150,6 +150,8 @@ func (s *Set) mask(m *fix.Message, otherFields bool) {
 			changed = known.maskText(value) || changed
 		case otherFields && !isEssential(tag):
 			changed = known.maskField(tag, value, isSession) || changed
+		case otherFields && tag == fix.BusinessRejectRefID: // of a message without an ID, a venue may quote anything
+			changed = known.maskPasswords(value) || changed
 		}
 	}
 	if changed {
@@ -170,6 +172,15 @@ func isEssential(tag fix.Tag) bool {
 	default:
 		return tag.IsHeader()
 	}
+}
+
+func (k *known) maskPasswords(value []byte) (changed bool) {
+	for _, s := range k.fitting(value) {
+		if s.kind == password && len(s.value) >= distinctValue {
+			changed = maskEach(value, s.value, false) || changed
+		}
+	}
+	return changed
 }
 
 // maskField masks a field that is not free text, though a venue may use it as such.

@@ -34,11 +34,11 @@ func TestMaskText(t *testing.T) {
 func TestMaskingKeepsWhatTradingDependsOn(t *testing.T) {
 	const report = "35=8|49=swordfish|11=swordfish|1=12345678|32=0.12345678|523=firm|9001=DESK-0001|9002=it"
 	var m fix.Message
-	if err := m.Parse(fix.Pipes(report + "|553=firm|9003=swordfish")); err != nil {
+	if err := m.Parse(fix.Pipes(report + "|553=firm|9003=swordfish|379=swordfish")); err != nil {
 		t.Fatal(err)
 	}
 	known().MaskFields(&m)
-	if want := fix.Pipes(report + "|553=****|9003=*********"); string(m.Bytes()) != string(want) {
+	if want := fix.Pipes(report + "|553=****|9003=*********|379=*********"); string(m.Bytes()) != string(want) {
 		t.Errorf("got %q", m.Bytes())
 	}
 }

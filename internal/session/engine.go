@@ -122,7 +122,7 @@ func (l sessionLog) OnEvent(event string) {
 		drainInbox(l.engine.runner, l.session.id)
 	case "Session Timeout", "Timed out waiting for logon response":
 		if g := l.session.connection(); g != nil {
-			g.fail(event)
+			g.timeOut(event)
 		}
 	case "Not in session":
 		l.session.setLastError("outside the hours of its schedule")

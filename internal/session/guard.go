@@ -139,6 +139,7 @@ func (g *guard) detach() {
 	defer s.mu.Unlock()
 	s.undoRefusedReset()
 	s.guard = nil
+	g.handshake.neverLeft = g.isLogonHeld()
 	g.outbox = outbox{}
 	close(g.detached)
 }

@@ -22,6 +22,7 @@ type handshake struct {
 	askedReset bool    // our Logon had ResetSeqNumFlag(141)
 	answered   bool    // the venue's own Logon has come
 	refused    bool    // the venue said no, if only after that Logon
+	neverLeft  bool    // the connection ended while the owner kept our Logon back
 
 	resendFrom, resendTo int  // the range of our messages that the venue has shown that it lacks, or 0
 	venueResends         bool // both Logons had NextExpectedMsgSeqNum(789), so the venue resends unasked
@@ -316,11 +317,25 @@ func (g *guard) watchForRefusal(m *fix.Message) {
 	g.fail(cause + ": " + reasonOf(m))
 }
 
+// isLogonHeld reports whether the owner is keeping the Logon back. It needs the mutex.
+func (g *guard) isLogonHeld() bool { return g.outbox.isHeld && !g.handshake.answered }
+
+// timeOut records that the engine has given up waiting.
+func (g *guard) timeOut(event string) {
+	g.session.mu.Lock()
+	isHeld := g.isLogonHeld()
+	g.session.mu.Unlock()
+	if isHeld {
+		event = "the Logon has not left, since a limit holds it back"
+	}
+	g.fail(event)
+}
+
 // wasRefused reports, of a connection that has ended, whether it gave no session.
 func (g *guard) wasRefused() bool {
 	g.session.mu.Lock()
 	defer g.session.mu.Unlock()
-	if g.outbox.isHeld && !g.handshake.answered { // the Logon never left
+	if g.handshake.neverLeft {
 		return false
 	}
 	return g.handshake.refused || !g.handshake.answered || !isClosed(g.accepted)

@@ -113,6 +113,27 @@ func TestOnlyRefusedLogonsBackOff(t *testing.T) {
 			l.logOn()
 		})
 	})
+	t.Run("Logons that the owner holds back", func(t *testing.T) {
+		t.Parallel()
+		venue := fixtest.Listen(t)
+		store := ledger{session.Numbers{NextOut: 1, NextIn: 1, Epoch: time.Now().UnixNano()}, make(chan struct{}, 1)}
+		cfg := dialling()
+		cfg.Store = store
+		o := newOwner(t, cfg)
+		o.run(session.Dial(o.Session, nil, venue.Addr().String()))
+		quick(t, func() {
+			conn, err := venue.Accept()
+			fixtest.Check(t, err)
+			for isOffered := false; !isOffered; {
+				<-store.woken
+				o.Stage(func(*fix.Message) bool {
+					isOffered = true
+					return false
+				})
+			}
+			_ = conn.Close()
+		})
+	})
 	t.Run("new numbers from the operator", func(t *testing.T) {
 		v := scripted(t, dialling())
 		quick(t, func() {

@@ -90,14 +90,11 @@ func (c *Core) Cancel(strategy, clOrdID string) error {
 }
 
 // Settle takes an operator's word on an order: the venue holds an unknown one under the given ID, or any
-// open or external one is gone. The ID status.AllQuotes stands for the strategy's quotes.
+// open or external one is gone.
 func (c *Core) Settle(strategy, clOrdID string, open bool) error {
 	s, o, err := c.openOrder(strategy, clOrdID)
 	switch {
-	case s != nil && o == nil && !open && s.venue.router.ForgetExternal(clOrdID):
-		return nil
-	case s != nil && o == nil && !open && clOrdID == status.AllQuotes:
-		s.venue.quotes.Settle(s.quoter)
+	case s != nil && o == nil && !open && s.settleUnheld(clOrdID):
 	case err != nil:
 		return err
 	case open && !o.IsUnknown():
@@ -108,6 +105,20 @@ func (c *Core) Settle(strategy, clOrdID string, open bool) error {
 	c.touch(s.venue)
 	c.settle(s.venue)
 	return nil
+}
+
+// settleUnheld takes as gone what is no order in the book, and reports whether the ID names any such thing.
+func (s *strategy) settleUnheld(id string) bool {
+	switch v := s.venue; {
+	case v.router.ForgetExternal(id):
+	case id == status.AllQuotes:
+		v.quotes.Settle(s.quoter)
+	case id == status.AllForgotten:
+		v.recovery.SettleForgotten()
+	default:
+		return false
+	}
+	return true
 }
 
 // Stop begins a shutdown, which disconnects every strategy: only cancels still go.

@@ -95,12 +95,20 @@ func (c *Core) gateOf(v *venue) queue.Gate {
 
 func (c *Core) updateGate(v *venue) {
 	gate := c.gateOf(v)
-	if gate == v.gate {
+	if gate == v.gate && !v.hasLarge {
 		return
 	}
 	v.gate = gate
+	v.hasLarge = false
 	for _, s := range v.strategies {
-		c.queue.SetGate(&s.line, gate)
+		own := gate
+		if s.hogsLink() {
+			own = min(gate, queue.OpenOrdersCancelsOnly)
+		}
+		if own != s.line.Gate() {
+			c.queue.SetGate(&s.line, own)
+		}
+		v.hasLarge = v.hasLarge || s.large.bytes > 0
 	}
 }
 
@@ -138,6 +146,11 @@ func (c *Core) send(w *waiter) {
 	}
 	if r.IsGatewayMade() && r.Kind() == dialect.Cancel {
 		w.strategy.counts.ownCancels++
+	}
+	if r.IsLarge() {
+		w.strategy.large.add(position, len(r.Message()))
+		v.hasLarge = true
+		c.updateGate(v)
 	}
 	v.quotes.Leaves(w.strategy.quoter, r, seq)
 	v.book.MarkSent(r, seq, position)

@@ -100,3 +100,24 @@ func TestOnlyTheLatestOfManyResentReplacesAreFollowed(t *testing.T) {
 		t.Errorf("the order is listed as %q", s.events)
 	}
 }
+
+func TestLargeMessagesWaitUntilTheVenueHasReadTheLast(t *testing.T) {
+	s := newScript(t, fix.FIX44)
+	s.run(`venue X limits = [{max = 99, per = "1s"}]`)
+	s.run("strategy A")
+	s.run("strategy B")
+	s.run("A> 35=D|11=small")
+	s.run("X silent")
+	expect := func(sentOfA, sentOfB uint64) {
+		t.Helper()
+		if st := s.p.Status().Strategies; st[0].Sent != sentOfA || st[1].Sent != sentOfB {
+			t.Fatalf("A has sent %d and B %d, want %d and %d", st[0].Sent, st[1].Sent, sentOfA, sentOfB)
+		}
+	}
+	s.run("A> 35=D|11=a{1..9}|58=" + strings.Repeat("x", 200<<10))
+	s.run("B> 35=D|11=b{1..9}")
+	s.run("A> 35=F|11=c|41=small")
+	expect(1+3+1, 9)
+	s.run("X> 35=8|11=a2|37=V|150=0|39=0")
+	expect(1+5+1, 9)
+}

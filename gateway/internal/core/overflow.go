@@ -84,6 +84,9 @@ func (c *Core) whyWaiting(w *waiter) orders.Refusal {
 	if v.owesAfterLogon() && !passes {
 		return orders.Because(status.VenueDown, "a limit holds up the message that must follow the Logon")
 	}
+	if w.strategy.hogsLink() && w.Cost.Urgency < throttle.RepeatedCancel {
+		return awaitsLargeMessages
+	}
 	if w.isDoubted() {
 		return awaitsAnswer
 	}

@@ -279,6 +279,9 @@ func (s *script) showStatus() {
 				s.note("%s has used %d of %s, and keeps %d", v.Name, l.Used, l.Name, l.Reserve)
 			}
 		}
+		if v.MayHoldForgotten {
+			s.note("%s may hold forgotten orders", v.Name)
+		}
 		for _, o := range v.External {
 			s.note("%s has the external order %s, of %s", v.Name, o.ClOrdID, cmp.Or(o.Strategy, "anyone"))
 		}

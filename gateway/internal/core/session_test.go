@@ -181,3 +181,21 @@ func TestNothingLeavesBeyondALeaseUntilTheFlush(t *testing.T) {
 		}
 	}
 }
+
+func TestAResendFromBeforeAResetMayHaveGoneElsewhere(t *testing.T) {
+	for epoch, want := range map[int64]string{1: "35=D", 2: "35=H"} {
+		f := newFloor(t, ample, config.SyncInterval, func(cfg *config.Config, _ *core.Options) {
+			cfg.Strategies[0].MaxWait = config.Duration(time.Hour)
+		})
+		f.StrategyLoggedOn(0, 1, time.Time{}, 0)
+		f.from(0, "35=0")
+		f.StrategyLoggedOut(0)
+		f.Advance(time.Minute)
+		f.StrategyLoggedOn(0, epoch, time.Time{}, 0)
+		f.from(0, "35=D|43=Y|52=19700101-00:01:00|122=19700101-00:00:30|11=a")
+		f.flush()
+		if f.venue.count("11=a") != 1 || f.venue.count(want) != 1 {
+			t.Errorf("under epoch %d the venue has %q, want one %s", epoch, f.venue.released, want)
+		}
+	}
+}

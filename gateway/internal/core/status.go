@@ -29,7 +29,7 @@ func (v *venue) describe() status.Venue {
 	st := status.Venue{
 		Name: v.name, State: v.link.State(), Halted: v.halt.isOn(), ReduceOnly: v.halt.mode == reduceOnly, Limits: v.limits.Usage(),
 		Sent: v.sent, Received: v.received, Throttled: v.throttled, Unproved: int(v.limits.End() - v.limits.Proved()),
-		External: v.router.External(), CatchingUp: v.recovery.IsCatchingUp(),
+		External: v.router.External(), CatchingUp: v.recovery.IsCatchingUp(), MayHoldForgotten: v.recovery.MayHoldForgotten(),
 	}
 	st.Session.LoggedOn = v.link.IsConnected()
 	if wait := v.link.LogonWait(); wait > 0 {
@@ -46,7 +46,8 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
 		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: c.countStuck(s),
-		Quoting: s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
+		Uncancellable: s.limits.LacksWayOut(s.owner.Exposure().Untried),
+		Quoting:       s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
 	}

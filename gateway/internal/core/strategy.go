@@ -40,6 +40,7 @@ type strategy struct {
 	risk    *risk.Checker
 	limits  *throttle.Sender
 	line    queue.Line
+	large   largeMessages
 	lookout news.Lookout
 	box     *mailbox.Mailbox
 	courier courier
@@ -133,7 +134,9 @@ func (c *Core) StrategyHasOutput(strategy int) { c.markDirty(&c.strategies[strat
 // zero, its SendingTime(52). held is how long ago it reached this machine.
 func (c *Core) StrategyLoggedOn(strategy int, epoch int64, sent time.Time, held time.Duration) {
 	s := c.strategies[strategy]
-	s.box.Renumber(epoch)
+	if s.box.Renumber(epoch) {
+		s.resends.Renumbered()
+	}
 	s.courier = courier{loggedOn: true, flowing: true, receiptAt: clock.Never}
 	s.transit = transit.New(c.clock)
 	if !sent.IsZero() {

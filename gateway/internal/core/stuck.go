@@ -19,8 +19,11 @@ func (c *Core) cancelWait(s *strategy) time.Duration {
 }
 
 func (c *Core) slotWait(w *waiter) time.Duration {
-	if w == nil || !w.inQueue || !w.strategy.venue.link.TakesCancels() {
+	if w == nil || !w.inQueue {
 		return 0
+	}
+	if link := w.strategy.venue.link; !link.TakesCancels() {
+		return link.LogonWait()
 	}
 	full, at := c.queue.Blocker(&w.Ticket)
 	if full != nil {

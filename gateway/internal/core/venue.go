@@ -50,13 +50,14 @@ type venue struct {
 	afterLogon []*orders.Request // the profile's messages, which may still be queued
 	massCancel []*orders.Request // likewise
 
-	taps   taps // on what it sends
-	gate   queue.Gate
-	queued int                              // its tickets
-	fresh  []uint64                         // the numbers of those that on_limit and max_queue have yet to be applied to
-	aging  heap.Heap[time.Duration, uint64] // the numbers of queued requests, by when they may become cheaper
-	wake   time.Duration                    // when it next needs a round; 0 if something has happened to it
-	staged uint64                           // how much of its history the last commit held
+	taps     taps // on what it sends
+	gate     queue.Gate
+	hasLarge bool                             // a large message may be unproved
+	queued   int                              // its tickets
+	fresh    []uint64                         // the numbers of those that on_limit and max_queue have yet to be applied to
+	aging    heap.Heap[time.Duration, uint64] // the numbers of queued requests, by when they may become cheaper
+	wake     time.Duration                    // when it next needs a round; 0 if something has happened to it
+	staged   uint64                           // how much of its history the last commit held
 
 	sent, received, throttled uint64
 }

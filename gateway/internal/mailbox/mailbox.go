@@ -137,11 +137,13 @@ func (b *Mailbox) trim(keep int) {
 
 // Renumber notes the epoch of the strategy's sequence numbers. If it is new, nobody can ask by number for
 // the reports that are not proved, so they wait again.
-func (b *Mailbox) Renumber(epoch int64) {
-	if epoch != b.epoch {
-		b.epoch = epoch
-		b.rewind()
+func (b *Mailbox) Renumber(epoch int64) (isNew bool) {
+	if epoch == b.epoch {
+		return false
 	}
+	b.epoch = epoch
+	b.rewind()
+	return true
 }
 
 func (b *Mailbox) rewind() {

@@ -59,6 +59,9 @@ func (owner *Owner) Unknown() int { return owner.unknown }
 // UnknownBytes returns about how much memory its unknown requests take.
 func (owner *Owner) UnknownBytes() int { return owner.unknownBytes }
 
+// Exposure returns how many of its orders the venue may hold.
+func (owner *Owner) Exposure() Count { return owner.exposed }
+
 // Exposed yields the numbers of orders that the venue may hold: order by order, or else their sum, at no place.
 func (owner *Owner) Exposed(byPlace bool) iter.Seq2[Place, Count] {
 	return func(yield func(Place, Count) bool) {

@@ -13,12 +13,13 @@ type Gate uint8
 // The gates.
 const (
 	Closed Gate = iota
+	OpenOrdersCancelsOnly
 	CancelsOnly
 	Open
 )
 
 func (g Gate) admits(u throttle.Urgency) bool {
-	return g == Open || g == CancelsOnly && u != throttle.Ordinary
+	return g == Open || g == CancelsOnly && u != throttle.Ordinary || g == OpenOrdersCancelsOnly && u >= throttle.RepeatedCancel
 }
 
 // Line holds one strategy's tickets. The zero value is empty, and closed.
@@ -42,6 +43,9 @@ type Line struct {
 
 // Load is an amount of waiting tickets.
 type Load struct{ Tickets, Bytes int }
+
+// Gate returns what SetGate last set.
+func (l *Line) Gate() Gate { return l.gate }
 
 // SetGate opens or closes a line. A line that cannot send keeps no slots from others.
 func (q *Queue) SetGate(l *Line, g Gate) {

@@ -15,10 +15,23 @@ const idsLast = 24 * time.Hour
 type crash struct {
 	catchingUp bool          // the session has not been synchronised since
 	until      time.Duration // for how long a message may be about what was lost
+	isBlind    bool          // the venue has not resent all its reports of that time
 }
 
 // IsCatchingUp reports whether the venue is still resending what came in the journal's lost tail.
 func (t *Tracker) IsCatchingUp() bool { return t.crash.catchingUp }
+
+// MayHoldForgotten reports whether the venue may hold orders that a power cut wiped out, and of which no report will tell.
+func (t *Tracker) MayHoldForgotten() bool { return t.crash.isBlind }
+
+// SettleForgotten takes an operator's word that it holds none.
+func (t *Tracker) SettleForgotten() { t.crash.isBlind = false }
+
+// reportsLost notes a reset, or a gap fill of more than session messages.
+func (t *Tracker) reportsLost() {
+	t.reconcile.due = true
+	t.crash.isBlind = t.crash.isBlind || t.crash.catchingUp
+}
 
 // MayHaveForgotten reports whether a power cut is so recent that messages may be about what it wiped out.
 func (t *Tracker) MayHaveForgotten() bool { return t.clock.Now() < t.crash.until }
@@ -39,13 +52,13 @@ func (t *Tracker) Restore(store record.Store, in *record.Decoder, venue string, 
 		t.received = int(in.Int())
 		t.skipped = in.Bool()
 		t.reconcile.due = in.Bool()
-		t.crash = crash{in.Bool(), time.Duration(in.Int())}
+		t.crash = crash{in.Bool(), time.Duration(in.Int()), in.More() && in.Bool()}
 	})
 	if in.Err != nil {
 		return nil
 	}
 	if tailLost {
-		t.crash = crash{true, in.Now + idsLast}
+		t.crash = crash{true, in.Now + idsLast, t.crash.isBlind}
 	}
 	for _, r := range messages {
 		if t.reconcile.due && r.IsGatewayMade() && r.Kind() == dialect.StatusRequest && !r.Order().IsUnknown() {
@@ -74,5 +87,5 @@ func (t *Tracker) Restore(store record.Store, in *record.Decoder, venue string, 
 // Save writes what has changed to the journal.
 func (t *Tracker) Save() {
 	t.cell.Set(t.cell.Draft().Int(t.epoch).Int(int64(t.received)).Bool(t.skipped).Bool(t.reconcile.isNeeded()).
-		Bool(t.crash.catchingUp).Int(int64(t.crash.until)))
+		Bool(t.crash.catchingUp).Int(int64(t.crash.until)).Bool(t.crash.isBlind))
 }

@@ -31,10 +31,11 @@ type part struct {
 	next   orders.Key
 }
 
-// gapFilled calls for a pass if the venue has skipped more than its session messages.
-func (rc *reconciliation) gapFilled(messages int) {
-	rc.due = rc.due || messages > rc.excused
+// excuse reports whether a gap fill of so many messages can have skipped only session messages.
+func (rc *reconciliation) excuse(messages int) bool {
+	isExcused := messages <= rc.excused
 	rc.excused = max(rc.excused-messages, 0)
+	return isExcused
 }
 
 func (rc *reconciliation) isNeeded() bool { return rc.due || len(rc.pass) > 0 }

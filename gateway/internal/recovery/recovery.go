@@ -147,7 +147,7 @@ func (t *Tracker) LoggedOn(epoch int64) {
 	}
 	t.inFlight = intmap.Map[int, *orders.Request]{}
 	t.received = 0
-	t.reconcile.due = true
+	t.reportsLost()
 }
 
 // ResendRequested learns from the ResendRequest that follows a logon which messages the venue never got.
@@ -183,7 +183,9 @@ func (t *Tracker) GapFillSent(m *fix.Message) {
 func (t *Tracker) GapFillReceived(m *fix.Message, followsLogon bool) {
 	from, _ := m.Int(fix.MsgSeqNum)
 	next, _ := m.Int(fix.NewSeqNo)
-	t.reconcile.gapFilled(max(next-from, 0))
+	if !t.reconcile.excuse(max(next-from, 0)) {
+		t.reportsLost()
+	}
 	if followsLogon {
 		t.skipped = true // the logon's ResendRequest may yet tell more
 	} else {

@@ -14,17 +14,21 @@ import (
 type Resends struct {
 	clock          *clock.Clock
 	heldSince      time.Duration // the first logon that the journal holds, with nothing lost since
+	numberedSince  time.Duration // the last logon that reset the numbers
 	sentNothingNew bool          // the strategy has sent nothing new since then
 	cell           *record.Cell
 }
 
 // OpenResends reads back what is known of a strategy. label is its venue's name and its own.
 func OpenResends(c *clock.Clock, store record.Store, in *record.Decoder, label string, tailLost bool) *Resends {
-	r := &Resends{clock: c, heldSince: clock.Never, sentNothingNew: true}
+	r := &Resends{clock: c, heldSince: clock.Never, numberedSince: -clock.Never, sentNothingNew: true}
 	r.cell = record.OpenCell(store, "resends/"+label, in, func() {
 		if !tailLost {
 			r.sentNothingNew = in.Bool()
 			r.heldSince = time.Duration(in.Int())
+		}
+		if !tailLost && in.More() {
+			r.numberedSince = time.Duration(in.Int())
 		}
 	})
 	return r
@@ -38,6 +42,10 @@ func (r *Resends) Trust() {
 
 // LoggedOn notes that the strategy has logged on.
 func (r *Resends) LoggedOn() { r.heldSince = min(r.heldSince, r.clock.Now()) }
+
+// Renumbered notes a reset of the strategy's sequence numbers. The gateway cannot have asked for anything older, so a
+// resend of that is from some other session.
+func (r *Resends) Renumbered() { r.numberedSince = r.clock.Now() }
 
 // SentNew notes a message in sequence that is no resend. From then on a resend counts as possibly
 // sent only if its OrigSendingTime(122) is from before the journal held the session.
@@ -55,6 +63,8 @@ func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) boo
 	switch {
 	case !m.IsResent():
 		return false
+	case known && now-age < r.numberedSince:
+		return true
 	case r.sentNothingNew:
 		return !known || now-age-coarsestClock < r.heldSince
 	default: // an engine may send something new before it resends
@@ -63,4 +73,6 @@ func (r *Resends) MayHaveLeft(m *fix.Message, age time.Duration, known bool) boo
 }
 
 // Save writes what has changed to the journal.
-func (r *Resends) Save() { r.cell.Set(r.cell.Draft().Bool(r.sentNothingNew).Int(int64(r.heldSince))) }
+func (r *Resends) Save() {
+	r.cell.Set(r.cell.Draft().Bool(r.sentNothingNew).Int(int64(r.heldSince)).Int(int64(r.numberedSince)))
+}

@@ -83,6 +83,21 @@ func (t *Tracker) telltale(r *orders.Request) string {
 	return r.Order().ID()
 }
 
+// MayBeRenamed reports whether an unknown replace may have given an order another ID, which has a question of its own. Some
+// venues know an order only by its latest, so a denial under its present ID proves nothing yet.
+func (t *Tracker) MayBeRenamed(o *orders.Order) bool {
+	return o.IsUnknown() && o.Find(func(r *orders.Request) bool { return r.Stage() == orders.Unknown && t.telltale(r) != o.ID() }) != nil
+}
+
+// ReplaceDenied follows the venue's word that it does not know such a replace. After the last of them, an order that the
+// venue has never shown is asked about under its own ID again.
+func (t *Tracker) ReplaceDenied(o *orders.Order) {
+	isUnshown := o.OrderID() == "" || o.Opening() != nil && o.Opening().Stage() == orders.Unknown
+	if o.IsOpen() && isUnshown && !t.MayBeRenamed(o) && !t.isAsking(o, o.ID()) {
+		t.inquire(o, o.ID())
+	}
+}
+
 // OwnQuestion returns the gateway's own status request about one of an order's IDs, if one is at that stage.
 func OwnQuestion(o *orders.Order, id string, stage orders.Stage) *orders.Request {
 	return o.Find(func(r *orders.Request) bool { return isOwnQuestion(r, id, stage) })

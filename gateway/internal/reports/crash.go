@@ -89,7 +89,7 @@ func (rt *Router) settleUnknown(o *orders.Order, report *dialect.Report) {
 	if report.Form != dialect.Execution {
 		return
 	}
-	isDenied := report.Exec == dialect.StatusAnswer && report.Reason == dialect.UnknownOrder && report.ClOrdID == o.ID() &&
+	isDenied := report.Exec == dialect.StatusAnswer && report.Reason == dialect.UnknownOrder && report.ClOrdID == o.ID() && !rt.recovery.MayBeRenamed(o) &&
 		o.State().After(orders.EventOf(report, o.State(), o.IsGTC())).IsFinished()
 	isUnchanged := report.Exec == dialect.StatusAnswer && !report.IsRefusal && report.ClOrdID == o.ID() && rt.dialect.AsksAboutOrders()
 	for r := range o.Requests() {

@@ -24,10 +24,12 @@ func (rt *Router) executed(o *orders.Order, report *dialect.Report) {
 		rt.book.EndStatusRequests(o, report)
 		if r.Stage() == orders.Unknown && report.Exec == dialect.StatusAnswer {
 			rt.book.Reject(r, orders.Because(status.NotReceived, "the venue does not know the request"))
+			rt.recovery.ReplaceDenied(o)
 		} else {
 			rt.amendmentRefused(r, report)
 		}
-	case deniesOtherID(o, report), deniesMisnamed(o, report), report.IsRefusal && rt.dialect.AnswersInTurn() && o.State() == orders.Working:
+	case report.IsRefusal && report.Exec == dialect.StatusAnswer && rt.recovery.MayBeRenamed(o),
+		deniesOtherID(o, report), deniesMisnamed(o, report), report.IsRefusal && rt.dialect.AnswersInTurn() && o.State() == orders.Working:
 		rt.deliverIfAsked(o, report)
 		rt.book.EndStatusRequests(o, report)
 	default:

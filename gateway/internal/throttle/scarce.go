@@ -1,6 +1,11 @@
 package throttle
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/fix"
+)
 
 // wayOut returns how many slots of a limit's window are free for a session's cancels, and how many it would take to
 // cancel every open order. Only a limit with a reserve counts those.
@@ -54,4 +59,16 @@ func (c *Cost) takesWayOut(counts func(*Limit) bool) bool {
 		free, _ := c.WayOut(&ch)
 		return free-ch.Slots < l.reserve(ch.Window.get().toCancel.untried)
 	})
+}
+
+// LacksWayOut names a long limit, other than a split one, that has no room for the first cancels of so many orders.
+func (s *Sender) LacksWayOut(orders int) string {
+	cost := s.Price(Message{Type: fix.OrderCancelRequest, Urgency: FirstCancel, Places: []Place{{}}}, nil)
+	for i := range cost.Charges {
+		ch := &cost.Charges[i]
+		if free, _ := cost.WayOut(ch); ch.Limit.IsLong() && !ch.IsSplit() && max(free, 0) < orders*ch.Slots {
+			return fmt.Sprintf("limit %s has room for %d of their %d cancels", ch.Limit.Label(), max(free, 0)/ch.Slots, orders)
+		}
+	}
+	return ""
 }

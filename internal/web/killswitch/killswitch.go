@@ -21,6 +21,7 @@ const (
 var (
 	ErrNoProgress = fmt.Errorf("no progress for %s", patience)
 	ErrResumed    = errors.New("the halt has been lifted")
+	ErrForgotten  = errors.New("the venue may hold orders that the gateway lost in a power cut")
 	ErrExternal   = errors.New("the venue has shown live orders that the gateway does not hold, and cannot cancel")
 )
 
@@ -56,6 +57,8 @@ func Await(ctx context.Context, g Gateway, scope status.Scope, show func(open in
 				return left, ErrResumed
 			case left.isEmpty() && left.hasExternal():
 				return left, ErrExternal
+			case left.isEmpty() && left.mayHoldForgotten():
+				return left, ErrForgotten
 			case left.isEmpty():
 				return left, nil
 			case fewest < 0 || left.count() < fewest:
@@ -88,7 +91,8 @@ func statusBy(ctx context.Context, g Gateway, deadline time.Time) (status.Gatewa
 // awaitsSlot reports whether a strategy's cancels wait for a slot that opens soon. Repeats of stuck
 // cancels do not count: at a venue that refuses them all, they would wait for slots for ever.
 func awaitsSlot(s status.Strategy, at status.Venue) bool {
-	answers := at.State == status.Up || at.State == status.Paused // or no slot will be freed
+	// No slot will be freed at a venue that does not answer. While it is down, the wait is that of the Logon.
+	answers := at.State == status.Up || at.State == status.Paused || at.State == status.Down
 	isHopeful := s.Open > s.StuckCancels || s.Quoting && s.QuotesStuck == ""
 	return answers && isHopeful && s.CancelWait > 0 && s.CancelWait <= status.LongestSlotWait
 }
@@ -135,4 +139,8 @@ func (r Remaining) isEmpty() bool {
 
 func (r Remaining) hasExternal() bool {
 	return slices.ContainsFunc(r.Venues, func(v status.Venue) bool { return len(v.External) > 0 })
+}
+
+func (r Remaining) mayHoldForgotten() bool {
+	return slices.ContainsFunc(r.Venues, func(v status.Venue) bool { return v.MayHoldForgotten })
 }

@@ -88,6 +88,16 @@ func TestAwait(t *testing.T) {
 			v.CatchingUp = true
 			return nil
 		}, 10, killswitch.ErrNoProgress},
+		"it has not resent its reports after a power cut": {func(_ int, _ *status.Strategy, v *status.Venue) error {
+			v.MayHoldForgotten = true
+			return nil
+		}, 0, killswitch.ErrForgotten},
+		"the Logon waits for a slot": {func(second int, s *status.Strategy, v *status.Venue) error {
+			v.State = status.Down
+			s.Open = 1 - second/30
+			s.CancelWait = time.Duration(30-second) * time.Second
+			return nil
+		}, 30, nil},
 		"the quotes wait for a slot": {alpha(func(second int, s *status.Strategy) {
 			s.Quoting = second < 30
 			s.CancelWait = time.Duration(30-second) * time.Second

@@ -226,7 +226,12 @@ func TestEachActionShowsHowItIsGoing(t *testing.T) {
 		b.sees(notice, "pending", "power cut")
 		g.Change(func() { g.State.Venues[0].CatchingUp = false })
 		b.sees(notice, "in doubt", "1 live order that the gateway does not hold")
-		g.Change(func() { g.State.Venues[0].External = nil })
+		g.Change(func() {
+			g.State.Venues[0].External = nil
+			g.State.Venues[0].MayHoldForgotten = true
+		})
+		b.sees(notice, "in doubt", "may hold orders that the gateway lost")
+		g.Change(func() { g.State.Venues[0].MayHoldForgotten = false })
 		b.sees(notice, "done", "No order is open")
 
 		g.Change(func() { g.Refusal = errors.New("the journal cannot be written") })

@@ -24,10 +24,11 @@ func WriteRemaining(w io.Writer, left killswitch.Remaining, list api.OrderList) 
 	t.note(left.Open > 0, "Orders still open: %d. The gateway keeps trying to cancel them for as long as it runs.", left.Open)
 	for _, v := range left.Venues {
 		t.note(v.CatchingUp, "%s may hold orders that the gateway lost in a power cut. It will cancel them once that venue has reported them.", v.Name)
-		t.note((left.Open > 0 || len(left.Quoting) > 0 || v.CatchingUp) && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known"))
+		t.note(v.MayHoldForgotten, mayHoldForgotten, v.Name, status.AllForgotten)
+		t.note((left.Open > 0 || len(left.Quoting) > 0 || v.CatchingUp) && v.State != status.Up, "  %s is %s: %s", v.Name, v.State, causeOf(v))
 	}
 	for _, s := range left.Strategies {
-		t.note(s.CancelWait > 0, "  %s: a slot opens for its next cancel in %s", s.Name, s.CancelWait.Round(time.Second))
+		t.note(s.CancelWait >= time.Second, "  %s: a slot opens for its next cancel in %s", s.Name, s.CancelWait.Round(time.Second))
 	}
 	for _, s := range left.Quoting {
 		t.row(fmt.Sprintf(quotesRest, s.Name, s.Venue, cmp.Or(s.QuotesStuck, "their cancel is not answered yet"), status.AllQuotes))
@@ -60,6 +61,23 @@ func (t table) orders(list api.OrderList) {
 		t.note(o.NeedsOrderID, needsOrderID, o.Strategy, o.ClOrdID, o.Venue)
 	}
 }
+
+// causeOf says why a venue is not up.
+func causeOf(v status.Venue) string {
+	switch v.State {
+	case status.Paused:
+		return "it has throttled the gateway"
+	case status.Recovering, status.Silent:
+		return "it has not answered a TestRequest"
+	case status.Congested:
+		return "it is not reading"
+	default:
+		return cmp.Or(v.Session.LastError, v.Session.LastLogout, "no cause is known")
+	}
+}
+
+const mayHoldForgotten = `%[1]s did not resend its reports after a power cut, so it may hold orders that the gateway has lost. Look for them with ` +
+	`"sluice orders adopt", or at the venue. Then run, for any of its strategies: sluice orders settle STRATEGY %[2]s --gone`
 
 const quotesRest = `%[1]s may still have quotes at %[2]s: %[3]s. Once they are gone, run: sluice orders settle %[1]s %[4]s --gone`
 

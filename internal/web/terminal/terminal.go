@@ -35,6 +35,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 		t.note(v.Session.LastError != "", "  %s: last error: %s", v.Name, v.Session.LastError)
 		t.note(v.Throttled > 0, "  %s: times that it throttled us: %d", v.Name, v.Throttled)
 		t.note(v.Orphaned > 0, "  %s: reports with no owner: %d (--json shows the latest)", v.Name, v.Orphaned)
+		t.note(v.MayHoldForgotten, "  "+mayHoldForgotten, v.Name, status.AllForgotten)
 		t.note(len(v.External) > 0, "  %s: live orders that the gateway does not hold: %d (--json lists them)", v.Name, len(v.External))
 	}
 
@@ -50,6 +51,7 @@ func WriteStatus(w io.Writer, g status.Gateway) error {
 		t.risk(s)
 		t.note(s.Queued > 0, "  %s: waiting up to %s: %s", s.Name, s.OldestWait.Round(time.Millisecond), s.WaitingFor)
 		t.note(s.Blocked != "", "  %s: no order can leave: %s", s.Name, s.Blocked)
+		t.note(s.Uncancellable != "", "  %s: not every open order can be cancelled: %s", s.Name, s.Uncancellable)
 		t.note(rejected > 0, "  %s: rejected: %s", s.Name, causes)
 		t.note(s.Backlog > 0, "  %s: undelivered reports: %d", s.Name, s.Backlog)
 		t.note(s.VenueRejected > 0, "  %s: rejected by the venue: %d, the last with: %s", s.Name, s.VenueRejected, cmp.Or(s.LastVenueReject, "no reason"))
@@ -84,13 +86,14 @@ func WriteHalts(w io.Writer, g status.Gateway) error {
 	return err
 }
 
-// WriteBlocked writes a line for each strategy whose orders a limit holds up for longer than they may wait,
-// and for any trouble with the limits in Redis.
+// WriteBlocked writes a line for each strategy whose orders a limit holds up for longer than they may wait, or
+// cannot all be cancelled, and for any trouble with the limits in Redis.
 func WriteBlocked(w io.Writer, g status.Gateway) error {
 	t := newTable(w)
 	t.note(g.Redis != "", "Shared limits may hold up orders: %s", g.Redis)
 	for _, s := range g.Strategies {
 		t.note(s.Blocked != "", "No order of %s can leave: %s", s.Name, s.Blocked)
+		t.note(s.Uncancellable != "", "Not every open order of %s can be cancelled: %s", s.Name, s.Uncancellable)
 	}
 	return t.Flush()
 }

@@ -110,6 +110,7 @@ func (m *Member) SetLimits(limits []throttle.RemoteLimit, now time.Duration) {
 		if m.link.joined {
 			l.dropJournaled()
 			m.health.reloadShownUntil = now + shownFor
+			m.health.disputeUntil = 0 // it was about the old sizes
 		}
 	}
 	m.link.checkAt = now

@@ -49,6 +49,7 @@ async function checkCancels(scope) {
   const open = sum(strategies, (s) => s.open);
   const stuck = sum(strategies, (s) => s.stuck_cancels);
   const quotesStuck = strategies.find((s) => s.quotes_stuck);
+  const venues = gateway.venues.filter((v) => strategies.some((s) => s.venue === v.name));
   const mayOwn = (venue, order) => strategies.some((s) => s.venue === venue.name && (order.strategy || s.name) === s.name);
   const external = gateway.venues.flatMap((v) => (v.external ?? []).filter((order) => mayOwn(v, order)));
   const left = `${plural(open, "order is", "orders are")} still open.`;
@@ -57,8 +58,9 @@ async function checkCancels(scope) {
   if (quotesStuck) return ["in doubt", `${left} The quotes of ${quotesStuck.name} are not cancelled: ${quotesStuck.quotes_stuck}.`];
   if (open) return ["pending", left];
   if (strategies.some((s) => s.quoting)) return ["pending", "Quotes may still rest."];
-  if (gateway.venues.some((v) => v.catching_up && strategies.some((s) => s.venue === v.name))) return ["pending", "The venue has yet to tell of orders that a power cut lost."];
+  if (venues.some((v) => v.catching_up)) return ["pending", "The venue has yet to tell of orders that a power cut lost."];
   if (external.length) return ["in doubt", `The venue has shown ${plural(external.length, "live order")} that the gateway does not hold.`];
+  if (venues.some((v) => v.may_hold_forgotten)) return ["in doubt", "The venue may hold orders that the gateway lost in a power cut."];
   return ["done", "No order is open."];
 }
 
