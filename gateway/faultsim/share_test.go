@@ -123,7 +123,7 @@ func (c *shares) countTurn(m *message, l *line) {
 func (c *shares) isPassedOver(w waiter, m *message) (competes bool) {
 	s, symbol := w.owner, w.order.symbol
 	isSingle := w.msgType == fix.NewOrderSingle || w.msgType == fix.OrderReplaceRequest
-	if !isSingle || w.cameResent || w.deadline < c.gateway.clock() || !s.venue.isAnswering() || slices.ContainsFunc(c.venues, (*venue).mayBeSilent) {
+	if !isSingle || w.cameResent || w.order.isHearsay() || w.deadline < c.gateway.clock() || !s.venue.isAnswering() || slices.ContainsFunc(c.venues, (*venue).mayBeSilent) {
 		return false
 	}
 	for _, r := range c.rules {

@@ -94,8 +94,10 @@ func (c *wayOut) requested(r *request) {
 // forgotten cannot be told from a cancel of an unknown order, and a resent order is hearsay until the venue shows it.
 func (x *wish) isFirst() bool {
 	o := x.order
-	return o.lastCancel == nil && (x.request == nil || !o.wasWipedOut) && (o.isShown || !o.opening.cameResent)
+	return o.lastCancel == nil && (x.request == nil || !o.wasWipedOut) && !o.isHearsay()
 }
+
+func (o *order) isHearsay() bool { return o.opening.cameResent && !o.isShown }
 
 func (c *wayOut) noteShown(d delivery) {
 	if r := c.named(d.Message); r != nil && !r.order.isShown && d.Type() == fix.ExecutionReport && r.order.opening.known {
@@ -141,7 +143,7 @@ func (c *wayOut) countRefusal(d delivery) {
 	}
 }
 
-// mayBePaced reports whether a long limit lets a cancel wait for one to work. An order's third may. Its second may once
+// mayBePaced reports whether a long limit lets a cancel wait for one to work. An order's third may, and any of one that is hearsay. Its second may once
 // those of other orders have gone on trust. Under a scarce limit its second always may, and its first once the venue
 // has refused as many as always go on trust, or while the last is unanswered and there are no slots to try twice.
 func (c *wayOut) mayBePaced(x *wish) bool {
@@ -151,7 +153,7 @@ func (c *wayOut) mayBePaced(x *wish) bool {
 		switch {
 		case !r.isLong() || !r.covers(s.venue, s) || r.weight(fix.OrderCancelRequest) == 0:
 			return false
-		case x.order.cancelsSent >= 2:
+		case x.order.cancelsSent >= 2, x.order.isHearsay():
 			return true
 		case x.order.cancelsSent == 1 && c.repeated[s] >= max(r.Max/100, leastOnTrust):
 			return true

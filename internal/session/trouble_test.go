@@ -121,7 +121,7 @@ func TestOnlyRefusedLogonsBackOff(t *testing.T) {
 		cfg.Store = store
 		o := newOwner(t, cfg)
 		o.run(session.Dial(o.Session, nil, venue.Addr().String()))
-		quick(t, func() {
+		for range 3 {
 			conn, err := venue.Accept()
 			fixtest.Check(t, err)
 			for isOffered := false; !isOffered; {
@@ -132,7 +132,10 @@ func TestOnlyRefusedLogonsBackOff(t *testing.T) {
 				})
 			}
 			_ = conn.Close()
-		})
+		}
+		if strings.Contains(o.log.String(), "logons are refused") {
+			t.Error("they are taken for refused")
+		}
 	})
 	t.Run("new numbers from the operator", func(t *testing.T) {
 		v := scripted(t, dialling())

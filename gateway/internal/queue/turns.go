@@ -130,11 +130,22 @@ func (q *Queue) saveUp(t *Ticket, ch *throttle.Charge, opens time.Duration) {
 	if !t.saving && !isHeavy(t, ch) && !mayLoseToRepeats && (!inTime || !t.Cost.GrowsReserve(ch)) {
 		return
 	}
-	if s, ok := q.savers[ch.Window]; !ok || s.ticket == t || t.outranks(s.ticket) {
-		q.savers[ch.Window] = saver{t, ch, inTime}
+	next := saver{t, ch, inTime}
+	if s, ok := q.savers[ch.Window]; !ok || s.ticket == t || next.precedes(s) {
+		q.savers[ch.Window] = next
 		t.saving = true
 	}
 }
+
+// precedes goes by the turns, except that a saver which keeps nothing from anyone stands in no other's way.
+func (s saver) precedes(other saver) bool {
+	if s.isIdle() != other.isIdle() {
+		return other.isIdle()
+	}
+	return s.ticket.outranks(other.ticket)
+}
+
+func (s saver) isIdle() bool { return !s.inTime && !isHeavy(s.ticket, s.charge) }
 
 // stopSaving gives up a ticket's saved slots, and lets the others try again.
 func (q *Queue) stopSaving(t *Ticket) {
