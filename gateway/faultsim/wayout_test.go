@@ -100,7 +100,8 @@ func (x *wish) isFirst() bool {
 func (o *order) isHearsay() bool { return o.opening.cameResent && !o.isShown }
 
 func (c *wayOut) noteShown(d delivery) {
-	if r := c.named(d.Message); r != nil && !r.order.isShown && d.Type() == fix.ExecutionReport && r.order.opening.known {
+	showsOrder := d.Type() == fix.ExecutionReport && d.Char(fix.OrdStatus) != '8'
+	if r := c.named(d.Message); r != nil && !r.order.isShown && showsOrder && r.order.opening.known {
 		r.order.isShown = true
 		c.gateway.ifLost(func() { r.order.isShown = false })
 	}
