@@ -168,7 +168,7 @@ func TestAReloadThatStopsTheFlowSaysSo(t *testing.T) {
 	d.sluice("reload", 0, "^Reloaded.\n  nothing had changed\n$")
 	d.setLimit(`3, per = "24h" }, { max = 100`)
 	d.sluice("reload", 0, "^Reloaded.\n  venue \"exch\": limits\nNo order of ALPHA can leave: limit 3/24h of venue exch is full for 2.*\n"+
-		"Not every open order of ALPHA can be cancelled: limit 3/24h of venue exch has room for 0 of their 4 cancels")
+		"Not every open order of ALPHA can be cancelled: limit 3/24h of venue exch has room for 0 of 4 cancels")
 }
 
 func TestListingCancellingAndSettlingOrders(t *testing.T) {

@@ -35,7 +35,7 @@ type run struct {
 	nextFirst, nextRepeat time.Duration
 	hasWaited             bool // for the venue's answers
 	awaitsVenue           bool // for any answer, however long that takes
-	isUntested            bool // no cancel had just worked as that wait began
+	isUntested            bool // none had just worked as that wait began, or the venue has passed over them since
 	isProbing             bool // nextFirst is a probe's time
 }
 
@@ -89,8 +89,8 @@ func trustedFirsts(cost *throttle.Cost) int {
 
 // FirstCancelLeaves counts an order's first cancel. Past those that go on trust, they wait once for the venue's answers.
 // If those are refusals, the rest go as probes. So they do if none comes and they have only this one chance, and then each
-// also waits for as long as the venue answers nothing at all. It reports so: see VenueAnswered.
-func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (awaitsVenue bool) {
+// also waits for as long as the venue answers nothing at all. It reports whether to call VenueAnswered.
+func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (wantsAnswer bool) {
 	now := a.clock.Now()
 	if now > a.run.nextFirst+runEndsAfter {
 		a.run = run{nextRepeat: a.run.nextRepeat}
@@ -108,6 +108,7 @@ func (a *Account) FirstCancelLeaves(cost *throttle.Cost) (awaitsVenue bool) {
 		a.run.isUntested = a.streak.length(now) == 0
 		a.run.awaitsVenue = a.risksAll(cost)
 		a.keepCost(cost)
+		return isLastChance(cost)
 	case a.risksAll(cost): // the venue reads, and leaves them unanswered
 		a.run.isProbing = true
 		a.run.nextFirst = a.scheduleProbe(cost)
@@ -129,8 +130,11 @@ func isLastChance(cost *throttle.Cost) bool {
 	})
 }
 
-// VenueAnswered notes a sign that the venue reads what it is sent.
-func (a *Account) VenueAnswered() { a.run.awaitsVenue = false }
+// VenueAnswered notes a sign that the venue reads what it is sent. Had a cancel worked meanwhile, this would be another run.
+func (a *Account) VenueAnswered() {
+	a.run.awaitsVenue = false
+	a.run.isUntested = a.run.hasWaited
+}
 
 // IsProbing reports whether first cancels go as probes.
 func (a *Account) IsProbing() bool { return a.run.isProbing }

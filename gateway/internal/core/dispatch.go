@@ -152,6 +152,9 @@ func (c *Core) send(w *waiter) {
 		v.hasLarge = true
 		c.updateGate(v)
 	}
+	if w.strategy.quoter.IsFirstEver(r) {
+		c.risk(&v.leg, 1)
+	}
 	v.quotes.Leaves(w.strategy.quoter, r, seq)
 	v.book.MarkSent(r, seq, position)
 	v.recovery.Sent(r)

@@ -37,6 +37,9 @@ func (c *Core) Reconfigure(next *config.Config) error {
 		if why := c.blocked(s); why != "" {
 			c.opts.Logger.Warn("after the reload no order can leave", "strategy", s.cfg.Name, "why", why)
 		}
+		if why := s.lacksWayOut(); why != "" {
+			c.opts.Logger.Warn("after the reload not every open order can be cancelled", "strategy", s.cfg.Name, "why", why)
+		}
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func (w *waiter) keepsPriority() bool {
 		return false
 	}
 	if dialect.QuoteScopeOf(r.Type(), r.Message()) != dialect.NoQuotes { // it ends no order, not even of its own
-		return !w.Cost.TakesWayOut()
+		return !w.Cost.TakesWayOut() || s.venue.quotes.SpendSlot(s.quoter)
 	}
 	if !w.Cost.MayTakeOthersWayOut() {
 		return true

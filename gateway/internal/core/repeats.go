@@ -111,7 +111,7 @@ func (c *Core) reviewSilence(v *venue) {
 
 func (c *Core) countFirstCancel(w *waiter) {
 	s, v := w.strategy, w.strategy.venue
-	if awaitsVenue := s.allowance.FirstCancelLeaves(&w.Cost); awaitsVenue && !v.awaitsProof {
+	if wantsAnswer := s.allowance.FirstCancelLeaves(&w.Cost); wantsAnswer && !v.awaitsProof {
 		v.awaitsProof = true
 		v.provedBefore = v.limits.Proved()
 	}

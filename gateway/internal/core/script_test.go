@@ -293,6 +293,9 @@ func (s *script) showStatus() {
 		if st.StuckCancels > 0 {
 			s.note("%s has %d stuck cancels", st.Name, st.StuckCancels)
 		}
+		if st.Uncancellable != "" {
+			s.note("%s lacks a way out: %s", st.Name, st.Uncancellable)
+		}
 		if st.Quoting {
 			s.note("%s", strings.TrimSuffix(st.Name+" may have quotes: "+st.QuotesStuck, ": "))
 		}

@@ -199,3 +199,18 @@ func TestAResendFromBeforeAResetMayHaveGoneElsewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAStrategysFirstQuoteWaitsForAFlush(t *testing.T) {
+	f := newFloor(t, ample, config.SyncInterval)
+	f.StrategyLoggedOn(0, 1, time.Time{}, 0)
+	f.flush()
+	f.from(0, "35=S|117=first")
+	if f.venue.count("35=S") != 0 {
+		t.Errorf("before the flush the venue has %q", f.venue.released)
+	}
+	f.flush()
+	f.from(0, "35=S|117=second")
+	if f.venue.count("35=S") != 2 {
+		t.Errorf("the venue has %q", f.venue.released)
+	}
+}

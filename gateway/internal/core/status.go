@@ -46,7 +46,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
 		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: c.countStuck(s),
-		Uncancellable: s.limits.LacksWayOut(s.owner.Exposure().Untried),
+		Uncancellable: s.lacksWayOut(),
 		Quoting:       s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
@@ -93,6 +93,10 @@ func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
 
 // blocked names a limit that holds up the strategy's new orders for longer than they may wait, if any does.
 func (c *Core) blocked(s *strategy) string { return s.limits.Blocks(s.line.MaxWait, c.claims(s)) }
+
+func (s *strategy) lacksWayOut() string {
+	return s.limits.LacksWayOut(s.owner.Exposure().Untried + s.quoter.Exposure().Untried)
+}
 
 func (c *Core) claims(s *strategy) throttle.Claims {
 	return func(ch *throttle.Charge) (own, others int) { return c.queue.Claims(&s.line, ch) }

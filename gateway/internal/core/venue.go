@@ -96,6 +96,7 @@ func (c *Core) restoreVenue(v *venue, store record.Store, in *record.Decoder, fo
 		v.limits.AssumeLostTail(c.cfg, c.venueConfig(v), c.opts.Journal.Unrecorded())
 	}
 	v.staged = v.limits.End()
+	v.recovery.Disconnected(v.limits.End())
 	v.ages.Restore(store, in, v.name, tailLost)
 	v.router.Restore(store, in, v.name)
 	v.market.Restore(store, in, v.name)

@@ -184,7 +184,7 @@ func (r *Request) encode(w record.Writer) record.Writer {
 	return w.Int(int64(r.order.key)).Int(int64(r.number - r.lead.number)).String(string(r.msgType)).
 		Int(int64(r.stage)).Int(int64(r.delivery)).Bool(r.HasPriority()).Bool(r.NeverExpires()).Bool(r.IsGatewayMade()).
 		Int(int64(r.seq)).String(r.id).String(r.origID).Bytes(terms).Bytes(message).
-		String(r.price).Bool(r.has(outdated)).String(r.firstID).Bool(r.has(misnames))
+		String(r.price).Bool(r.has(outdated)).String(r.firstID).Bool(r.has(misnames)).Int(int64(r.position))
 }
 
 func (owner *Owner) savePastID(kind fix.Tag, id string, c claim, hour int) {
@@ -364,6 +364,9 @@ func (b *Book) decodeRequest(owner *Owner, number uint64, in *record.Decoder) (r
 	}
 	if in.More() && in.Bool() {
 		r.flags |= misnames
+	}
+	if in.More() {
+		r.position = uint64(in.Int())
 	}
 	return r, lead
 }

@@ -1,17 +1,19 @@
 package quotes
 
 import (
+	"github.com/sluice/sluice/gateway/internal/dialect"
 	"github.com/sluice/sluice/gateway/internal/orders"
 	"github.com/sluice/sluice/gateway/internal/record"
 )
 
 // Quoter is one strategy's part of a session's quotes.
 type Quoter struct {
-	owner    *orders.Owner
-	state    state
-	toCancel bool
-	cell     *record.Cell
-	count    func(change orders.Count)
+	owner     *orders.Owner
+	state     state
+	toCancel  bool
+	hasQuoted bool // ever
+	cell      *record.Cell
+	count     func(change orders.Count)
 }
 
 // state says whether a strategy may have quotes, and if so whether a cancel of them all has left. The journal holds it.
@@ -32,13 +34,12 @@ func (c *Canceller) Add(owner *orders.Owner, count func(change orders.Count)) *Q
 
 // Restore reads what an earlier run knew. A strategy that has ever quoted may have done so again in a lost tail.
 func (q *Quoter) Restore(store record.Store, in *record.Decoder, label string, tailLost bool) {
-	hasQuoted := false
 	q.cell = record.OpenCell(store, "quotes/"+label, in, func() {
-		hasQuoted = true
+		q.hasQuoted = true
 		q.state = state(in.Int())
 		q.toCancel = in.Bool()
 	})
-	if hasQuoted && tailLost {
+	if q.hasQuoted && tailLost {
 		q.state = untried
 		q.save()
 	}
@@ -51,6 +52,7 @@ func (q *Quoter) set(to state, toCancel bool) {
 		return
 	}
 	before := q.Exposure()
+	q.hasQuoted = true
 	q.state = to
 	q.toCancel = toCancel
 	q.save()
@@ -59,6 +61,11 @@ func (q *Quoter) set(to state, toCancel bool) {
 
 // IsQuoting reports whether the strategy may have quotes at the venue.
 func (q *Quoter) IsQuoting() bool { return q.state != none }
+
+// IsFirstEver reports whether a request is the quote that a power cut must not wipe out, since nothing else would tell of it.
+func (q *Quoter) IsFirstEver(r *orders.Request) bool {
+	return !q.hasQuoted && dialect.RestsAsQuote(r.Type())
+}
 
 // Exposure counts all the strategy's quotes as one open order, so that a reserve keeps a slot for their cancel.
 func (q *Quoter) Exposure() orders.Count {

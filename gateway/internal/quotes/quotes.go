@@ -64,7 +64,10 @@ func (c *Canceller) Run() {
 		return
 	}
 	c.dueAt = clock.Never
-	i := slices.IndexFunc(c.quoters, (*Quoter).IsQuoting)
+	i := slices.IndexFunc(c.quoters, func(q *Quoter) bool { return q.state == untried })
+	if i < 0 {
+		i = slices.IndexFunc(c.quoters, (*Quoter).IsQuoting)
+	}
 	isQueued := c.queued != nil && c.queued.Stage() == orders.Waiting
 	if i < 0 || isQueued || c.spared() != nil || !c.dialect.CanCancelAllQuotes() {
 		return
@@ -92,8 +95,23 @@ func (c *Canceller) ReachesAnother(q *Quoter, r *orders.Request) bool {
 	case r.IsGatewayMade():
 		return c.spared() != nil
 	default:
-		return slices.ContainsFunc(c.quoters, func(other *Quoter) bool { return other != q && other.IsQuoting() && !other.toCancel })
+		return c.hasRival(q)
 	}
+}
+
+// hasRival reports whether another strategy has quotes that are to stay.
+func (c *Canceller) hasRival(q *Quoter) bool {
+	return slices.ContainsFunc(c.quoters, func(other *Quoter) bool { return other != q && other.IsQuoting() && !other.toCancel })
+}
+
+// SpendSlot reports whether a narrower cancel may have the slot that is kept for cancelling all of a strategy's quotes, and
+// uses that up. It may where the strategy cannot cancel them all at once.
+func (c *Canceller) SpendSlot(q *Quoter) bool {
+	if q.state != untried || !c.hasRival(q) {
+		return false
+	}
+	q.set(tried, q.toCancel)
+	return true
 }
 
 // Leaves notes a request of a strategy that leaves under a MsgSeqNum, or may have left before.

@@ -212,8 +212,13 @@ func (t *Tracker) suspectAll() {
 	}
 }
 
-// Tested notes a TestRequest, whose answer the venue may gap-fill with no loss.
-func (t *Tracker) Tested() { t.reconcile.excused++ }
+// Tested notes a TestRequest, whose answer the venue may gap-fill with no loss. But not while it resends after a power
+// cut: it has yet to read the TestRequest then, and the excuse could hide the report of a forgotten order.
+func (t *Tracker) Tested() {
+	if !t.crash.catchingUp {
+		t.reconcile.excused++
+	}
+}
 
 // TestAnswered notes the answer to the TestRequest with a MsgSeqNum, after which so many are still open.
 // If it has synchronised the session, every report of earlier messages has come, and they are settled.

@@ -45,7 +45,10 @@ func (r *Resends) LoggedOn() { r.heldSince = min(r.heldSince, r.clock.Now()) }
 
 // Renumbered notes a reset of the strategy's sequence numbers. The gateway cannot have asked for anything older, so a
 // resend of that is from some other session.
-func (r *Resends) Renumbered() { r.numberedSince = r.clock.Now() }
+func (r *Resends) Renumbered() {
+	r.numberedSince = r.clock.Now()
+	r.sentNothingNew = true
+}
 
 // SentNew notes a message in sequence that is no resend. From then on a resend counts as possibly
 // sent only if its OrigSendingTime(122) is from before the journal held the session.

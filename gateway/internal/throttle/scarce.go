@@ -61,13 +61,17 @@ func (c *Cost) takesWayOut(counts func(*Limit) bool) bool {
 	})
 }
 
-// LacksWayOut names a long limit, other than a split one, that has no room for the first cancels of so many orders.
+// LacksWayOut names a long limit, other than a split one, that has no room for all the first cancels that it counts. A
+// limit without a reserve knows only of the given number.
 func (s *Sender) LacksWayOut(orders int) string {
 	cost := s.Price(Message{Type: fix.OrderCancelRequest, Urgency: FirstCancel, Places: []Place{{}}}, nil)
 	for i := range cost.Charges {
 		ch := &cost.Charges[i]
-		if free, _ := cost.WayOut(ch); ch.Limit.IsLong() && !ch.IsSplit() && max(free, 0) < orders*ch.Slots {
-			return fmt.Sprintf("limit %s has room for %d of their %d cancels", ch.Limit.Label(), max(free, 0)/ch.Slots, orders)
+		free, _ := cost.WayOut(ch)
+		room := max(free, 0) / ch.Slots
+		needed := max(orders, ch.Window.get().toCancel.untried/ch.Slots)
+		if orders > 0 && room < needed && ch.Limit.IsLong() && !ch.IsSplit() {
+			return fmt.Sprintf("limit %s has room for %d of %d cancels", ch.Limit.Label(), room, needed)
 		}
 	}
 	return ""

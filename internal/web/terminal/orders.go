@@ -76,7 +76,7 @@ func causeOf(v status.Venue) string {
 	}
 }
 
-const mayHoldForgotten = `%[1]s did not resend its reports after a power cut, so it may hold orders that the gateway has lost. Look for them with ` +
+const mayHoldForgotten = `%[1]s reset or skipped messages after a power cut, so it may hold orders that the gateway has lost. Look for them with ` +
 	`"sluice orders adopt", or at the venue. Then run, for any of its strategies: sluice orders settle STRATEGY %[2]s --gone`
 
 const quotesRest = `%[1]s may still have quotes at %[2]s: %[3]s. Once they are gone, run: sluice orders settle %[1]s %[4]s --gone`

@@ -17,7 +17,7 @@ function venueTroubles(venue) {
   return [
     state === "down" && [`is down${because(session.last_error || session.last_logout)}`, "bad"],
     state !== "down" && state !== "up" && [venueStates[state] ?? `is ${state}`, "warn"],
-    venue.may_hold_forgotten && ["did not resend its reports after a power cut, and may hold orders that the gateway has lost", "warn"],
+    venue.may_hold_forgotten && ["reset or skipped messages after a power cut, and may hold orders that the gateway has lost", "warn"],
     external?.length && [`has shown ${plural(external.length, "live order")} that the gateway does not hold and cannot cancel`, "warn"],
   ].filter(Boolean);
 }
