@@ -20,7 +20,7 @@ func (w *world) drain() {
 	g := w.gateway
 	w.run(3 * heartbeat)
 	w.onCalm.fire(w)
-	g.reload(w.editLimits(liftDaily))
+	g.reload(w.editLimits(lift(day))) // which spares the simulation a day of heartbeats
 	if !w.awaitSettled() {
 		return
 	}
@@ -43,22 +43,29 @@ func (w *world) drain() {
 	}
 }
 
-// liftDaily spares the simulation a day of heartbeats.
-func liftDaily(limits []config.Limit) []config.Limit {
-	for i, l := range limits {
-		if l.Period() == day {
-			setPeriod(&limits[i], time.Second)
+// lift shortens the limits of at least a period to a second.
+func lift(least time.Duration) func([]config.Limit) []config.Limit {
+	return func(limits []config.Limit) []config.Limit {
+		for i, l := range limits {
+			if l.Period() >= least {
+				setPeriod(&limits[i], time.Second)
+			}
 		}
+		return limits
 	}
-	return limits
 }
 
 func (w *world) awaitSettled() bool {
 	patience := time.Hour + time.Duration(len(w.requests))*10*time.Second // a flood of cancels never expires
+	liftAt := w.now + 30*time.Minute
 	for deadline := w.now + patience; w.failure == ""; w.run(heartbeat) {
 		why := w.unsettled()
 		if why == "" {
 			return true
+		}
+		if w.now > liftAt { // the allowance of a long limit takes hours over a flood of resent orders
+			w.gateway.reload(w.editLimits(lift(time.Minute + 1)))
+			liftAt = never
 		}
 		if w.now > deadline {
 			w.fail(stuck, why)

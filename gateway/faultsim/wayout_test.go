@@ -111,7 +111,7 @@ func (c *wayOut) sent(m *message) {
 	if m.Type().IsSession() {
 		defer delete(c.sessions, m.venue) // not sooner: the look below still finds it among those that wait
 	}
-	if m.Type() == fix.OrderCancelRequest && m.request != nil && m.request.order.cancelsSent == 2 {
+	if m.Type() == fix.OrderCancelRequest && m.request != nil && (m.request.order.cancelsSent == 2 || m.request.order.isHearsay()) {
 		c.repeated[m.request.order.opening.owner]++
 	}
 	if m.Type() == fix.OrderCancelRequest {

@@ -125,6 +125,14 @@ func (b *bucket) left(now time.Duration) int {
 	return max(n-b.held, 0)
 }
 
+// overdrawn returns how many of the held slots do not fit beside those that are owed.
+func (b *bucket) overdrawn(now time.Duration) int {
+	b.release(now)
+	n, err := b.owed.Left(now)
+	must(err)
+	return max(b.held-n, 0)
+}
+
 func (b *bucket) opens(slots int, now time.Duration) time.Duration {
 	b.release(now)
 	needed := slots + b.held

@@ -32,13 +32,14 @@ type strand struct {
 	position uint64
 	window   Window
 	use      *assumption
+	dropped  int // the slots that a bucket could not owe besides, as after it was lowered
 }
 
 // end begins the last window of the stranded slots. A bucket owes again those that it may have regained too soon.
 func (s strand) end(now time.Duration) {
 	if p := s.window.pool; p.isBucket() {
 		regained := math.Ceil((now - s.use.from).Seconds() * p.refill.PerSecond())
-		if again := min(s.use.slots, int(regained)); again > 0 {
+		if again := min(s.use.slots, max(int(regained), 0)+s.dropped); again > 0 {
 			s.window.get().add(stamp{now, again})
 		}
 		s.use.until = now
@@ -134,9 +135,13 @@ func (s *Session) watchSharing() {
 	for name, n := range slots {
 		w := name.get()
 		use := &assumption{slots: n, from: w.soonestRegained(now), until: clock.Never, knownTo: s}
+		dropped := 0
+		if b, ok := w.known.(*bucket); ok {
+			dropped = b.overdrawn(now)
+		}
 		w.confirm(n, now)
 		w.assumed = append(w.assumed, use)
-		sh.strands = append(sh.strands, strand{sh.stranded, name, use})
+		sh.strands = append(sh.strands, strand{sh.stranded, name, use, dropped})
 	}
 	if !s.connected && sh.closedAt+sh.lease <= now {
 		sh.proved(sh.stranded, now) // a closed connection delivers nothing after its lease
