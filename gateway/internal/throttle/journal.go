@@ -68,7 +68,11 @@ func (s *Session) saveEntries() {
 func (s *Session) saveEntry(n uint64) {
 	t := &s.tables
 	e := s.history.entries.At(n)
-	t.buf = t.buf[:0].Int(int64(e.at)).String(nameOf(e.sender)).String(string(e.msgType)).
+	at := e.at
+	if e.missed { // it is written again after its proof, whose time stands in another table
+		at = e.sentAt
+	}
+	t.buf = t.buf[:0].Int(int64(at)).String(nameOf(e.sender)).String(string(e.msgType)).
 		String(e.place.Symbol).String(e.place.Account).Int(int64(e.lost)).Bool(e.anchored)
 	if e.age > 0 || e.missed {
 		t.buf = t.buf.Int(int64(e.age)).Bool(e.missed)
