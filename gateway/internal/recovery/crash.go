@@ -15,7 +15,9 @@ const idsLast = 24 * time.Hour
 type crash struct {
 	catchingUp bool          // the session has not been synchronised since
 	until      time.Duration // for how long a message may be about what was lost
-	isBlind    bool          // the venue has not resent all its reports of that time
+
+	hasSkipped, hasResent bool // as it catches up: the venue has gap-filled more than it must; it has resent a report
+	isBlind               bool // it has not resent all its reports of that time
 }
 
 // IsCatchingUp reports whether the venue is still resending what came in the journal's lost tail.
@@ -27,10 +29,12 @@ func (t *Tracker) MayHoldForgotten() bool { return t.crash.isBlind }
 // SettleForgotten takes an operator's word that it holds none.
 func (t *Tracker) SettleForgotten() { t.crash.isBlind = false }
 
-// reportsLost notes a reset, or a gap fill of more than session messages.
-func (t *Tracker) reportsLost() {
-	t.reconcile.due = true
-	t.crash.isBlind = t.crash.isBlind || t.crash.catchingUp
+// ReportResent notes a report that the venue has sent again.
+func (t *Tracker) ReportResent() { t.crash.hasResent = t.crash.catchingUp }
+
+// caughtUp takes the gap fills of a venue that resends reports to be of session messages, as FIX prescribes.
+func (c *crash) caughtUp() {
+	*c = crash{until: c.until, isBlind: c.isBlind || c.hasSkipped && !c.hasResent}
 }
 
 // MayHaveForgotten reports whether a power cut is so recent that messages may be about what it wiped out.
@@ -52,13 +56,18 @@ func (t *Tracker) Restore(store record.Store, in *record.Decoder, venue string, 
 		t.received = int(in.Int())
 		t.skipped = in.Bool()
 		t.reconcile.due = in.Bool()
-		t.crash = crash{in.Bool(), time.Duration(in.Int()), in.More() && in.Bool()}
+		t.crash = crash{catchingUp: in.Bool(), until: time.Duration(in.Int())}
+		if in.More() {
+			t.crash.isBlind = in.Bool()
+			t.crash.hasSkipped = in.Bool()
+		}
 	})
 	if in.Err != nil {
 		return nil
 	}
 	if tailLost {
-		t.crash = crash{true, in.Now + idsLast, t.crash.isBlind}
+		t.crash.catchingUp = true
+		t.crash.until = in.Now + idsLast
 	}
 	for _, r := range messages {
 		if t.reconcile.due && r.IsGatewayMade() && r.Kind() == dialect.StatusRequest && !r.Order().IsUnknown() {
@@ -87,5 +96,5 @@ func (t *Tracker) Restore(store record.Store, in *record.Decoder, venue string, 
 // Save writes what has changed to the journal.
 func (t *Tracker) Save() {
 	t.cell.Set(t.cell.Draft().Int(t.epoch).Int(int64(t.received)).Bool(t.skipped).Bool(t.reconcile.isNeeded()).
-		Bool(t.crash.catchingUp).Int(int64(t.crash.until)).Bool(t.crash.isBlind))
+		Bool(t.crash.catchingUp).Int(int64(t.crash.until)).Bool(t.crash.isBlind).Bool(t.crash.hasSkipped))
 }

@@ -147,7 +147,8 @@ func (t *Tracker) LoggedOn(epoch int64) {
 	}
 	t.inFlight = intmap.Map[int, *orders.Request]{}
 	t.received = 0
-	t.reportsLost()
+	t.reconcile.due = true
+	t.crash.isBlind = t.crash.isBlind || t.crash.catchingUp
 }
 
 // ResendRequested learns from the ResendRequest that follows a logon which messages the venue never got.
@@ -184,7 +185,8 @@ func (t *Tracker) GapFillReceived(m *fix.Message, followsLogon bool) {
 	from, _ := m.Int(fix.MsgSeqNum)
 	next, _ := m.Int(fix.NewSeqNo)
 	if !t.reconcile.excuse(max(next-from, 0)) {
-		t.reportsLost()
+		t.reconcile.due = true
+		t.crash.hasSkipped = t.crash.catchingUp
 	}
 	if followsLogon {
 		t.skipped = true // the logon's ResendRequest may yet tell more
@@ -246,7 +248,7 @@ func (t *Tracker) settle() {
 	}
 	t.askAgain()
 	t.skipped = false
-	t.crash.catchingUp = false
+	t.crash.caughtUp()
 }
 
 // isOverdue reports whether a message of an earlier connection may never be answered: the venue
