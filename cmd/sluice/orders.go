@@ -57,7 +57,8 @@ func settleCommand() *cobra.Command {
 		Long: `Say what became of an order, having asked the venue.
 
 --open is for an unknown order. --gone is for any open order, such as one whose cancel is stuck, and for
-a live order that reports have shown and the gateway does not hold.`,
+a live order that reports have shown and the gateway does not hold. In place of CLORDID it takes "quotes",
+for the strategy's quotes, or "forgotten", for the orders that a power cut may have hidden at its venue.`,
 		Example: "  sluice orders settle ALPHA A-1042 --gone",
 		Args:    cobra.ExactArgs(2),
 	}
