@@ -151,7 +151,7 @@ func (s *Set) mask(m *fix.Message, otherFields bool) {
 		case otherFields && !isEssential(tag):
 			changed = known.maskField(tag, value, isSession) || changed
 		case otherFields && tag == fix.BusinessRejectRefID: // of a message without an ID, a venue may quote anything
-			changed = known.maskPasswords(value) || changed
+			changed = known.maskDistinct(value, isPassword) || changed
 		}
 	}
 	if changed {
@@ -174,9 +174,12 @@ func isEssential(tag fix.Tag) bool {
 	}
 }
 
-func (k *known) maskPasswords(value []byte) (changed bool) {
+func isPassword(s secret) bool { return s.kind == password }
+
+// maskDistinct masks, within a value, those of some secrets that are too long to stand there by chance.
+func (k *known) maskDistinct(value []byte, isSecret func(secret) bool) (changed bool) {
 	for _, s := range k.fitting(value) {
-		if s.kind == password && len(s.value) >= distinctValue {
+		if isSecret(s) && len(s.value) >= distinctValue {
 			changed = maskEach(value, s.value, false) || changed
 		}
 	}
@@ -194,13 +197,7 @@ func (k *known) maskField(tag fix.Tag, value []byte, inSessionMessage bool) (cha
 	if len(value) < distinctValue || fix.IsDecimal(value) {
 		return false
 	}
-	for _, s := range k.fitting(value) {
-		isSecret := s.kind == password || s.kind == credential && len(value) > len(s.value)
-		if isSecret && len(s.value) >= distinctValue {
-			changed = maskEach(value, s.value, false) || changed
-		}
-	}
-	return changed
+	return k.maskDistinct(value, func(s secret) bool { return isPassword(s) || s.kind == credential && len(value) > len(s.value) })
 }
 
 func (k *known) maskText(text []byte) (changed bool) {

@@ -161,7 +161,7 @@ func (c *Canceller) Refused(cancel *orders.Request, report *dialect.Report) {
 	if e.tries > 0 {
 		delay = refusalDelay << min(e.tries, refusalDoublings)
 	}
-	c.countTry(o, e, cmp.Or(report.Text(), "refused, with no text"))
+	c.countTry(o, e, cmp.Or(report.ShortText(), "refused, with no text"))
 	if o.IsUnknown() && rulesOutID(report) && !slices.Contains(e.denied, cancel.OrigID()) {
 		e.denied = append(e.denied, cancel.OrigID())
 	}
@@ -180,10 +180,9 @@ func rulesOutID(report *dialect.Report) bool {
 }
 
 func (c *Canceller) countTry(o *orders.Order, e *effort, answer string) {
-	const longest = 200
 	e.tries++
 	e.failures++
-	e.lastAnswer = answer[:min(len(answer), longest)]
+	e.lastAnswer = answer
 	if e.failures >= stuckAfter {
 		c.markStuck(o, e)
 	}

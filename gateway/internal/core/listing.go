@@ -68,7 +68,8 @@ func (l *Listing) Step() bool {
 
 // stepIn reports whether there is more to do for the strategy.
 func (l *Listing) stepIn(s *strategy) (more bool) {
-	count, isExact := l.bound(s)
+	stuck := l.core.stuckCancelsOf(s)
+	count, isExact := l.bound(s, stuck)
 	if count == 0 || isExact && !l.isListing(s) {
 		l.Total += count
 		return false
@@ -80,10 +81,10 @@ func (l *Listing) stepIn(s *strategy) (more bool) {
 	if isExact {
 		l.next = max(l.next, from) // the orders before it need no counting
 	}
-	l.keys, l.next, more = s.owner.Search(l.keys[:0], l.filter(s), l.next)
+	l.keys, l.next, more = s.owner.Search(l.keys[:0], l.filter(stuck), l.next)
 	for _, key := range l.keys {
 		if key >= from && l.isListing(s) {
-			l.Orders = append(l.Orders, l.core.describeOrder(s, s.owner.Peek(key)))
+			l.Orders = append(l.Orders, l.core.describeOrder(s, s.owner.Peek(key), stuck))
 		}
 	}
 	switch {
@@ -101,24 +102,23 @@ func (l *Listing) isListing(s *strategy) bool {
 }
 
 // bound returns how many of a strategy's orders match at most, and whether it is just so many.
-func (l *Listing) bound(s *strategy) (most int, isExact bool) {
+func (l *Listing) bound(s *strategy, stuck stuckCancels) (most int, isExact bool) {
 	q := l.query
 	most = s.owner.Open()
 	if q.Unknown {
 		most = s.owner.Unknown()
 	}
 	if q.Stuck {
-		most = min(most, l.core.countStuck(s))
+		most = min(most, stuck.count())
 	}
 	return most, q.Search == "" && (!q.Unknown || !q.Stuck)
 }
 
-func (l *Listing) filter(s *strategy) orders.Filter {
+func (l *Listing) filter(stuck stuckCancels) orders.Filter {
 	q := l.query
 	f := orders.Filter{Text: q.Search}
 	if q.Unknown || q.Stuck {
-		isStuck := l.core.stuckOf(s)
-		f.Busy = func(o *orders.Order) bool { return (!q.Unknown || o.IsUnknown()) && (!q.Stuck || isStuck(o)) }
+		f.Busy = func(o *orders.Order) bool { return (!q.Unknown || o.IsUnknown()) && (!q.Stuck || stuck.has(o)) }
 	}
 	return f
 }

@@ -41,13 +41,14 @@ func (v *venue) describe() status.Venue {
 
 func (c *Core) describe(s *strategy) status.Strategy {
 	v, now := s.venue, c.clock.Now()
+	stuck := c.stuckCancelsOf(s)
 	st := status.Strategy{
 		Name: s.cfg.Name, Venue: v.name, Embedded: s.cfg.Embedded, Limits: s.limits.Usage(),
 		Halted: s.halt.isOn(), ReduceOnly: s.halt.mode == reduceOnly, HaltedFor: s.halt.why, Checks: s.risk.Usage(), Unbanded: s.risk.Unbanded(),
 		Queued: s.line.Len(), Open: s.owner.Open(), Unknown: s.owner.Unknown(), Backlog: s.box.Waiting(),
-		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner), StuckCancels: c.countStuck(s),
-		Uncancellable: s.lacksWayOut(),
-		Quoting:       s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
+		Blocked: c.blocked(s), Cancelling: s.line.Cancels() + v.cancels.Undrawn(s.owner),
+		CancelWait: stuck.wait, StuckCancels: stuck.count(), Uncancellable: s.lacksWayOut(),
+		Quoting: s.quoter.IsQuoting(), QuotesStuck: v.quotes.Trouble(s.quoter),
 		Received: s.counts.received, Sent: s.counts.sent, Netted: s.counts.netted, OwnCancels: s.counts.ownCancels,
 		Rejected: maps.Clone(s.counts.rejected), Waits: s.counts.waits,
 	}
@@ -55,7 +56,6 @@ func (c *Core) describe(s *strategy) status.Strategy {
 	st.VenueRejected = refusals.Count
 	st.LastVenueReject = refusals.Last
 	st.Session.LoggedOn = s.courier.attached || s.courier.loggedOn
-	st.CancelWait = c.cancelWait(s)
 	if oldest, _ := s.line.Oldest(); oldest != nil {
 		st.OldestWait = now - oldest.Born
 		st.WaitingFor = c.whyWaiting(c.waiting.Get(oldest.Number)).Detail
@@ -63,7 +63,7 @@ func (c *Core) describe(s *strategy) status.Strategy {
 	return st
 }
 
-func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
+func (c *Core) describeOrder(s *strategy, o *orders.Order, stuck stuckCancels) status.Order {
 	terms := o.Terms()
 	st := status.Order{
 		Strategy: s.cfg.Name, Venue: s.venue.name, ClOrdID: s.owner.OwnID(o.ID()), OrderID: o.OrderID(),
@@ -74,7 +74,7 @@ func (c *Core) describeOrder(s *strategy, o *orders.Order) status.Order {
 		st.Age = max(c.clock.Now()-born, 0)
 	}
 	_, st.LastAnswer = s.venue.cancels.Trouble(o)
-	st.Stuck = c.stuckOf(s)(o)
+	st.Stuck = stuck.has(o)
 	st.NeedsOrderID = (st.Stuck || o.IsUnknown()) && !s.venue.dialect.CanCancel(o.OrderID())
 	switch {
 	case o.IsUnknown():

@@ -10,14 +10,22 @@ import (
 
 // A cancel is stuck if the venue keeps failing it, or if the limits have no slot for it in the time that anyone would wait.
 
-// cancelWait returns how long a strategy's oldest queued cancel has yet to wait for a slot.
-func (c *Core) cancelWait(s *strategy) time.Duration {
-	if _, oldest := s.line.Oldest(); oldest != nil {
-		return c.slotWait(c.waiting.Get(oldest.Number))
-	}
-	return 0
+// stuckCancels judges a strategy's cancels at one instant.
+type stuckCancels struct {
+	core     *Core
+	strategy *strategy
+	wait     time.Duration // of its oldest queued cancel, for a slot
 }
 
+func (c *Core) stuckCancelsOf(s *strategy) stuckCancels {
+	stuck := stuckCancels{core: c, strategy: s}
+	if _, oldest := s.line.Oldest(); oldest != nil {
+		stuck.wait = c.slotWait(c.waiting.Get(oldest.Number))
+	}
+	return stuck
+}
+
+// slotWait returns how long a queued cancel has yet to wait for a slot.
 func (c *Core) slotWait(w *waiter) time.Duration {
 	if w == nil || !w.inQueue {
 		return 0
@@ -35,24 +43,22 @@ func (c *Core) slotWait(w *waiter) time.Duration {
 	return at - c.clock.Now()
 }
 
-// isStranded spares the look at each order, as long as the oldest cancel has a slot in sight.
-func (c *Core) isStranded(s *strategy) bool { return c.cancelWait(s) > status.LongestSlotWait }
+// anyLacksSlot spares the look at each order, as long as the oldest cancel has a slot in sight.
+func (sc stuckCancels) anyLacksSlot() bool { return sc.wait > status.LongestSlotWait }
 
-// stuckOf returns a test for a strategy's orders.
-func (c *Core) stuckOf(s *strategy) func(*orders.Order) bool {
-	isStranded := c.isStranded(s)
-	return func(o *orders.Order) bool {
-		if hasFailed, _ := s.venue.cancels.Trouble(o); hasFailed || !isStranded {
-			return hasFailed
-		}
-		r := o.LastCancel()
-		return o.IsOpen() && r != nil && c.slotWait(c.waiting.Get(r.Number())) > status.LongestSlotWait
+// has reports whether an order's cancel is stuck.
+func (sc stuckCancels) has(o *orders.Order) bool {
+	if hasFailed, _ := sc.strategy.venue.cancels.Trouble(o); hasFailed || !sc.anyLacksSlot() {
+		return hasFailed
 	}
+	r := o.LastCancel()
+	return o.IsOpen() && r != nil && sc.core.slotWait(sc.core.waiting.Get(r.Number())) > status.LongestSlotWait
 }
 
-func (c *Core) countStuck(s *strategy) int {
-	if !c.isStranded(s) {
+func (sc stuckCancels) count() int {
+	s := sc.strategy
+	if !sc.anyLacksSlot() {
 		return s.venue.cancels.Stuck(s.owner)
 	}
-	return len(s.owner.BusyOrders(c.stuckOf(s)))
+	return len(s.owner.BusyOrders(sc.has))
 }

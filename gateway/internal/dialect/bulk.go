@@ -93,8 +93,8 @@ func (d *Dialect) batchCancel(l *Layout, message []byte) *BulkCancel {
 	return b
 }
 
-// IsSessionWide reports whether the request could reach what other strategies hold on the session.
-func (b *BulkCancel) IsSessionWide() bool {
+// GoesByScope reports whether the request picks what it cancels by a scope, such as a symbol, and not by an ID.
+func (b *BulkCancel) GoesByScope() bool {
 	return b.Target == Orders || b.Target == Quotes && b.quotes != NamedQuote
 }
 

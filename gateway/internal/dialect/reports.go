@@ -109,6 +109,13 @@ type Report struct {
 // Text returns the venue's own words.
 func (r *Report) Text() string { return string(r.Message.Get(fix.Text)) }
 
+// ShortText returns as much of them as is kept for the status.
+func (r *Report) ShortText() string {
+	const longest = 200
+	text := r.Message.Get(fix.Text)
+	return string(text[:min(len(text), longest)])
+}
+
 // Codes returns a Reject's reasons and the tag that it blames, for a message that has no field for them:
 // " (371=55, 373=1)".
 func (r *Report) Codes() string {

@@ -112,7 +112,7 @@ func (l *Layout) HasOtherUnits(fields []byte) bool {
 func IsListExecute(t fix.Type) bool { return t == listExecute }
 
 // IsQuote reports whether t is a Quote(S), MassQuote(i) or QuoteResponse(AJ).
-func IsQuote(t fix.Type) bool { return t == "S" || t == "i" || t == "AJ" }
+func IsQuote(t fix.Type) bool { return RestsAsQuote(t) || t == "AJ" }
 
 // IsCross reports whether t is a NewOrderCross(s) or its replace (t).
 func IsCross(t fix.Type) bool { return t == "s" || t == "t" }

@@ -28,7 +28,7 @@ func (in *submission) bulkCancel(bulk *dialect.BulkCancel, message []byte) *orde
 		in.withdrawCovered(bulk)
 	}
 	in.withdrawNamed(bulk)
-	namesOwn := bulk.IsSessionWide() || bulk.Target == dialect.Batch || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
+	namesOwn := bulk.GoesByScope() || bulk.Target == dialect.Batch || in.book.Lookup(bulk.IDTag, bulk.ID).IsUsedBy(in.owner)
 	r := in.standInRequest(message, true)
 	in.book.TreatAsCancel(r, namesOwn && in.isFirst(bulk))
 	return r

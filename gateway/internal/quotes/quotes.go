@@ -77,9 +77,11 @@ func (c *Canceller) Run() {
 }
 
 // spared returns a strategy whose quotes are to stay, or nil.
-func (c *Canceller) spared() *Quoter {
+func (c *Canceller) spared() *Quoter { return c.sparedBesides(nil) }
+
+func (c *Canceller) sparedBesides(sender *Quoter) *Quoter {
 	for _, q := range c.quoters {
-		if q.IsQuoting() && !q.toCancel {
+		if q != sender && q.IsQuoting() && !q.toCancel {
 			return q
 		}
 	}
@@ -95,19 +97,14 @@ func (c *Canceller) ReachesAnother(q *Quoter, r *orders.Request) bool {
 	case r.IsGatewayMade():
 		return c.spared() != nil
 	default:
-		return c.hasRival(q)
+		return c.sparedBesides(q) != nil
 	}
-}
-
-// hasRival reports whether another strategy has quotes that are to stay.
-func (c *Canceller) hasRival(q *Quoter) bool {
-	return slices.ContainsFunc(c.quoters, func(other *Quoter) bool { return other != q && other.IsQuoting() && !other.toCancel })
 }
 
 // SpendSlot reports whether a narrower cancel may have the slot that is kept for cancelling all of a strategy's quotes, and
 // uses that up. It may where the strategy cannot cancel them all at once.
 func (c *Canceller) SpendSlot(q *Quoter) bool {
-	if q.state != untried || !c.hasRival(q) {
+	if q.state != untried || c.sparedBesides(q) == nil {
 		return false
 	}
 	q.set(tried, q.toCancel)
@@ -140,15 +137,13 @@ func cancelsAll(r *orders.Request) bool {
 
 // Review looks for the answer to a cancel of all quotes in a venue's report.
 func (c *Canceller) Review(report *dialect.Report) {
-	const longest = 200
 	for _, cancel := range c.awaited {
 		switch c.dialect.VerdictOn(cancel, report) {
 		case dialect.Done:
 			c.cancelled(report)
 			return
 		case dialect.Refused:
-			text := cmp.Or(report.Text(), "no text")
-			c.refusal = text[:min(len(text), longest)]
+			c.refusal = cmp.Or(report.ShortText(), "no text")
 		case dialect.NoVerdict:
 		}
 	}

@@ -29,8 +29,8 @@ func (t *Tracker) MayHoldForgotten() bool { return t.crash.isBlind }
 // SettleForgotten takes an operator's word that it holds none.
 func (t *Tracker) SettleForgotten() { t.crash.isBlind = false }
 
-// ReportResent notes a report that the venue has sent again.
-func (t *Tracker) ReportResent() { t.crash.hasResent = t.crash.catchingUp }
+// ReportResent notes a report that the venue has sent again while it catches up.
+func (t *Tracker) ReportResent() { t.crash.hasResent = true }
 
 // caughtUp takes the gap fills of a venue that resends reports to be of session messages, as FIX prescribes.
 func (c *crash) caughtUp() {

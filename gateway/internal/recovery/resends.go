@@ -15,7 +15,7 @@ type Resends struct {
 	clock          *clock.Clock
 	heldSince      time.Duration // the first logon that the journal holds, with nothing lost since
 	numberedSince  time.Duration // the last logon that reset the numbers
-	sentNothingNew bool          // the strategy has sent nothing new since then
+	sentNothingNew bool          // the strategy has sent nothing new since either
 	cell           *record.Cell
 }
 
@@ -23,11 +23,12 @@ type Resends struct {
 func OpenResends(c *clock.Clock, store record.Store, in *record.Decoder, label string, tailLost bool) *Resends {
 	r := &Resends{clock: c, heldSince: clock.Never, numberedSince: -clock.Never, sentNothingNew: true}
 	r.cell = record.OpenCell(store, "resends/"+label, in, func() {
-		if !tailLost {
-			r.sentNothingNew = in.Bool()
-			r.heldSince = time.Duration(in.Int())
+		if tailLost {
+			return
 		}
-		if !tailLost && in.More() {
+		r.sentNothingNew = in.Bool()
+		r.heldSince = time.Duration(in.Int())
+		if in.More() {
 			r.numberedSince = time.Duration(in.Int())
 		}
 	})

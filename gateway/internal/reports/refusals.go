@@ -42,13 +42,11 @@ func (rt *Router) Refusals(owner *orders.Owner) Refusals { return rt.refusals[ow
 
 // countRefusal counts a report about an order if it refuses a request, other than one for its status.
 func (rt *Router) countRefusal(o *orders.Order, report *dialect.Report) {
-	const longest = 200
 	refuses := report.IsRefusal && report.Exec != dialect.StatusAnswer || report.Form == dialect.ListReject
 	if !refuses {
 		return
 	}
-	text := report.Text()
-	rt.refusals[o.Owner()] = Refusals{rt.refusals[o.Owner()].Count + 1, text[:min(len(text), longest)]}
+	rt.refusals[o.Owner()] = Refusals{rt.refusals[o.Owner()].Count + 1, report.ShortText()}
 	if r := rt.refusedRequest(report); r != nil {
 		rt.Verdicts.Refused(r)
 	}

@@ -41,7 +41,7 @@ func New(book *orders.Book, canceller *cancels.Canceller, tracker *recovery.Trac
 // venue to have reached, or 0.
 func (rt *Router) Take(report *dialect.Report) (proved uint64) {
 	rt.proved = rt.recovery.AnswersNeedless(report.ClOrdID)
-	if report.Message.Char(fix.PossDupFlag) == 'Y' {
+	if rt.recovery.IsCatchingUp() && report.Message.Char(fix.PossDupFlag) == 'Y' {
 		rt.recovery.ReportResent()
 	}
 	if rt.announced != "" {

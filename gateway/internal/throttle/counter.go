@@ -118,20 +118,15 @@ func (b *bucket) owe(s stamp) {
 	}
 }
 
-func (b *bucket) left(now time.Duration) int {
+// balance returns how many slots are free. It is negative if those that are held do not fit beside those that are owed.
+func (b *bucket) balance(now time.Duration) int {
 	b.release(now)
 	n, err := b.owed.Left(now)
 	must(err)
-	return max(n-b.held, 0)
+	return n - b.held
 }
 
-// overdrawn returns how many of the held slots do not fit beside those that are owed.
-func (b *bucket) overdrawn(now time.Duration) int {
-	b.release(now)
-	n, err := b.owed.Left(now)
-	must(err)
-	return max(b.held-n, 0)
-}
+func (b *bucket) left(now time.Duration) int { return max(b.balance(now), 0) }
 
 func (b *bucket) opens(slots int, now time.Duration) time.Duration {
 	b.release(now)

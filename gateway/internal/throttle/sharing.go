@@ -137,7 +137,7 @@ func (s *Session) watchSharing() {
 		use := &assumption{slots: n, from: w.soonestRegained(now), until: clock.Never, knownTo: s}
 		dropped := 0
 		if b, ok := w.known.(*bucket); ok {
-			dropped = b.overdrawn(now)
+			dropped = max(-b.balance(now), 0)
 		}
 		w.confirm(n, now)
 		w.assumed = append(w.assumed, use)
